@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+#include "cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <pmutrace/version.h>
+
+struct pmutrace_error *cli_error;
+volatile sig_atomic_t cli_interrupted;
+
+static struct pmutrace_job *job;
+static bool progress_shown;
+
+static void hide_progress(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+}
+
+#define SAY(fmt)                                                        \
+	do {                                                            \
+		va_list args;                                           \
+		hide_progress();                                        \
+		fprintf(stderr, "%s: ", program_invocation_short_name); \
+		va_start(args, fmt);                                    \
+		vfprintf(stderr, fmt, args);                            \
+		va_end(args);                                           \
+		fputc('\n', stderr);                                    \
+	} while (0)
+
+void cli_warn(const char *fmt, ...)
+{
+	SAY(fmt);
+}
+
+void cli_fail(const char *fmt, ...)
+{
+	SAY(fmt);
+	exit(1);
+}
+
+static _Noreturn void suggest_help(void)
+{
+	fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
+	exit(2);
+}
+
+void cli_usage(const char *fmt, ...)
+{
+	SAY(fmt);
+	suggest_help();
+}
+
+void cli_check(int rc)
+{
+	if (rc < 0)
+		cli_fail("%s", pmutrace_error_describe(cli_error));
+}
+
+int cli_option(int argc, char **argv, const char *letters, const struct option *options,
+	       const char *help)
+{
+	/* getopt_long() puts this before its own messages. */
+	argv[0] = program_invocation_short_name;
+
+	int option = getopt_long(argc, argv, letters, options, NULL);
+
+	if (option == '?')
+		suggest_help();
+	if (option == 'h')
+		fputs(help, stdout);
+	else if (option == CLI_OPTION_VERSION)
+		printf("%s %s\n", program_invocation_short_name, pmutrace_version());
+	else
+		return option;
+	exit(cli_finish(0));
+}
+
+uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+	char *end;
+
+	errno = 0;
+
+	uint64_t value = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+
+	if (*text < '0' || *text > '9' || *end || errno || value < least || value > most)
+		cli_usage("%s needs a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+			  least, most, text);
+	return value;
+}
+
+void *cli_alloc(size_t count, size_t size)
+{
+	void *memory = calloc(count ? count : 1, size);
+
+	if (!memory)
+		cli_fail("out of memory");
+	return memory;
+}
+
+uint64_t cli_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void interrupt(int number)
+{
+	cli_interrupted = number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler): documented as safe here */
+	pmutrace_job_cancel(job);
+}
+
+void cli_catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = interrupt };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
+static void show_progress(void *data, uint64_t done, uint64_t total)
+{
+	static uint64_t last_ns;
+	uint64_t now_ns = cli_now_ns();
+
+	if (!last_ns)
+		last_ns = now_ns;
+	if (!total || now_ns - last_ns < 250000000)
+		return;
+	last_ns = now_ns;
+	fprintf(stderr, "\r%s: %.0f%%", program_invocation_short_name, 100.0 * done / total);
+	progress_shown = true;
+}
+
+struct pmutrace_job *cli_job(void)
+{
+	struct pmutrace_job_options options = {
+		.size = sizeof(options),
+		.progress = isatty(STDERR_FILENO) ? show_progress : NULL,
+	};
+
+	if (!job)
+		cli_check(pmutrace_job_new(&options, &job, &cli_error));
+	return job;
+}
+
+/* The length of the well-formed UTF-8 character at the start of the text, or 0. */
+static int character_length(const unsigned char *text)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+	uint32_t code = *text & 0x7f >> length;
+
+	if (*text < 0xc0 || *text > 0xf4)
+		return *text < 0x80;
+	for (int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (text[i] & 0x3f);
+	}
+	return code < least[length] || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
+}
+
+void cli_json_string(FILE *out, const char *text)
+{
+	fputc('"', out);
+	for (const unsigned char *at = (const unsigned char *)text; *at;) {
+		int length = character_length(at);
+
+		if (!length)
+			fputs("\\ufffd", out);
+		else if (*at < 0x20)
+			fprintf(out, "\\u%04x", *at);
+		else if (*at == '"' || *at == '\\')
+			fprintf(out, "\\%c", *at);
+		else
+			fwrite(at, 1, length, out);
+		at += length ? length : 1;
+	}
+	fputc('"', out);
+}
+
+void cli_print_text(FILE *out, const char *text)
+{
+	for (; *text; text++)
+		fputc((unsigned char)*text < 0x20 || *text == 0x7f ? '?' : *text, out);
+}
+
+int cli_finish(int status)
+{
+	hide_progress();
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	cli_warn("cannot write the output: %s", strerror(errno));
+	return 1;
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* The result of resolving: what counters, samplers and tallies open. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/context.h"
+#include "base/perf_abi.h"
+#include "base/vec.h"
+#include "sys/cpuset.h"
+
+/* What perf calls tool events: measured by the library, with nothing to open. */
+enum pt_tool {
+	PT_TOOL_NONE,
+	PT_TOOL_DURATION,
+	PT_TOOL_USER_TIME,
+	PT_TOOL_SYSTEM_TIME,
+};
+
+/* What an event string or a PMU says that has no bit in the attr. */
+enum pt_mark {
+	PT_MARK_PRECISE_MAX = 1 << 0, /* :P */
+	PT_MARK_SAMPLE_READ = 1 << 1, /* :S */
+	PT_MARK_WEAK_GROUP = 1 << 2, /* :W, so the group may be split */
+	PT_MARK_BPF_COUNTER = 1 << 3, /* :b */
+	PT_MARK_PERCORE = 1 << 4,
+	PT_MARK_PER_PKG = 1 << 5,
+	PT_MARK_SNAPSHOT = 1 << 6, /* a level, not a running total */
+	PT_MARK_CORE = 1 << 7, /* on a core PMU */
+	PT_MARK_HYBRID = 1 << 8, /* counts only while on one of several core types: see cpus */
+	PT_MARK_UNCORE = 1 << 9, /* has no task; opens only on cpus */
+};
+
+/* One attr. An event has several if it expands to boxes or core types. */
+struct pt_event_attr {
+	struct pt_attr attr; /* what the string says; openers add their own bits to a copy */
+	uint32_t event; /* index of the event that it adds to */
+	uint32_t leader; /* index of its group's leader, or its own; a group is contiguous */
+	uint32_t marks;
+	enum pt_tool tool;
+	const char *pmu; /* "" if no PMU in sysfs has its type */
+	const struct pt_cpuset *cpus; /* NULL if it can count on any */
+	double scale;
+	const char *unit;
+};
+
+/* One event as the caller asked for it, and so one row of a totals read. */
+struct pt_event {
+	const char *name; /* as written, or from name=; a tracepoint wildcard gives one a match */
+	double scale;
+	const char *unit;
+};
+
+/* It never changes once resolved, so any thread may read it. */
+struct pmutrace_events {
+	struct pt_refs refs;
+	struct pmutrace_context *ctx;
+	PT_VEC(struct pt_event) events;
+	PT_VEC(struct pt_event_attr) attrs;
+	struct pt_arena arena;
+};
+
+static inline struct pmutrace_events *pt_events_ref(const struct pmutrace_events *events)
+{
+	struct pmutrace_events *shared = (struct pmutrace_events *)events;
+
+	pt_refs_get(&shared->refs);
+	return shared;
+}

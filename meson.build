@@ -1,0 +1,51 @@
+project('libpmutrace', 'c', version: '1.0.0', license: 'MIT', meson_version: '>= 1.0',
+        default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+python = find_program('python3', native: true)
+sources_in = [find_program('sh', native: true), '-c', 'ls -d $0 2>/dev/null; true']
+
+add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  cc.get_supported_arguments('-Wshadow', '-Wvla', '-Wundef', '-Wstrict-prototypes',
+    '-Wmissing-prototypes', '-Wformat-security', '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers', '-Wno-format-truncation'),
+  language: 'c')
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
+clang = find_program('clang', native: true, required: get_option('bpf'))
+features = {
+  'BPF': dependency('libbpf', version: '>= 1.0', required: get_option('bpf').require(clang.found())),
+  'DWARF': dependency('libdw', required: get_option('dwarf')),
+  'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent')),
+  'ZSTD': dependency('libzstd', required: get_option('zstd')),
+  'ZLIB': dependency('zlib', required: get_option('zlib')),
+}
+# The first list has pkg-config files; the second does not.
+lib_packages = [dependency('json-c'), dependency('libelf')]
+lib_system = [dependency('threads'), cc.find_library('m')]
+feature_args = []
+foreach name, package : features
+  feature_args += '-DPT_HAVE_@0@=@1@'.format(name, package.found().to_int())
+  if package.found()
+    lib_packages += package
+  endif
+endforeach
+
+subdir('include')
+bpf_objects = []
+if features['BPF'].found() and fs.exists('bpf/meson.build')
+  subdir('bpf')
+endif
+subdir('lib')
+subdir('pkgconfig')
+if get_option('examples')
+  subdir('examples')
+endif
+check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
+if check.found() and get_option('examples')
+  subdir('tests')
+endif

@@ -1,0 +1,46 @@
+# One archive, so that a suite links only the helpers that it calls.
+support_include = include_directories('support')
+support = static_library('support',
+  run_command(sources_in, 'support/*.c', check: true).stdout().split(),
+  c_args: ['-DTEST_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
+           '-DTEST_BUILD_DIR="@0@"'.format(meson.project_build_root())],
+  dependencies: [check, internal_dep.partial_dependency(compile_args: true, includes: true)])
+support_dep = declare_dependency(link_with: support, include_directories: support_include,
+  compile_args: feature_args, dependencies: [check, lib_system])
+test_needs = []
+foreach name, program : programs
+  test_needs += program
+endforeach
+
+# A folder is one program. Unit and guest suites may reach inside the library; API suites may not.
+kinds = {'unit': internal_dep, 'guest': internal_dep, 'api': pmutrace_dep}
+foreach folder : run_command(sources_in, 'unit/*/ api/*/ guest/*/', check: true).stdout().split()
+  kind = folder.split('/')[0]
+  name = kind + '-' + folder.split('/')[1]
+  sources = run_command(sources_in, folder + '*.c', check: true).stdout().split()
+  if sources.length() > 0
+    suite = executable(name, sources, dependencies: [support_dep, kinds[kind]])
+    if kind != 'guest'
+      test(name, suite, protocol: 'tap', suite: kind, timeout: 900, depends: test_needs)
+    endif
+  endif
+endforeach
+
+foreach file : run_command(sources_in, 'programs/test_*.py', check: true).stdout().split()
+  test(fs.stem(file).replace('test_', 'programs-'), python, protocol: 'tap', suite: 'programs',
+    args: [files('support/harness.py'), meson.project_build_root(), files(file)], timeout: 900,
+    depends: test_needs)
+endforeach
+
+if get_option('fuzz')
+  foreach file : run_command(sources_in, 'fuzz/*.c', check: true).stdout().split()
+    executable('fuzz-' + fs.stem(file), file, dependencies: internal_dep,
+      link_args: '-fsanitize=fuzzer')
+  endforeach
+endif
+
+# Workloads, and benchmarks with their peers, each need flags of their own.
+foreach file : run_command(sources_in, 'workloads/*/meson.build benchmark/*/meson.build',
+                           check: true).stdout().split()
+  subdir(fs.parent(file))
+endforeach
