@@ -2,8 +2,11 @@
 /* The result of resolving: what counters, samplers and tallies open. */
 #pragma once
 
+#include <pmutrace/events.h>
+
 #include "base/arena.h"
 #include "base/context.h"
+#include "base/map.h"
 #include "base/perf_abi.h"
 #include "base/vec.h"
 #include "sys/cpuset.h"
@@ -28,17 +31,26 @@ enum pt_mark {
 	PT_MARK_CORE = 1 << 7, /* on a core PMU */
 	PT_MARK_HYBRID = 1 << 8, /* counts only while on one of several core types: see cpus */
 	PT_MARK_UNCORE = 1 << 9, /* has no task; opens only on cpus */
+	PT_MARK_IMPLIED =
+		1 << 10, /* a leader that the kernel needs: open it, but it has no event */
+	/* Those above are PMUTRACE_ATTR_* too; those below are private. */
+	PT_MARK_PERIOD_GIVEN = 1 << 16, /* by period= or freq= in the string, not by a vendor */
+	PT_MARK_SLOTS = 1 << 17, /* Intel's slots, which must lead its top-down events */
+	PT_MARK_TOPDOWN = 1 << 18, /* opens only under slots, even if its group is split */
 };
 
 /* One attr. An event has several if it expands to boxes or core types. */
 struct pt_event_attr {
-	struct pt_attr attr; /* what the string says; openers add their own bits to a copy */
-	uint32_t event; /* index of the event that it adds to */
+	/* What the string says, with a vendor's default period. Openers amend a copy. */
+	struct pt_attr attr;
+	uint32_t event; /* index of the event that it adds to; PT_NONE with PT_MARK_IMPLIED */
 	uint32_t leader; /* index of its group's leader, or its own; a group is contiguous */
 	uint32_t marks;
 	enum pt_tool tool;
 	const char *pmu; /* "" if no PMU in sysfs has its type */
 	const struct pt_cpuset *cpus; /* NULL if it can count on any */
+	const char *cpu_list; /* the same as text; "" for any */
+	const char *source;
 	double scale;
 	const char *unit;
 };
@@ -66,3 +78,9 @@ static inline struct pmutrace_events *pt_events_ref(const struct pmutrace_events
 	pt_refs_get(&shared->refs);
 	return shared;
 }
+
+static inline void pt_events_free_at(struct pmutrace_events **events)
+{
+	pmutrace_events_free(*events);
+}
+#define PT_AUTO_EVENTS PT_CLEANUP(pt_events_free_at)
