@@ -22,6 +22,102 @@ struct pmutrace_record;
 struct pmutrace_reader;
 
 /**
+ * enum pmutrace_reader_flag - choices for reading a file
+ * @PMUTRACE_READER_SALVAGE: deliver all that can be read from a cut or damaged file, and list the
+ *                           rest for pmutrace_reader_damage(), instead of failing
+ * @PMUTRACE_READER_RAW_TIME: give the ring buffer's own timestamps, without the offsets and
+ *                            conversions that a trace.dat file asks for
+ */
+enum pmutrace_reader_flag {
+	PMUTRACE_READER_SALVAGE = 1 << 0,
+	PMUTRACE_READER_RAW_TIME = 1 << 1
+};
+
+/**
+ * struct pmutrace_reader_options - options for pmutrace_reader_open()
+ * @size: the size of this struct
+ * @flags: PMUTRACE_READER_* bits
+ * @threads: how many threads may unpack the file, the caller's included; 0 means 1
+ * @reserved: 0
+ */
+struct pmutrace_reader_options {
+	uint32_t size;
+	uint32_t flags;
+	uint32_t threads;
+	uint32_t reserved;
+};
+
+/**
+ * struct pmutrace_selection - the records wanted from a reader
+ * @size: the size of this struct
+ * @flags: none are defined; 0
+ * @start: the earliest time wanted, as records give it
+ * @end: the latest time wanted; 0 for no limit
+ * @cpus: the CPUs wanted
+ * @cpu_count: the entries in @cpus; 0 for all
+ * @buffers: the names of the buffers wanted; the top buffer is ""
+ * @buffer_count: the entries in @buffers; 0 for all
+ * @events: the events wanted, each as "NAME", "SYSTEM:NAME" or "SYSTEM", with *, ? and [sets]
+ * @event_count: the entries in @events; 0 for all
+ */
+struct pmutrace_selection {
+	uint32_t size;
+	uint32_t flags;
+	uint64_t start;
+	uint64_t end;
+	const uint32_t *cpus;
+	size_t cpu_count;
+	const char *const *buffers;
+	size_t buffer_count;
+	const char *const *events;
+	size_t event_count;
+};
+
+/**
+ * pmutrace_reader_open() - open a trace.dat or perf.data file
+ * @context: the context, or NULL
+ * @path: the file, whose format is found from its contents
+ * @options: the options, or NULL for the defaults
+ * @reader: gets the reader
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The reader holds one descriptor. Formats, symbols and task names are read when first wanted.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_CORRUPT comes with the file offset.
+ */
+int pmutrace_reader_open(struct pmutrace_context *context, const char *path,
+			 const struct pmutrace_reader_options *options,
+			 struct pmutrace_reader **reader, struct pmutrace_error **error);
+
+/**
+ * pmutrace_reader_select() - choose which records are delivered
+ * @reader: the reader
+ * @selection: the records wanted, or NULL for all; it replaces any earlier selection
+ * @error: gets the details of a failure; may be NULL
+ *
+ * A trace.dat reader starts again from the first record selected; other readers go on from where
+ * they are. Losses are delivered whichever events are selected. Mappings, names, forks and exits
+ * are always delivered, because later records depend on them.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_NOT_FOUND if a buffer or an event pattern
+ * matches nothing.
+ */
+int pmutrace_reader_select(struct pmutrace_reader *reader,
+			   const struct pmutrace_selection *selection,
+			   struct pmutrace_error **error);
+
+/**
+ * pmutrace_reader_seek() - move to a time, forwards or backwards
+ * @reader: the reader
+ * @time: the next read starts with the first selected record at or after this time
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_UNSUPPORTED unless it reads trace.dat.
+ */
+int pmutrace_reader_seek(struct pmutrace_reader *reader, uint64_t time,
+			 struct pmutrace_error **error);
+
+/**
  * pmutrace_reader_read() - get the next records, in time order
  * @reader: the reader
  * @records: gets the records

@@ -6,6 +6,10 @@
 #include <pmutrace/record.h>
 
 #include "base/context.h"
+#include "base/intern.h"
+#include "base/perf_abi.h"
+#include "record/selection.h"
+#include "record/tracing.h"
 
 struct pt_reader_ops {
 	/* Deliver up to capacity records, which is not 0. Set at_end when no more will come. */
@@ -14,6 +18,24 @@ struct pt_reader_ops {
 		    struct pmutrace_error **err);
 	/* Free the source that embeds the reader, and the reader with it. */
 	void (*destroy)(struct pmutrace_reader *reader);
+
+	/* The rest may be NULL. */
+	/*
+	 * Start again at a time. A source that can do so also applies reader->selection itself;
+	 * for the others, pmutrace_reader_read() drops what is not selected.
+	 */
+	int (*seek)(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err);
+	/* Bring reader->totals up to date, for a source that does not do so as it reads. */
+	int (*update_totals)(struct pmutrace_reader *reader, struct pmutrace_error **err);
+};
+
+/* An event of a perf source. */
+struct pt_reader_event {
+	const char *name;
+	const char *unit;
+	double scale;
+	struct pt_attr
+		attr; /* a tracepoint's config is the id of its format in the tracing headers */
 };
 
 struct pmutrace_reader {
@@ -22,11 +44,65 @@ struct pmutrace_reader {
 	struct pmutrace_context *ctx;
 	int poll_fd; /* the source's to close; -1 for a file */
 	bool at_end;
+	bool salvage;
+
+	/*
+	 * The source fills these in, and pmutrace_reader_free() releases them after destroy() has
+	 * run. Strings are static, or come from the arena.
+	 */
+	struct pt_arena arena;
+	struct pmutrace_source_info info; /* but for the three counts of the lists below */
+	struct pmutrace_source_totals totals;
+	struct pt_tracing *tracing; /* NULL if there are no tracepoints */
+	/* Empty for ftrace sources, whose records name their events by format id instead. */
+	PT_VEC(struct pt_reader_event) events;
+	PT_VEC(struct pmutrace_source_buffer) buffers; /* at least one */
+	PT_VEC(struct pmutrace_source_option) options;
+
+	struct pt_selection selection;
+	PT_VEC(struct pmutrace_error *) damage;
+	struct pt_intern task_names;
+	struct pt_map task_index;
+	PT_VEC(struct pmutrace_field *) fields;
+	struct pt_map field_index;
 };
 
 /* Takes the reference to the context over. From here on, pmutrace_reader_free() cleans up. */
 void pt_reader_init(struct pmutrace_reader *reader, const struct pt_reader_ops *ops,
 		    struct pmutrace_context *ctx);
+
+/* These copy their strings. A NULL unit is empty, and a scale of 0 is 1. */
+int pt_reader_add_event(struct pmutrace_reader *reader, const struct pt_reader_event *event,
+			struct pmutrace_error **err);
+/* PMUTRACE_BUFFER_NANOSECONDS follows from the clock's name; a perf source's default is "perf". */
+int pt_reader_add_buffer(struct pmutrace_reader *reader, const char *name, const char *clock,
+			 struct pmutrace_error **err);
+/* A name given here wins over the one in the tracing headers. */
+int pt_reader_name_task(struct pmutrace_reader *reader, int32_t tid, const char *name,
+			struct pmutrace_error **err);
+
+/* The format, with fields, of a record's event; NULL if it is unknown or no tracepoint. */
+int pt_reader_format(struct pmutrace_reader *reader, uint32_t event,
+		     const struct pt_event_format **format, struct pmutrace_error **err);
+
+/*
+ * Deal with *fault, which becomes NULL. If it is PMUTRACE_E_CORRUPT and the reader salvages, it
+ * joins the list of damage and the result is 0. Otherwise it is moved to err.
+ */
+int pt_reader_damaged(struct pmutrace_reader *reader, struct pmutrace_error **fault,
+		      struct pmutrace_error **err);
+
+/* What pmutrace_reader_open() hands to the format that it recognised. */
+struct pt_reader_file {
+	struct pmutrace_context *ctx; /* borrowed: use pt_context_ref() */
+	const char *path;
+	int fd; /* keep it with pt_take_fd() */
+	bool seekable; /* if not, the descriptor stands just after the head */
+	uint64_t size; /* of a seekable file */
+	uint8_t head[16];
+	size_t head_size;
+	struct pmutrace_reader_options options;
+};
 
 static inline struct pmutrace_reader *pt_reader_ref(struct pmutrace_reader *reader)
 {

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* A caller's selection of records, with its names resolved. */
+#pragma once
+
+#include "base/map.h"
+
+/* Starts zeroed, and then selects everything. An empty set means all. */
+struct pt_selection {
+	bool active;
+	uint64_t start;
+	uint64_t end; /* inclusive; 0 for no limit */
+	struct pt_map cpus, buffers, events;
+};
+
+static inline bool pt_selects(const struct pt_map *set, uint32_t member)
+{
+	return !set->count || pt_map_get(set, member) != PT_NONE;
+}
+
+static inline uint64_t pt_selection_end(const struct pt_selection *selection)
+{
+	return selection->end ? selection->end : UINT64_MAX;
+}
+
+void pt_selection_free(struct pt_selection *selection);
