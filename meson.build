@@ -34,6 +34,14 @@ foreach name, package : features
     lib_packages += package
   endif
 endforeach
+# The C++ demangler alone, linked statically: loading libstdc++ would slow every start.
+can_demangle = get_option('demangle').require(
+  cc.has_function('__gcclibcxx_demangle_callback', args: '-lsupc++'),
+  error_message: 'it needs libsupc++.a').allowed()
+feature_args += '-DPT_HAVE_DEMANGLE=@0@'.format(can_demangle.to_int())
+if can_demangle
+  lib_system += declare_dependency(link_args: '-lsupc++')
+endif
 
 subdir('include')
 bpf_objects = []

@@ -31,12 +31,26 @@ bool pt_vec_grow(void *items, size_t *capacity, size_t count, size_t more, size_
 							     sizeof(*(vec)->items)) :          \
 					    NULL))
 
-#define pt_vec_for_each(item, vec)                          \
-	for (__typeof__((vec)->items)(item) = (vec)->items; \
-	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
+#define pt_vec_for_each(item, vec)                                                             \
+	for (__auto_type(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->count; \
+	     (item)++)
 
 #define pt_vec_sort(vec, compare) \
 	((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+
+/* In an array sorted by a member: the index of the first item in which it is above the value. */
+#define pt_vec_after(vec, member, value)                            \
+	({                                                          \
+		size_t low_ = 0, high_ = (vec)->count;              \
+		while (low_ < high_) {                              \
+			size_t middle_ = low_ + (high_ - low_) / 2; \
+			if ((vec)->items[middle_].member > (value)) \
+				high_ = middle_;                    \
+			else                                        \
+				low_ = middle_ + 1;                 \
+		}                                                   \
+		low_;                                               \
+	})
 
 #define pt_vec_free(vec) \
 	(free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))

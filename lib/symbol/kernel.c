@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: MIT
+#include "symbol/kernel.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/ascii.h"
+#include "base/file.h"
+
+#define MAX_LISTING (256U << 20)
+/* kallsyms has no sizes, and nothing follows the last function of a module. */
+#define MAX_FUNCTION (256U << 10)
+#define PAGE 4096
+
+/* The addresses in a listing that tell whether it is of the recorded kernel. */
+struct landmarks {
+	uint64_t reference;
+	bool ends_alike;
+};
+
+static bool is_named(const char *name, size_t length, const char *wanted)
+{
+	return strlen(wanted) == length && !memcmp(name, wanted, length);
+}
+
+static const char *module_of(const char *name)
+{
+	return name + strlen(name) + 1;
+}
+
+/* "ADDRESS TYPE NAME", then perhaps a tab and "[MODULE]". */
+static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const char *end,
+		     struct landmarks *marks)
+{
+	uint64_t address = 0;
+
+	for (; at < end && pt_hex_digit(*at) >= 0; at++)
+		address = address << 4 | pt_hex_digit(*at);
+	while (end > at && pt_is_space(end[-1]))
+		end--;
+	if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
+		return true;
+
+	const char *name = at + 3, *tab = memchr(name, '\t', end - name);
+	size_t length = (tab ? tab : end) - name;
+	bool ends_text = is_named(name, length, "_etext") || is_named(name, length, "_einittext");
+
+	if (!tab && is_named(name, length, kernel->reference))
+		marks->reference = address;
+	if (ends_text || is_named(name, length, "_edata"))
+		marks->ends_alike |= address == kernel->end;
+	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$')
+		return true;
+
+	char *copy = pt_arena_alloc(&kernel->names, end - name + 2);
+
+	if (!copy)
+		return false;
+	memcpy(copy, name, end - name);
+	copy[length] = '\0';
+
+	struct pt_symbol symbol = { address, copy, ends_text ? 0 : MAX_FUNCTION,
+				    ends_text ? 0 :
+						pt_symbol_rank(copy, false, at[1] == 'T' ? 2 : 1) };
+
+	return pt_vec_push(&kernel->symbols.all, symbol);
+}
+
+static int parse(struct pt_kernel_symbols *kernel, const char *text, size_t size,
+		 struct landmarks *marks, struct pmutrace_error **err)
+{
+	for (size_t at = 0; at < size;) {
+		const char *end = memchr(text + at, '\n', size - at);
+
+		end = end ? end : text + size;
+		if (!add_line(kernel, text + at, end, marks))
+			return pt_no_memory(err);
+		at = end + 1 - text;
+	}
+	return 0;
+}
+
+/* A block at a time: the listing is several megabytes, most of which is not kept. */
+static int parse_file(struct pt_kernel_symbols *kernel, int fd, struct landmarks *marks,
+		      struct pmutrace_error **err)
+{
+	char block[16384];
+	size_t kept = 0;
+
+	for (size_t total = 0; total < MAX_LISTING;) {
+		ssize_t got = PT_RETRY(read(fd, block + kept, sizeof(block) - kept));
+
+		if (got < 0)
+			return pt_fail_errno(err, errno, "cannot read the kernel's symbols");
+		if (!got)
+			break;
+		total += got;
+		kept += got;
+
+		const char *last = memrchr(block, '\n', kept);
+		size_t whole = last ? last + 1 - block : 0;
+
+		PT_TRY(parse(kernel, block, whole, marks, err));
+		memmove(block, block + whole, kept -= whole);
+	}
+	return parse(kernel, block, kept, marks, err);
+}
+
+static int finish(struct pt_kernel_symbols *kernel, const struct landmarks *marks,
+		  struct pmutrace_error **err)
+{
+	if (!pt_symbols_sort(&kernel->symbols))
+		return pt_no_memory(err);
+	pt_vec_for_each (symbol, &kernel->symbols.all) {
+		bool last = symbol + 1 == kernel->symbols.all.items + kernel->symbols.all.count;
+
+		/* What lies after a module's last page is not its code. */
+		if (*module_of(symbol->name) &&
+		    (last || strcmp(module_of(symbol->name), module_of(symbol[1].name)) != 0))
+			symbol->size = PT_MIN(symbol->size, 2 * PAGE - symbol->start % PAGE);
+	}
+	if (marks->reference && kernel->reference_address)
+		kernel->slide = kernel->reference_address - marks->reference;
+	kernel->state = kernel->symbols.all.count ? PT_LIBRARY_OK : PT_LIBRARY_HIDDEN;
+	kernel->loaded = true;
+	return 0;
+}
+
+static bool is_running(const struct pt_build_id *recorded)
+{
+	PT_AUTO_TEXT struct pt_text notes = { 0 };
+	struct pt_build_id running = { 0 };
+
+	if (!pt_file_read(AT_FDCWD, "/sys/kernel/notes", 65536, &notes, NULL))
+		pt_build_id_from_notes(notes.data, notes.size, false, &running);
+	return pt_build_id_equal(recorded, &running);
+}
+
+/* A listing that was saved on the recording machine. */
+static int open_saved(const struct pt_kernel_symbols *kernel, const struct pt_search *search,
+		      int *fd, struct pmutrace_error **err)
+{
+	char path[PATH_MAX];
+
+	/* With "/" as the root, its /proc is this machine's and needs checking like any other. */
+	if (search->symfs && search->symfs[strspn(search->symfs, "/")]) {
+		snprintf(path, sizeof(path), "%s/proc/kallsyms", search->symfs);
+		PT_TRY(pt_open_regular(path, fd, err));
+	}
+	if (*fd < 0 && !is_running(&kernel->build_id) &&
+	    pt_search_cache_path(&kernel->build_id, "kallsyms", path, sizeof(path)))
+		PT_TRY(pt_open_regular(path, fd, err));
+	return 0;
+}
+
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+			   struct pmutrace_error **err)
+{
+	struct landmarks marks = { 0 };
+	bool unproven = false;
+	PT_AUTOCLOSE int fd = -1;
+
+	if (kernel->loaded)
+		return 0;
+	pt_kernel_symbols_free(kernel);
+	if (kernel->listing_size) {
+		PT_TRY(parse(kernel, kernel->listing, kernel->listing_size, &marks, err));
+		return finish(kernel, &marks, err);
+	}
+	if (!search->live)
+		PT_TRY(open_saved(kernel, search, &fd, err));
+	if (fd < 0) {
+		unproven = !search->live && !kernel->build_id.size;
+		if (search->live ||
+		    (unproven ? kernel->reference_address : is_running(&kernel->build_id)))
+			PT_TRY(pt_open_regular("/proc/kallsyms", &fd, err));
+	}
+	if (fd < 0) {
+		kernel->state = kernel->build_id.size ? PT_LIBRARY_MISMATCH : PT_LIBRARY_MISSING;
+		kernel->loaded = true;
+		return 0;
+	}
+	PT_TRY(parse_file(kernel, fd, &marks, err));
+	PT_TRY(finish(kernel, &marks, err));
+
+	/* With no build id, only a kernel that starts and ends at the same places is the same. */
+	if (unproven && !kernel->state &&
+	    (marks.reference != kernel->reference_address || !marks.ends_alike)) {
+		pt_kernel_symbols_free(kernel);
+		kernel->state = PT_LIBRARY_MISMATCH;
+	}
+	return 0;
+}
+
+const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,
+				   uint64_t *start, const char **module)
+{
+	const struct pt_symbol *symbol = pt_symbols_find(&kernel->symbols, address - kernel->slide);
+
+	/* After another boot, modules are wherever they happened to be loaded. */
+	if (!symbol || (kernel->slide && *module_of(symbol->name)))
+		return NULL;
+	*start = symbol->start + kernel->slide;
+	*module = module_of(symbol->name);
+	return symbol->name;
+}
+
+void pt_kernel_symbols_free(struct pt_kernel_symbols *kernel)
+{
+	pt_vec_free(&kernel->symbols.all);
+	pt_arena_free(&kernel->names);
+}

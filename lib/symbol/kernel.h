@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The symbols of the kernel that was recorded, and of its modules. */
+#pragma once
+
+#include "symbol/search.h"
+#include "symbol/symbolizer.h"
+
+/* Starts zeroed, apart from what the recording says. */
+struct pt_kernel_symbols {
+	/* What the recording says. */
+	const char *listing; /* or NULL */
+	size_t listing_size;
+	struct pt_build_id build_id;
+	char reference[32]; /* a symbol, such as _text, whose address it gives; or "" */
+	uint64_t reference_address, end;
+
+	bool loaded;
+	enum pt_library_state state;
+	uint64_t slide; /* recorded address less listed address */
+	struct pt_symbols symbols; /* a module's "[name]" or "" follows the NUL of each name */
+	struct pt_arena names;
+};
+
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+			   struct pmutrace_error **err);
+/* *module is "" for the kernel itself, and *start is a recorded address. NULL if unknown. */
+const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,
+				   uint64_t *start, const char **module);
+void pt_kernel_symbols_free(struct pt_kernel_symbols *kernel);

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a symbolizer. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "symbol/jit.h"
+#include "symbol/kernel.h"
+#include "symbol/lines.h"
+#include "symbol/space.h"
+#include "symbol/unwind.h"
+
+#define PT_KERNEL_NAME "[kernel.kallsyms]"
+
+/* A library, a kernel module, or the JIT code of one process. */
+struct pt_module {
+	struct pt_library library;
+	enum pt_origin origin;
+	struct pt_wanted wanted;
+	bool loaded, holds_descriptors;
+	struct pt_binary *binary, *debug;
+	struct pt_symbols symbols, stubs;
+	struct pt_lines *lines;
+	bool lines_opened;
+	struct pt_unwind_info unwind;
+	struct pt_jit jit;
+	struct pt_map locations; /* by address in the library */
+};
+
+/* What the end of a frame-pointer chain at a location says about the chain. */
+enum pt_root {
+	PT_ROOT_NO,
+	PT_ROOT_UNKNOWN,
+	PT_ROOT_YES,
+};
+
+/* A location, with what walking a stack needs to know of it. */
+struct pt_place {
+	const struct pt_location *location;
+	const struct pt_unwind_rule *rule;
+	uint32_t module; /* or PT_NONE */
+	uint8_t root;
+	bool has_rule;
+};
+
+struct pt_symbolizer {
+	struct pmutrace_context *ctx;
+	struct pt_search search;
+	bool no_lines;
+	const struct pt_unwind_arch *arch;
+	unsigned int spare_descriptors; /* how many more modules may keep their files open */
+
+	PT_VEC(struct pt_module *) modules;
+	struct pt_intern module_keys; /* numbered as the modules are */
+	struct pt_kernel_symbols kernel;
+	struct pt_space kernel_space;
+	PT_VEC(struct pt_space *) spaces;
+	struct pt_map space_by_pid;
+
+	PT_VEC(struct pt_place) places;
+	struct pt_map unmapped; /* locations by address */
+	struct pt_intern names;
+	struct pt_map name_by_symbol;
+	struct pt_text scratch;
+	struct pt_arena arena;
+	PT_VEC(uint32_t) stack;
+};
+
+/* The process's space, or an empty one. NULL if memory ran out. */
+struct pt_space *pt_symbolizer_space(struct pt_symbolizer *symbolizer, int32_t pid);
+/* The module of that identity, new or old. The path is copied. */
+int pt_symbolizer_module(struct pt_symbolizer *symbolizer, enum pt_origin origin,
+			 const struct pt_wanted *wanted, struct pt_module **module,
+			 struct pmutrace_error **err);
+/* As pt_symbolizer_locate(), for an address that is not in the space's cache. */
+int pt_symbolizer_resolve(struct pt_symbolizer *symbolizer, struct pt_space *space,
+			  uint64_t address, uint32_t *location, struct pmutrace_error **err);
+
+/* Open the module's file, if a descriptor can be spared, before a live process takes it away. */
+int pt_module_hold(struct pt_symbolizer *symbolizer, struct pt_module *module,
+		   struct pmutrace_error **err);
+int pt_module_load(struct pt_symbolizer *symbolizer, struct pt_module *module,
+		   struct pmutrace_error **err);
+int pt_module_open_lines(struct pt_module *module, struct pmutrace_error **err);
+int pt_module_rule(struct pt_symbolizer *symbolizer, struct pt_module *module, uint64_t address,
+		   const struct pt_unwind_rule **rule, struct pmutrace_error **err);
+void pt_module_free(struct pt_module *module);
