@@ -9,6 +9,32 @@ void pt_reader_init(struct pmutrace_reader *reader, const struct pt_reader_ops *
 	*reader = (struct pmutrace_reader){ .ops = ops, .ctx = ctx, .poll_fd = -1 };
 }
 
+int pt_record_size_check(size_t record_size, struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, record_size >= offsetof(struct pmutrace_record, reserved));
+	return pt_row_check(record_size, err);
+}
+
+static int read_selected(struct pmutrace_reader *reader, struct pmutrace_record *records,
+			 size_t capacity, int32_t timeout_ms, size_t *count,
+			 struct pmutrace_error **err)
+{
+	size_t got, kept = 0;
+
+	if (!reader->selection.active || reader->ops->seek)
+		return reader->ops->read(reader, records, capacity, timeout_ms, count, err);
+	/* From a file, no records would mean the end. */
+	do {
+		got = 0;
+		PT_TRY(reader->ops->read(reader, records, capacity, timeout_ms, &got, err));
+		for (size_t i = 0; i < got; i++)
+			if (pt_selection_has(&reader->selection, &records[i]))
+				records[kept++] = records[i];
+	} while (got && !kept && !(reader->info.flags & PMUTRACE_SOURCE_LIVE));
+	*count = kept;
+	return 0;
+}
+
 /* For a caller whose release has another record size than ours. */
 static int read_resized(struct pmutrace_reader *reader, struct pmutrace_record *records,
 			size_t record_size, size_t capacity, int32_t timeout_ms, size_t *count,
@@ -17,8 +43,8 @@ static int read_resized(struct pmutrace_reader *reader, struct pmutrace_record *
 	struct pmutrace_record ours[128];
 
 	PT_TRY(pt_row_check(record_size, err));
-	PT_TRY(reader->ops->read(reader, ours, PT_MIN(capacity, PT_COUNT(ours)), timeout_ms, count,
-				 err));
+	PT_TRY(read_selected(reader, ours, PT_MIN(capacity, PT_COUNT(ours)), timeout_ms, count,
+			     err));
 	for (size_t i = 0; i < *count; i++)
 		pt_row_store(records, record_size, i, &ours[i]);
 	return 0;
@@ -32,12 +58,23 @@ PT_EXPORT int pmutrace_reader_read(struct pmutrace_reader *reader, struct pmutra
 
 	PT_REQUIRE(error, reader && records && capacity && count);
 	if (record_size == sizeof(*records))
-		PT_TRY(reader->ops->read(reader, records, capacity, timeout_ms, &got, error));
+		PT_TRY(read_selected(reader, records, capacity, timeout_ms, &got, error));
 	else
 		PT_TRY(read_resized(reader, records, record_size, capacity, timeout_ms, &got,
 				    error));
 	*count = got;
 	return 0;
+}
+
+PT_EXPORT int pmutrace_reader_seek(struct pmutrace_reader *reader, uint64_t time,
+				   struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, reader);
+	if (!reader->ops->seek)
+		return pt_fail(error, PMUTRACE_E_UNSUPPORTED, "only a trace.dat reader can seek");
+	reader->at_end = false;
+	reader->totals = (struct pmutrace_source_totals){ 0 };
+	return reader->ops->seek(reader, time, error);
 }
 
 PT_EXPORT int pmutrace_reader_at_end(const struct pmutrace_reader *reader)
@@ -55,8 +92,22 @@ PT_EXPORT void pmutrace_reader_free(struct pmutrace_reader *reader)
 	if (!reader || !pt_refs_put(&reader->refs))
 		return;
 
-	struct pmutrace_context *ctx = reader->ctx;
+	/* The source frees the memory that the reader lies in. */
+	struct pmutrace_reader rest = *reader;
 
 	reader->ops->destroy(reader);
-	pmutrace_context_free(ctx);
+	pt_vec_for_each (fault, &rest.damage)
+		pmutrace_error_free(*fault);
+	pt_vec_free(&rest.damage);
+	pt_vec_free(&rest.events);
+	pt_vec_free(&rest.buffers);
+	pt_vec_free(&rest.options);
+	pt_vec_free(&rest.fields);
+	pt_map_free(&rest.field_index);
+	pt_map_free(&rest.task_index);
+	pt_intern_free(&rest.task_names);
+	pt_selection_free(&rest.selection);
+	pt_tracing_free(rest.tracing);
+	pt_arena_free(&rest.arena);
+	pmutrace_context_free(rest.ctx);
 }

@@ -85,6 +85,18 @@ int pt_reader_name_task(struct pmutrace_reader *reader, int32_t tid, const char 
 int pt_reader_format(struct pmutrace_reader *reader, uint32_t event,
 		     const struct pt_event_format **format, struct pmutrace_error **err);
 
+/* Starts zeroed; PT_AUTOFREE releases it. */
+struct pt_event_list {
+	PT_VEC(struct pmutrace_source_event) all;
+};
+
+int pt_reader_list_events(struct pmutrace_reader *reader, struct pt_event_list *list,
+			  struct pmutrace_error **err);
+/* Without the "SYSTEM:" that perf puts before a tracepoint's name. */
+const char *pt_event_bare_name(const struct pmutrace_source_event *event);
+/* Refuse a size that no release's record has, for records that a caller hands back. */
+int pt_record_size_check(size_t record_size, struct pmutrace_error **err);
+
 /*
  * Deal with *fault, which becomes NULL. If it is PMUTRACE_E_CORRUPT and the reader salvages, it
  * joins the list of damage and the result is 0. Otherwise it is moved to err.

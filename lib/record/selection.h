@@ -2,6 +2,8 @@
 /* A caller's selection of records, with its names resolved. */
 #pragma once
 
+#include <pmutrace/record.h>
+
 #include "base/map.h"
 
 /* Starts zeroed, and then selects everything. An empty set means all. */
@@ -22,4 +24,5 @@ static inline uint64_t pt_selection_end(const struct pt_selection *selection)
 	return selection->end ? selection->end : UINT64_MAX;
 }
 
+bool pt_selection_has(const struct pt_selection *selection, const struct pmutrace_record *record);
 void pt_selection_free(struct pt_selection *selection);

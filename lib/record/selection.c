@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+#include "base/ascii.h"
+#include "base/sized.h"
+#include "record/reader.h"
+
+void pt_selection_free(struct pt_selection *selection)
+{
+	pt_map_free(&selection->cpus);
+	pt_map_free(&selection->buffers);
+	pt_map_free(&selection->events);
+	*selection = (struct pt_selection){ 0 };
+}
+
+static int select_buffer(struct pmutrace_reader *reader, const char *name, struct pt_map *set,
+			 struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, name);
+	for (size_t i = 0; i < reader->buffers.count; i++)
+		if (!strcmp(reader->buffers.items[i].name, name))
+			return pt_map_set(set, i, 0) ? 0 : pt_no_memory(err);
+	return pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no buffer '%s'", name);
+}
+
+static int select_events(const struct pt_event_list *list, const char *pattern, struct pt_map *set,
+			 struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text full = { 0 };
+	bool matched = false;
+
+	PT_REQUIRE(err, pattern);
+	pt_vec_for_each (event, &list->all) {
+		const char *bare = pt_event_bare_name(event);
+
+		pt_text_clear(&full);
+		pt_text_printf(&full, "%s:%s", event->system, bare);
+		if (full.failed)
+			return pt_no_memory(err);
+		if (!pt_glob(pattern, bare, true) && !pt_glob(pattern, full.data, true) &&
+		    !(*event->system && pt_glob(pattern, event->system, true)))
+			continue;
+		if (!pt_map_set(set, event->event, 0))
+			return pt_no_memory(err);
+		matched = true;
+	}
+	return matched ?
+		       0 :
+		       pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no event '%s'", pattern);
+}
+
+PT_EXPORT int pmutrace_reader_select(struct pmutrace_reader *reader,
+				     const struct pmutrace_selection *selection,
+				     struct pmutrace_error **error)
+{
+	PT_CLEANUP(pt_selection_free) struct pt_selection made = { .active = selection };
+	PT_AUTOFREE struct pt_event_list list = { 0 };
+	struct pmutrace_selection asked;
+
+	PT_REQUIRE(error, reader);
+	PT_TRY(pt_options(&asked, selection, 0, error));
+	PT_REQUIRE(error, (asked.cpus || !asked.cpu_count) &&
+				  (asked.buffers || !asked.buffer_count) &&
+				  (asked.events || !asked.event_count));
+	made.start = asked.start;
+	made.end = asked.end;
+	if (made.start > pt_selection_end(&made))
+		return pt_fail(error, PMUTRACE_E_INVALID, "the selection ends before it starts");
+	for (size_t i = 0; i < asked.cpu_count; i++)
+		if (!pt_map_set(&made.cpus, asked.cpus[i], 0))
+			return pt_no_memory(error);
+	for (size_t i = 0; i < asked.buffer_count; i++)
+		PT_TRY(select_buffer(reader, asked.buffers[i], &made.buffers, error));
+	if (asked.event_count)
+		PT_TRY(pt_reader_list_events(reader, &list, error));
+	for (size_t i = 0; i < asked.event_count; i++)
+		PT_TRY(select_events(&list, asked.events[i], &made.events, error));
+	pt_selection_free(&reader->selection);
+	reader->selection = made;
+	made = (struct pt_selection){ 0 };
+	return reader->ops->seek ? pmutrace_reader_seek(reader, 0, error) : 0;
+}
+
+bool pt_selection_has(const struct pt_selection *selection, const struct pmutrace_record *record)
+{
+	bool event =
+		record->type == PMUTRACE_RECORD_TRACE || record->type == PMUTRACE_RECORD_SAMPLE;
+
+	if (record->type >= PMUTRACE_RECORD_MAP && record->type <= PMUTRACE_RECORD_EXIT)
+		return true;
+	return record->time >= selection->start && record->time <= pt_selection_end(selection) &&
+	       pt_selects(&selection->cpus, record->cpu) &&
+	       pt_selects(&selection->buffers, record->buffer) &&
+	       (!event || pt_selects(&selection->events, record->event));
+}
