@@ -32,7 +32,7 @@ PT_EXPORT int pmutrace_reader_fields(struct pmutrace_reader *reader, uint32_t ev
 			       "%s has %zu fields, but there is room for %zu", info.name, *count,
 			       capacity);
 	for (size_t i = 0; format && i < format->field_count; i++)
-		pt_row_store(fields, field_size, i, &format->fields[i].info);
+		pt_row_copy(fields, field_size, i, &format->fields[i].info, sizeof(*fields));
 	return 0;
 }
 

@@ -157,7 +157,7 @@ PT_EXPORT int pmutrace_reader_symbol(struct pmutrace_reader *reader, uint64_t ad
 	if (!found)
 		return pt_fail(error, PMUTRACE_E_NOT_FOUND, "no recorded symbol covers 0x%" PRIx64,
 			       address);
-	pt_row_store(symbol, symbol_size, 0, found);
+	pt_row_copy(symbol, symbol_size, 0, found, sizeof(*found));
 	return 0;
 }
 

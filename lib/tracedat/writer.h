@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Writing a trace.dat file from pages or records that arrive in any order of CPUs. They wait in
+ * one nameless file, so that memory stays bounded, and the headers are only needed at the end.
+ */
+#pragma once
+
+#include <pmutrace/writer.h>
+
+#include "record/page.h"
+#include "record/tracing.h"
+#include "tracedat/options.h"
+
+struct pt_trace_writer;
+
+/* The options may be NULL. The tracing headers are borrowed, and may grow until the finish. */
+int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options *options,
+			 struct pt_tracing *tracing, struct pt_trace_writer **writer,
+			 struct pmutrace_error **err);
+/* The top buffer, "", always exists as 0; adding it sets its clock and page size. */
+int pt_trace_writer_buffer(struct pt_trace_writer *writer, const char *name, const char *clock,
+			   uint32_t page_size, uint32_t *buffer, struct pmutrace_error **err);
+/* A PT_OPTION_* that is not structural. Text includes its NUL. */
+int pt_trace_writer_option(struct pt_trace_writer *writer, uint16_t id, const void *data,
+			   size_t size, struct pmutrace_error **err);
+/* The CPUs of the machine; by default, enough for those that have data. */
+void pt_trace_writer_cpu_count(struct pt_trace_writer *writer, uint32_t count);
+
+/* Whole ring-buffer pages of the buffer's page size, in their order for that CPU. */
+int pt_trace_writer_pages(struct pt_trace_writer *writer, uint32_t buffer, uint32_t cpu,
+			  const void *pages, size_t size, struct pmutrace_error **err);
+/* Or records: one with data, or a loss. Time must not go backwards within a buffer's CPU. */
+int pt_trace_writer_record(struct pt_trace_writer *writer, const struct pmutrace_record *record,
+			   struct pmutrace_error **err);
+/* Or a latency tracer's text, in pieces. */
+int pt_trace_writer_text(struct pt_trace_writer *writer, uint32_t buffer, const void *text,
+			 size_t size, struct pmutrace_error **err);
+
+int pt_trace_writer_finish(struct pt_trace_writer *writer, struct pmutrace_error **err);
+void pt_trace_writer_free(struct pt_trace_writer *writer);
+
+static inline void pt_trace_writer_free_at(struct pt_trace_writer **writer)
+{
+	pt_trace_writer_free(*writer);
+}
+#define PT_AUTO_TRACE_WRITER PT_CLEANUP(pt_trace_writer_free_at)
