@@ -70,6 +70,7 @@ struct pmutrace_catalog_options {
  * @nameless: the entries left out because they name neither an event nor a metric
  * @repeated: the events and metrics left out because their table already has that name and unit
  * @missing: the rows of map files whose directory or file does not exist
+ * @unmapped: the directories that were not read because no map file names them
  */
 struct pmutrace_catalog_summary {
 	uint64_t tables;
@@ -80,6 +81,7 @@ struct pmutrace_catalog_summary {
 	uint64_t nameless;
 	uint64_t repeated;
 	uint64_t missing;
+	uint64_t unmapped;
 };
 
 /**

@@ -37,10 +37,15 @@ static places step_over(const struct walk *w, places from, char low, char high)
 {
 	places to = 0;
 
-	for (size_t i = 0; i < w->length && from >> i; i++) {
-		char c = w->text[i], other = pt_is_alpha(c) ? c ^ 0x20 : c;
+	for (; from; from &= from - 1) {
+		size_t i = (uint64_t)from ? __builtin_ctzll(from) : 64 + __builtin_ctzll(from >> 64);
 
-		if ((from >> i & 1) && ((c >= low && c <= high) || (other >= low && other <= high)))
+		if (i == w->length)
+			break;
+
+		char c = w->text[i], other = (char)(pt_is_alpha(c) ? c ^ 0x20 : c);
+
+		if ((c >= low && c <= high) || (other >= low && other <= high))
 			to |= (places)2 << i;
 	}
 	return to;
@@ -208,6 +213,11 @@ static bool parse_midr(const char *text, uint64_t *midr)
 	return strlen(text) == sizeof("0x00000000410fd400") - 1 && pt_parse_u64(text, 0, midr);
 }
 
+static bool is_plain(char c)
+{
+	return pt_is_alpha(c) || pt_is_digit(c) || c == '-';
+}
+
 static size_t count_dashes(const char *text)
 {
 	size_t count = 0;
@@ -220,6 +230,16 @@ static size_t count_dashes(const char *text)
 	return count;
 }
 
+/* Most keys differ from the CPU in the plain text that they start with, which is quick to see. */
+static bool starts_otherwise(const char *key, const char *cpuid)
+{
+	size_t same = 0;
+
+	while (is_plain(key[same]) && pt_lower(key[same]) == pt_lower(cpuid[same]))
+		same++;
+	return is_plain(key[same]) && !strpbrk(key + same, "|*?{");
+}
+
 bool pt_catalog_cpu_matches(const char *key, const char *cpuid)
 {
 	/* A MIDR's variant and revision, which a key gives as a minimum. */
@@ -230,12 +250,8 @@ bool pt_catalog_cpu_matches(const char *key, const char *cpuid)
 	if (parse_midr(key, &wanted))
 		return cpuid[0] == '0' && pt_parse_u64(cpuid, 0, &midr) &&
 		       !((wanted ^ midr) & ~version) && (midr & version) >= (wanted & version);
-	/* Most keys differ from the CPU within the plain letters that they start with. */
-	for (size_t i = 0; pt_is_alpha(key[i]) && pt_is_alpha(key[i + 1]); i++)
-		if (pt_lower(key[i]) != pt_lower(cpuid[i]) && !strchr(key, '|'))
-			return false;
-		else if (!cpuid[i])
-			break;
+	if (starts_otherwise(key, cpuid))
+		return false;
 	/* An x86 stepping counts only if the key has one. */
 	if (count_dashes(cpuid) == 3 && count_dashes(key) < 3)
 		length = strrchr(cpuid, '-') - cpuid;
@@ -266,8 +282,10 @@ static bool names_pmu(const char *unit, const char *pmu)
 		if (strncmp(pmu, unit, length) != 0)
 			return false;
 		pmu += length;
+		/* uncore_imc_1 is not a way to name uncore_imc_10. */
 		if (!unit[length])
-			return is_box_suffix(pmu);
+			return is_box_suffix(pmu) &&
+			       !(length && pt_is_digit(pmu[-1]) && pt_is_digit(*pmu));
 		unit += length + 1;
 		pmu += strspn(pmu, "0123456789_");
 	}

@@ -93,7 +93,7 @@ int pt_catalog_each_event(struct pmutrace_context *ctx,
 int pt_catalog_metrics(struct pmutrace_context *ctx, const struct pt_catalog_metric **metrics,
 		       size_t *count, struct pmutrace_error **err);
 
-/* How many sources there are. It grows when one is added, so a cache of answers can compare it. */
+/* Grows whenever an answer may have changed, so a cache of answers can compare it. */
 size_t pt_catalog_generation(struct pmutrace_context *ctx);
 
 /* Whether any source has a table for this CPU, for the hint of an unknown name. Reads nothing. */
