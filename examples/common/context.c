@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include <pmutrace/catalog.h>
+
 #define MAX_CATALOGS 64
 
 static struct pmutrace_context_options options = {
@@ -56,5 +58,7 @@ struct pmutrace_context *context_get(void)
 	options.log = show_warning;
 	cli_check(pmutrace_context_new(&options, &context, &cli_error));
 	atexit(release);
+	for (size_t i = 0; i < catalog_count; i++)
+		cli_check(pmutrace_catalog_add(context, catalogs[i], &cli_error));
 	return context;
 }

@@ -51,6 +51,7 @@ struct pt_event_attr {
 	const struct pt_cpuset *cpus; /* NULL if it can count on any */
 	const char *cpu_list; /* the same as text; "" for any */
 	const char *source;
+	const char *tracepoint; /* "system:name" if it was found in tracefs, or NULL */
 	double scale;
 	const char *unit;
 };

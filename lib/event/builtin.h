@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The names that mean the same on every machine: hardware, software, cache and tool events. */
+#pragma once
+
+#include "event/events.h"
+
+struct pt_builtin {
+	const char *name;
+	const char *other_name; /* or NULL */
+	uint32_t type;
+	enum pt_tool tool;
+	uint64_t config;
+	const char *description;
+};
+
+/* False if it is not one. For a cache event, only the type and config are set. Ignores case. */
+bool pt_builtin_find(const char *name, struct pt_builtin *builtin);
+/* A raw code such as r1a8. */
+bool pt_builtin_raw(const char *name, uint64_t *config);
+/* Stops at the first result that is not 0, and returns it. A name lasts only for its visit. */
+int pt_builtin_each(int (*visit)(void *data, const struct pt_builtin *builtin), void *data);
+/* Give an attr the scale and unit that go with a software or tool event. */
+void pt_builtin_unit(struct pt_event_attr *attr);
