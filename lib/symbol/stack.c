@@ -133,16 +133,17 @@ int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_
 	struct walk walk = { .user = pt_symbolizer_space(symbolizer, sample->pid),
 			     .first_user = SIZE_MAX };
 	enum pt_stack_end end = PT_STACK_WHOLE;
+	bool host = !(sample->flags & PMUTRACE_RECORD_GUEST);
 	struct pt_frame frame;
 
 	if (!walk.user)
 		return pt_no_memory(err);
-	if (!(sample->flags & PMUTRACE_RECORD_GUEST))
+	if (host)
 		walk.leaf_space = sample->flags & PMUTRACE_RECORD_KERNEL ?
 					  &symbolizer->kernel_space :
 					  walk.user;
 	walk.skip_user =
-		detail && walk.leaf_space && pt_unwind_start(symbolizer->arch, detail, &frame);
+		detail && host && pt_unwind_start(symbolizer->arch, detail, &frame);
 	symbolizer->stack.count = 0;
 	if (detail && detail->stack_depth) {
 		PT_TRY(walk_chain(symbolizer, sample, &walk, err));

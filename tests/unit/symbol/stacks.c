@@ -80,7 +80,7 @@ static void take_shot(void)
 
 	if (!PT_HAVE_DWARF)
 		test_skip("built without libdw");
-	signal(SIGUSR1, snapshot);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = snapshot }, NULL);
 	qsort(numbers, 2, sizeof(*numbers), compare_and_signal);
 	start((struct pt_symbolizer_options){ .live = true, .no_lines = true });
 	map_self();
