@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+#include "sys/procfs.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/ascii.h"
+#include "base/file.h"
+
+/* The start of a file, as a string. Returns 0 or -errno. */
+static int read_start(const char *path, char *text, size_t size)
+{
+	PT_AUTOCLOSE int fd = PT_RETRY(open(path, O_RDONLY | O_CLOEXEC));
+	ssize_t length = fd < 0 ? -1 : PT_RETRY(read(fd, text, size - 1));
+
+	text[length < 0 ? 0 : length] = '\0';
+	return length < 0 ? -errno : 0;
+}
+
+uint64_t pt_ticks_to_ns(uint64_t ticks)
+{
+	return pt_mul_div(ticks, 1000000000, sysconf(_SC_CLK_TCK));
+}
+
+uint64_t pt_monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
+{
+	enum {
+		STATE = 3,
+		USER = 14,
+		SYSTEM,
+		CHILD_USER,
+		CHILD_SYSTEM,
+		THREADS = 20
+	};
+	uint64_t fields[THREADS + 1] = { 0 };
+	char path[64], text[1024];
+
+	if (whole)
+		snprintf(path, sizeof(path), "/proc/%d/stat", tid);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
+	read_start(path, text, sizeof(text));
+
+	/* The name may itself hold spaces and parentheses. */
+	const char *name = strchr(text, '('), *end = strrchr(text, ')');
+
+	if (!name || !end || end < name || !end[1])
+		return false;
+
+	const char *at = end + 1;
+
+	for (int field = STATE; at && field <= THREADS; field++, at = strchr(at + 1, ' '))
+		pt_scan_u64(at + 1, 10, &fields[field]);
+	*stat = (struct pt_task_stat){
+		.exited = end[2] == 'Z' || end[2] == 'X',
+		.threads = fields[THREADS],
+		.user_ns = pt_ticks_to_ns(fields[USER]),
+		.system_ns = pt_ticks_to_ns(fields[SYSTEM]),
+		.child_user_ns = pt_ticks_to_ns(fields[CHILD_USER]),
+		.child_system_ns = pt_ticks_to_ns(fields[CHILD_SYSTEM]),
+	};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(end - name - 1), name + 1);
+	return true;
+}
+
+int32_t pt_task_process(int32_t tid)
+{
+	static const char key[] = "\nTgid:\t";
+	char path[64], text[512];
+	uint64_t process;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	PT_TRY(read_start(path, text, sizeof(text)));
+
+	const char *line = strstr(text, key);
+
+	return line && pt_scan_u64(line + strlen(key), 10, &process) ? (int32_t)process : -ESRCH;
+}
+
+bool pt_task_gone(int32_t tid, bool whole)
+{
+	struct pt_task_stat stat;
+
+	/* A file that cannot be read proves nothing: descriptors may have run out. */
+	if (!pt_task_stat(tid, whole, &stat))
+		return kill(tid, 0) && errno == ESRCH;
+	return stat.exited && (!whole || stat.threads <= 1);
+}
+
+int pt_each_number(const char *path, int (*visit)(void *data, int number), void *data)
+{
+	PT_AUTOCLOSE int dir = PT_RETRY(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	_Alignas(struct dirent64) char buffer[4096];
+	long size;
+
+	if (dir < 0)
+		return -errno;
+	while ((size = PT_RETRY(syscall(SYS_getdents64, dir, buffer, sizeof(buffer)))) > 0) {
+		for (const char *at = buffer; at < buffer + size;) {
+			const char *name = at + offsetof(struct dirent64, d_name);
+			unsigned short length;
+			uint64_t number;
+			int rc;
+
+			memcpy(&length, at + offsetof(struct dirent64, d_reclen), sizeof(length));
+			at += length;
+			if (pt_parse_u64(name, 10, &number) && number <= INT_MAX) {
+				rc = visit(data, number);
+				if (rc)
+					return rc;
+			}
+		}
+	}
+	return size ? -errno : 0;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What /proc says about tasks. Nothing here allocates. */
+#pragma once
+
+#include "base/util.h"
+
+#define PT_TASK_NAME 64
+
+struct pt_task_stat {
+	char name[PT_TASK_NAME];
+	bool exited; /* a zombie */
+	uint32_t threads;
+	uint64_t user_ns, system_ns; /* to a clock tick */
+	uint64_t child_user_ns, child_system_ns; /* of its process's reaped children */
+};
+
+/* One thread's, or with whole its process's. False if it is gone. */
+bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat);
+/* The thread's process, or -errno. */
+int32_t pt_task_process(int32_t tid);
+/* Whether the thread, or with whole every thread of the process, has exited. */
+bool pt_task_gone(int32_t tid, bool whole);
+
+/*
+ * Visit each entry of a directory whose name is a number, until a visit returns other than 0.
+ * Returns that, 0 or -errno. Safe between fork() and exec().
+ */
+int pt_each_number(const char *path, int (*visit)(void *data, int number), void *data);
+
+uint64_t pt_ticks_to_ns(uint64_t ticks);
+uint64_t pt_monotonic_ns(void);

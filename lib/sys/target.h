@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a target, and the places where its events are opened. */
+#pragma once
+
+#include <pmutrace/target.h>
+
+#include "base/vec.h"
+#include "sys/command.h"
+#include "sys/cpuset.h"
+#include "sys/kernel.h"
+
+enum pt_target_kind {
+	PT_TARGET_TASKS, /* pids and tids; the calling thread is one tid */
+	PT_TARGET_COMMAND,
+	PT_TARGET_CPUS, /* the machine, unless there is a CPU list */
+	PT_TARGET_CGROUP,
+	PT_TARGET_USER, /* its places are every task on each CPU: the opener must filter by uid */
+};
+
+struct pt_task {
+	int32_t tid;
+	int32_t process;
+};
+
+/* Only the command's state changes after it is made. */
+struct pmutrace_target {
+	struct pt_refs refs;
+	struct pmutrace_context *ctx;
+	enum pt_target_kind kind;
+	bool inherit; /* tasks that they create later are included */
+	PT_VEC(int32_t) pids;
+	PT_VEC(struct pt_task) tids;
+	struct pt_command command;
+	struct pt_cpuset *cpus; /* NULL for all */
+	uint32_t uid; /* as the caller's user namespace numbers it */
+	int cgroup_fd;
+	uint64_t cgroup_id; /* 0 in cgroup v1 */
+	char *cgroup_path; /* its directory */
+};
+
+/* A new reference to the caller's target, or for NULL a new one for the calling thread. */
+int pt_target_get(struct pmutrace_context *ctx, const struct pmutrace_target *callers,
+		  struct pmutrace_target **target, struct pmutrace_error **err);
+
+static inline void pt_target_free_at(struct pmutrace_target **target)
+{
+	pmutrace_target_free(*target);
+}
+#define PT_AUTO_TARGET PT_CLEANUP(pt_target_free_at)
+
+static inline bool pt_target_has_tasks(const struct pmutrace_target *target)
+{
+	return target->kind == PT_TARGET_TASKS || target->kind == PT_TARGET_COMMAND;
+}
+
+/* A command before its exec. Starting must then not enable anything: the exec does. */
+static inline bool pt_target_held(const struct pmutrace_target *target)
+{
+	return target->kind == PT_TARGET_COMMAND && target->command.channel >= 0;
+}
+
+/* Set inherit; and for a group's leader, disabled and enable_on_exec. */
+static inline void pt_target_prepare(const struct pmutrace_target *target, struct pt_attr *attr,
+				     bool leader)
+{
+	attr->inherit = target->inherit;
+	attr->disabled = leader;
+	attr->enable_on_exec = leader && pt_target_held(target);
+}
+
+typedef PT_VEC(struct pt_place) pt_places;
+
+enum pt_expand {
+	PT_EXPAND_PER_CPU = 1 << 0, /* each task on each online CPU, as inherited sampling needs */
+	PT_EXPAND_THREADS_ONLY = 1 << 1, /* each task once, even if there is a CPU list */
+};
+
+/*
+ * Append the target's places as they are now, ordered by CPU and then by thread, and at least one.
+ * ctx says which CPUs are online. A task or CPU can go before it is opened: see pt_place_gone().
+ */
+int pt_target_expand(const struct pmutrace_context *ctx, const struct pmutrace_target *target,
+		     unsigned int how, pt_places *places, struct pmutrace_error **err);
+
+/* Whether a failed open means only that the place's task has exited or its CPU is offline. */
+bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *place, int errnum);
+
+/* Where the cgroups that perf events use are mounted. The caller frees it. */
+int pt_cgroup_mount(char **path, struct pmutrace_error **err);
+/* Fill in the target's cgroup_fd, cgroup_id and cgroup_path. */
+int pt_target_find_cgroup(struct pmutrace_target *target, const char *name,
+			  struct pmutrace_error **err);
+/* A user's name or number. An unknown one gives "Invalid User: NAME". */
+int pt_user_find(const char *name, uint32_t *uid, struct pmutrace_error **err);
