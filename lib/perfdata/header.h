@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* All that a perf.data file says besides its records. */
+#pragma once
+
+#include "base/intern.h"
+#include "base/text.h"
+#include "record/sample.h"
+
+/* The kinds of record that perf adds to the kernel's. */
+enum {
+	PT_PERF_OWN_RECORDS = 64,
+	PT_PERF_ATTR = 64,
+	PT_PERF_EVENT_TYPE = 65,
+	PT_PERF_TRACING_DATA = 66,
+	PT_PERF_BUILD_ID = 67,
+	PT_PERF_FINISHED_ROUND = 68,
+	PT_PERF_AUXTRACE = 71,
+	PT_PERF_EVENT_UPDATE = 78,
+	PT_PERF_FEATURE = 80,
+	PT_PERF_COMPRESSED = 81,
+	PT_PERF_COMPRESSED2 = 83,
+};
+
+#define PT_PERF_MAX_EVENTS 16384
+#define PT_PERF_MAX_SECTION ((size_t)256 << 20)
+
+struct pt_perf_input {
+	int fd;
+	bool seekable;
+	struct pmutrace_reader *reader; /* which says whether to salvage, and lists the damage */
+	uint64_t size; /* UINT64_MAX for a pipe */
+};
+
+struct pt_perf_build_id {
+	uint8_t size;
+	uint8_t bytes[20];
+};
+
+/* Starts zeroed. A string that the file lacks is NULL. */
+struct pt_perf_header {
+	struct pt_decoder decoder; /* has a layout for each event */
+	bool big_endian;
+	bool pipe_form;
+	bool compressed;
+	uint64_t data_start, data_end;
+	PT_VEC(const char *) names; /* by event, but perhaps fewer or more of them */
+	const char *hostname, *release, *arch;
+	uint32_t cpu_count;
+	uint64_t wall_ns, wall_time; /* one moment, since 1970 and on the records' clock; or 0 */
+	struct pt_text tracing; /* the tracepoints' formats, as at the start of a trace.dat file */
+	uint64_t tracing_offset;
+	struct pt_intern paths;
+	PT_VEC(struct pt_perf_build_id) build_ids; /* by path */
+	struct pt_arena arena;
+};
+
+/* start is the first 16 bytes of the file. In the pipe form that is the whole header. */
+int pt_perf_header_read(struct pt_perf_header *header, const struct pt_perf_input *input,
+			const uint8_t *start, struct pmutrace_error **err);
+/* Take note of one of perf's own records, which stand for the header in the pipe form. */
+int pt_perf_header_record(struct pt_perf_header *header, const uint8_t *bytes, size_t size,
+			  struct pmutrace_error **err);
+void pt_perf_header_free(struct pt_perf_header *header);
+
+/* One of the optional sections. Those that are of no use to us are not wanted. */
+bool pt_perf_feature_wanted(uint64_t feature);
+int pt_perf_feature_read(struct pt_perf_header *header, uint64_t feature, struct pt_cursor *in,
+			 struct pmutrace_error **err);
+/* Name an event by the rest of the cursor. */
+int pt_perf_name_event(struct pt_perf_header *header, size_t event, struct pt_cursor *in,
+		       struct pmutrace_error **err);
+/* perf's name for an event that the file does not name. */
+void pt_perf_default_name(const struct pt_attr *attr, struct pt_text *name);
+
+/* One record of the build id section. */
+int pt_perf_build_id_read(struct pt_perf_header *header, struct pt_cursor *in,
+			  struct pmutrace_error **err);
+/* Give a MAP record the build id that the file lists for its path, if it has none. */
+void pt_perf_build_id_fill(const struct pt_perf_header *header, struct pmutrace_record *record);

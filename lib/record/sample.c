@@ -1,0 +1,306 @@
+// SPDX-License-Identifier: MIT
+#include "record/sample.h"
+
+#define DETAIL_FIELDS \
+	(PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+
+struct field {
+	uint64_t bit;
+	size_t member; /* of struct pt_places */
+};
+#define FIELD(name, member)                                            \
+	{                                                              \
+		PERF_SAMPLE_##name, offsetof(struct pt_places, member) \
+	}
+
+/* Every field takes 8 bytes. One that we do not use names the size, which is written last. */
+static const struct field sample_fields[] = {
+	FIELD(IDENTIFIER, id),	FIELD(IP, ip),	      FIELD(TID, task),
+	FIELD(TIME, time),	FIELD(ADDR, address), FIELD(ID, id),
+	FIELD(STREAM_ID, size), FIELD(CPU, cpu),      FIELD(PERIOD, period),
+};
+static const struct field trailer_fields_backwards[] = {
+	FIELD(IDENTIFIER, id), FIELD(CPU, cpu),	  FIELD(STREAM_ID, size),
+	FIELD(ID, id),	       FIELD(TIME, time), FIELD(TID, task),
+};
+
+/* Returns the place that a further field would have. */
+static uint8_t place_fields(const struct field *fields, size_t count, uint64_t sample_type,
+			    struct pt_places *places)
+{
+	uint8_t at = 8;
+
+	for (size_t i = 0; i < count; i++) {
+		uint8_t *place = (uint8_t *)places + fields[i].member;
+
+		if (!(sample_type & fields[i].bit))
+			continue;
+		if (!*place)
+			*place = at;
+		at += 8;
+	}
+	return at;
+}
+
+static bool same_shape(const struct pt_layout *a, const struct pt_layout *b)
+{
+	return a->sample.id == b->sample.id && a->trailer.id == b->trailer.id;
+}
+
+int pt_decoder_add(struct pt_decoder *decoder, const struct pt_attr *attr, uint32_t event,
+		   struct pmutrace_error **err)
+{
+	uint64_t type = attr->sample_type;
+	struct pt_layout layout = {
+		.tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
+		.plain = !(type & (DETAIL_FIELDS | PERF_SAMPLE_READ | PERF_SAMPLE_RAW)),
+		.event = event,
+		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
+		.attr = *attr,
+	};
+
+	layout.sample.size =
+		place_fields(sample_fields, PT_COUNT(sample_fields), type, &layout.sample);
+	layout.trailer.size =
+		place_fields(trailer_fields_backwards, PT_COUNT(trailer_fields_backwards),
+			     attr->sample_id_all ? type : 0, &layout.trailer) -
+		8;
+	if (decoder->layouts.count && !same_shape(&layout, decoder->layouts.items))
+		return pt_fail(err, PMUTRACE_E_CORRUPT,
+			       "event %zu keeps its id in another place than the first event",
+			       decoder->layouts.count + 1);
+	return pt_vec_push(&decoder->layouts, layout) ? 0 : pt_no_memory(err);
+}
+
+int pt_decoder_add_id(struct pt_decoder *decoder, uint64_t id, uint32_t layout,
+		      struct pmutrace_error **err)
+{
+	return pt_map_set(&decoder->ids, id, layout) ? 0 : pt_no_memory(err);
+}
+
+void pt_decoder_free(struct pt_decoder *decoder)
+{
+	pt_vec_free(&decoder->layouts);
+	pt_map_free(&decoder->ids);
+	pt_map_free(&decoder->reading_index);
+	pt_vec_free(&decoder->readings);
+	free(decoder->scratch);
+}
+
+int pt_decoder_begin(struct pt_decoder *decoder, struct pmutrace_error **err)
+{
+	if (!decoder->scratch)
+		decoder->scratch = malloc(PT_DECODER_SCRATCH);
+	decoder->scratch_used = 0;
+	return decoder->scratch ? 0 : pt_no_memory(err);
+}
+
+/* The counter values in a sample. */
+struct readings {
+	const uint8_t *first;
+	uint64_t count;
+	size_t stride;
+	size_t id_at;
+};
+
+static struct readings take_readings(struct pt_cursor *in, uint64_t format)
+{
+	size_t times = 8 * (size_t)__builtin_popcountll(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+								  PERF_FORMAT_TOTAL_TIME_RUNNING));
+	size_t extras =
+		8 * (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PT_FORMAT_LOST));
+	struct readings readings = { .count = 1, .stride = 8 + times + extras, .id_at = 8 + times };
+
+	if (format & PERF_FORMAT_GROUP) {
+		readings = (struct readings){ .stride = 8 + extras, .id_at = 8 };
+		readings.count = pt_cursor_u64(in);
+		pt_cursor_bytes(in, times);
+	}
+	readings.first = pt_cursor_array(in, readings.count, readings.stride);
+	return readings;
+}
+
+static const void *take_bytes(struct pt_decoder *decoder, const void *bytes, size_t size)
+{
+	if (!bytes || !size)
+		return NULL;
+	return decoder->copy ? memcpy(pt_decoder_alloc(decoder, size), bytes, size) : bytes;
+}
+
+static const uint64_t *take_words(struct pt_decoder *decoder, struct pt_cursor *in, uint64_t count)
+{
+	const uint8_t *bytes = pt_cursor_array(in, count, 8);
+
+	if (!bytes || !count)
+		return NULL;
+	if (!decoder->swap && (uintptr_t)bytes % 8 == 0)
+		return take_bytes(decoder, bytes, count * 8);
+
+	uint64_t *words = pt_decoder_alloc(decoder, count * 8);
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = pt_load64(bytes + i * 8, decoder->swap);
+	return words;
+}
+
+static void skip_branches(struct pt_cursor *in, uint64_t branch_type)
+{
+	uint64_t count = pt_cursor_u64(in);
+
+	if (branch_type & PT_SAMPLE_BRANCH_HW_INDEX)
+		pt_cursor_u64(in);
+	pt_cursor_array(in, count, branch_type & PT_SAMPLE_BRANCH_COUNTERS ? 32 : 24);
+}
+
+static void take_user_state(struct pt_decoder *decoder, struct pt_cursor *in,
+			    const struct pt_attr *attr, struct pmutrace_record_sample *detail)
+{
+	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
+		detail->user_abi = pt_cursor_u64(in);
+	if (detail->user_abi) {
+		detail->user_register_mask = attr->sample_regs_user;
+		detail->user_registers =
+			take_words(decoder, in, __builtin_popcountll(attr->sample_regs_user));
+	}
+
+	uint64_t room = attr->sample_type & PERF_SAMPLE_STACK_USER ? pt_cursor_u64(in) : 0;
+
+	if (!room)
+		return;
+
+	const void *stack = pt_cursor_bytes(in, room);
+	uint64_t filled = pt_cursor_u64(in);
+
+	in->failed |= filled > room;
+	if (!in->failed) {
+		detail->user_stack = take_bytes(decoder, stack, filled);
+		detail->user_stack_size = filled;
+	}
+}
+
+/* What follows the readings, up to the last part that a record has a place for. */
+static void take_parts(struct pt_decoder *decoder, struct pt_cursor *in,
+		       const struct pt_layout *layout, struct pmutrace_record *record)
+{
+	uint64_t type = layout->attr.sample_type;
+	struct pmutrace_record_sample *detail = pt_decoder_alloc(decoder, sizeof(*detail));
+
+	*detail = (struct pmutrace_record_sample){ .size = sizeof(*detail) };
+	if (layout->sample.address)
+		detail->address = pt_load64(in->data + layout->sample.address, in->swap);
+	if (type & PERF_SAMPLE_CALLCHAIN) {
+		uint64_t depth = pt_cursor_u64(in);
+
+		detail->stack = take_words(decoder, in, depth);
+		detail->stack_depth = depth;
+	}
+	if (type & PERF_SAMPLE_RAW) {
+		uint32_t size = pt_cursor_u32(in);
+		const void *raw = pt_cursor_bytes(in, size);
+
+		if (layout->tracepoint) {
+			record->data = take_bytes(decoder, raw, size);
+			record->data_size = size;
+		}
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(in, layout->attr.branch_sample_type);
+	take_user_state(decoder, in, &layout->attr, detail);
+	if (type & DETAIL_FIELDS)
+		record->detail = detail;
+}
+
+/* Replace a counter's value by its growth since it was last seen. False if memory ran out. */
+static bool take_growth(struct pt_decoder *decoder, uint64_t key, uint64_t *value)
+{
+	uint32_t index = pt_map_get(&decoder->reading_index, key);
+
+	if (index == PT_NONE) {
+		index = decoder->readings.count;
+		if (!pt_vec_push(&decoder->readings, 0) ||
+		    !pt_map_set(&decoder->reading_index, key, index))
+			return false;
+	}
+
+	uint64_t before = decoder->readings.items[index];
+
+	decoder->readings.items[index] = *value;
+	/* A count that fell belongs to a new thread with an old number. */
+	if (*value >= before)
+		*value -= before;
+	return true;
+}
+
+/* One record for each counter of a group that has grown. */
+static int spread_readings(struct pt_decoder *decoder, const struct pt_layout *layout,
+			   const struct readings *readings, struct pmutrace_record *records,
+			   size_t capacity, struct pmutrace_error **err)
+{
+	const struct pmutrace_record sample = *records;
+	/* Threads that inherit a counter each have their own value under its id. */
+	uint64_t thread = layout->attr.inherit ? (uint64_t)(uint32_t)sample.tid << 40 : 0;
+	size_t made = 0, i = decoder->resume;
+
+	for (; i < readings->count && made < capacity; i++) {
+		const uint8_t *reading = readings->first + i * readings->stride;
+		uint64_t id = pt_load64(reading + readings->id_at, decoder->swap);
+		uint64_t value = pt_load64(reading, decoder->swap);
+		uint32_t index = pt_map_get(&decoder->ids, id);
+		const struct pt_layout *member =
+			index == PT_NONE ? layout : &decoder->layouts.items[index];
+
+		if (index == PT_NONE && readings->count > 1)
+			continue;
+		if (!take_growth(decoder, id ^ thread, &value))
+			return pt_no_memory(err);
+		if (!value)
+			continue;
+
+		struct pmutrace_record *record = &records[made++];
+
+		*record = sample;
+		record->event = member->event;
+		record->period = value;
+		if (member != layout) {
+			record->data = NULL;
+			record->data_size = 0;
+		}
+	}
+	decoder->resume = i < readings->count ? i : 0;
+	return (int)made;
+}
+
+static int decode_sample(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
+			 struct pmutrace_record *records, size_t capacity,
+			 struct pmutrace_error **err)
+{
+	const struct pt_layout *layout = pt_layout_of(decoder, bytes, size, true);
+	struct pt_cursor in = pt_cursor(bytes, size, decoder->swap);
+	struct readings readings = { 0 };
+
+	if (!layout)
+		return pt_fail(err, PMUTRACE_E_CORRUPT, "a sample belongs to no known event");
+	if (decoder->layouts.count > 1 && !layout->sample.id)
+		return pt_fail(err, PMUTRACE_E_CORRUPT,
+			       "a sample does not say which of several events it belongs to");
+	if (pt_cursor_bytes(&in, layout->sample.size))
+		pt_decode_fixed(layout, bytes, decoder->swap, decoder->cpu, records);
+	if (layout->attr.sample_type & PERF_SAMPLE_READ)
+		readings = take_readings(&in, layout->attr.read_format);
+	if (!layout->plain && !in.failed)
+		take_parts(decoder, &in, layout, records);
+	if (in.failed)
+		return pt_fail(err, PMUTRACE_E_CORRUPT,
+			       "a sample of %zu bytes is too short for its fields", size);
+	if (readings.count && layout->attr.read_format & PERF_FORMAT_ID)
+		return spread_readings(decoder, layout, &readings, records, capacity, err);
+	return 1;
+}
+
+int pt_decode(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
+	      struct pmutrace_record *records, size_t capacity, struct pmutrace_error **err)
+{
+	if (pt_load32(bytes, decoder->swap) == PERF_RECORD_SAMPLE)
+		return decode_sample(decoder, bytes, size, records, capacity, err);
+	return pt_decode_side_band(decoder, bytes, size, records, err);
+}
