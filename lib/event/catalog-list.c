@@ -2,6 +2,7 @@
 /* The entries of `perf list -j`. */
 #include "base/ascii.h"
 #include "base/intern.h"
+#include "event/builtin.h"
 #include "event/catalog-build.h"
 
 #define VALUE(entry, key) ((entry)->values[PT_KEY_##key])
@@ -40,7 +41,8 @@ static bool shows_newer_perf(const struct pt_json_entry *entry)
 {
 	const char *topic = VALUE(entry, Topic);
 
-	return VALUE(entry, MetricThreshold) || (type_starts(entry, "Raw") && VALUE(entry, Encoding)) ||
+	return VALUE(entry, MetricThreshold) ||
+	       (type_starts(entry, "Raw") && VALUE(entry, Encoding)) ||
 	       (type_starts(entry, "Hardware cache") && topic && !pt_casecmp(topic, "cache"));
 }
 
@@ -119,6 +121,14 @@ static const char *bare_name(struct pt_builder *builder, const char *name)
 static void add_event(struct capture *capture, const struct pt_json_entry *entry, const char *name)
 {
 	struct pt_builder *builder = capture->builder;
+	struct pt_builtin builtin;
+
+	/* A generic name needs no encoding, and must not be hidden by an entry that has none. */
+	if (!VALUE(entry, Encoding) && pt_builtin_find(name, &builtin)) {
+		builder->summary.repeated++;
+		return;
+	}
+
 	struct pt_catalog_event *event = pt_builder_event(builder, entry, name, capture->file);
 
 	if (!event)
@@ -161,7 +171,8 @@ static void add_metric(struct capture *capture, const struct pt_json_entry *entr
 				    core_type(metric->expression);
 
 	const char *key = builder->no_memory ? NULL :
-			  pt_builder_format(builder, "%s/%s", metric->where.pmu, metric->name);
+					       pt_builder_format(builder, "%s/%s",
+								 metric->where.pmu, metric->name);
 	uint32_t number = key ? pt_intern_add(&capture->metrics, key, strlen(key)) : PT_NONE;
 
 	builder->no_memory |= number == PT_NONE;
@@ -171,7 +182,8 @@ static void add_metric(struct capture *capture, const struct pt_json_entry *entr
 	struct pt_catalog_metric *first = &builder->metrics.items[number];
 
 	if (strcmp(first->expression, metric->expression) != 0)
-		first->error = "perf lists two expressions for it, and not which core type has which";
+		first->error =
+			"perf lists two expressions for it, and not which core type has which";
 	else if (!first->groups)
 		first->groups = metric->groups;
 	else if (metric->groups && strlen(first->groups) < 4096)
@@ -180,13 +192,13 @@ static void add_metric(struct capture *capture, const struct pt_json_entry *entr
 	builder->summary.repeated++;
 }
 
-/* A generic name is listed twice: once with no encoding, and once as its PMU's alias. */
+/* A name that is listed both with and without an encoding has it. */
 static void settle_events(struct capture *capture)
 {
 	struct pt_builder *builder = capture->builder;
 	size_t kept = 0;
 
-	pt_vec_for_each(event, &builder->events) {
+	pt_vec_for_each (event, &builder->events) {
 		event->cut_to_32_bits = !capture->newer;
 		if (!event->where.pmu && event->error_code == PMUTRACE_E_UNSUPPORTED &&
 		    pt_intern_find(&capture->encoded, event->name, strlen(event->name)) != PT_NONE)

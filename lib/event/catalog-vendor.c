@@ -13,26 +13,37 @@ static const struct {
 	const char *unit;
 	const char *pmu;
 } units[] = {
-	{ "CBO", "uncore_cbox" },    { "SBO", "uncore_sbox" },	 { "QPI LL", "uncore_qpi" },
-	{ "UPI LL", "uncore_upi" },  { "iMPH-U", "uncore_arb" }, { "NCU", "uncore_clock" },
-	{ "L3PMC", "amd_l3" },	     { "DFPMC", "amd_df" },	 { "UMCPMC", "amd_umc" },
-	{ "CPU-M-CF", "cpum_cf" },   { "CPU-M-SF", "cpum_sf" },	 { "PAI-CRYPTO", "pai_crypto" },
-	{ "PAI-EXT", "pai_ext" },    { "cpu", "" },		 { "default_core", "" },
+	{ "CBO", "uncore_cbox" },   { "SBO", "uncore_sbox" },
+	{ "QPI LL", "uncore_qpi" }, { "UPI LL", "uncore_upi" },
+	{ "iMPH-U", "uncore_arb" }, { "NCU", "uncore_clock" },
+	{ "L3PMC", "amd_l3" },	    { "DFPMC", "amd_df" },
+	{ "UMCPMC", "amd_umc" },    { "CPU-M-CF", "cpum_cf" },
+	{ "CPU-M-SF", "cpum_sf" },  { "PAI-CRYPTO", "pai_crypto" },
+	{ "PAI-EXT", "pai_ext" },   { "cpu", "" },
+	{ "default_core", "" },
 };
 
 /* Units that start like this already are a PMU's name. */
-static const char *const whole_names[] = { "cpu_", "uncore_", "arm_", "ali_", "amd_", "hisi_", "imx" };
+static const char *const whole_names[] = {
+	"cpu_", "uncore_", "arm_", "ali_", "amd_", "hisi_", "imx"
+};
 
 static const struct {
 	enum pt_key key;
 	const char *term;
 } plain_fields[] = {
-	{ PT_KEY_AnyThread, "any" },	     { PT_KEY_PortMask, "ch_mask" },
-	{ PT_KEY_CounterMask, "cmask" },     { PT_KEY_EdgeDetect, "edge" },
-	{ PT_KEY_Equal, "eq" },		     { PT_KEY_FCMask, "fc_mask" },
-	{ PT_KEY_Invert, "inv" },	     { PT_KEY_NodeType, "type" },
-	{ PT_KEY_RdWrMask, "rdwrmask" },     { PT_KEY_EnAllCores, "enallcores" },
-	{ PT_KEY_EnAllSlices, "enallslices" }, { PT_KEY_SliceId, "sliceid" },
+	{ PT_KEY_AnyThread, "any" },
+	{ PT_KEY_PortMask, "ch_mask" },
+	{ PT_KEY_CounterMask, "cmask" },
+	{ PT_KEY_EdgeDetect, "edge" },
+	{ PT_KEY_Equal, "eq" },
+	{ PT_KEY_FCMask, "fc_mask" },
+	{ PT_KEY_Invert, "inv" },
+	{ PT_KEY_NodeType, "type" },
+	{ PT_KEY_RdWrMask, "rdwrmask" },
+	{ PT_KEY_EnAllCores, "enallcores" },
+	{ PT_KEY_EnAllSlices, "enallslices" },
+	{ PT_KEY_SliceId, "sliceid" },
 	{ PT_KEY_ThreadMask, "threadmask" },
 };
 
@@ -138,12 +149,18 @@ static void add_code(const struct draft *draft)
 
 static void add_umask(const struct draft *draft)
 {
-	uint64_t umask = number(draft, PT_KEY_UMask);
+	uint64_t extension = 0;
 
 	/* Where there are port and function masks, UMaskExt only repeats them. */
 	if (!number(draft, PT_KEY_PortMask) && !number(draft, PT_KEY_FCMask))
-		umask |= shifted(draft, PT_KEY_UMaskExt, 8);
-	add_term(draft, "umask", umask);
+		extension = shifted(draft, PT_KEY_UMaskExt, 8);
+	/* An IIO box has those two masks in the bits where other boxes extend the umask. */
+	if (!strcmp(draft->event->where.pmu, "uncore_iio")) {
+		add_term(draft, "ch_mask", extension >> 12 & 0xfff);
+		add_term(draft, "fc_mask", extension >> 24 & 0x7);
+		extension &= ~(uint64_t)0x7fff000;
+	}
+	add_term(draft, "umask", number(draft, PT_KEY_UMask) | extension);
 }
 
 static void add_msr(const struct draft *draft)
@@ -284,7 +301,8 @@ struct pt_catalog_event *pt_builder_event(struct pt_builder *builder,
 	event->description = description(builder, entry);
 	event->error = read_scale(builder, entry, &event->scale, &event->unit);
 	event->error_code = event->error ? PMUTRACE_E_CORRUPT : 0;
-	event->deprecated = is_true(&(struct draft){ builder, entry, event, NULL }, PT_KEY_Deprecated);
+	event->deprecated =
+		is_true(&(struct draft){ builder, entry, event, NULL }, PT_KEY_Deprecated);
 	return event;
 }
 
@@ -378,7 +396,8 @@ void pt_builder_vendor_list(struct pt_builder *builder, const struct pt_json_lis
 		struct pt_catalog_unit where = { pmu_of(builder, &entry, file),
 						 pt_builder_keep(builder, VALUE(&entry, Compat)) };
 
-		if (VALUE(&entry, MetricName) && (metric = pt_builder_metric(builder, &entry, name)))
+		if (VALUE(&entry, MetricName) &&
+		    (metric = pt_builder_metric(builder, &entry, name)))
 			metric->where = where;
 		if (!VALUE(&entry, EventName) ||
 		    !(event = pt_builder_event(builder, &entry, VALUE(&entry, EventName), name)))

@@ -18,9 +18,9 @@ enum common_term {
 };
 
 static const char *const common_terms[] = {
-	"config",    "config1",	     "config2",	   "config3",	      "period",	     "freq",
-	"percore",   "name",	     "metric-id",  "call-graph",      "stack-size",  "max-stack",
-	"time",	     "nr",	     "inherit",	   "no-inherit",      "branch_type", "overwrite",
+	"config",	"config1",    "config2",	 "config3",    "period",      "freq",
+	"percore",	"name",	      "metric-id",	 "call-graph", "stack-size",  "max-stack",
+	"time",		"nr",	      "inherit",	 "no-inherit", "branch_type", "overwrite",
 	"no-overwrite", "aux-output", "aux-sample-size",
 };
 
@@ -161,8 +161,17 @@ static int need_number(struct encoder *encoder, const struct pt_term *term)
 	if (digits >= 16 && prefix + digits == value.length)
 		return fail(encoder, PMUTRACE_E_SYNTAX, value.at,
 			    "the number does not fit in 64 bits");
-	return fail(encoder, PMUTRACE_E_SYNTAX, value.at, "the term '%.*s' needs a number, not '%.*s'",
-		    PT_SPAN(term->name), PT_SPAN(value));
+	return fail(encoder, PMUTRACE_E_SYNTAX, value.at,
+		    "the term '%.*s' needs a number, not '%.*s'", PT_SPAN(term->name),
+		    PT_SPAN(value));
+}
+
+/* The perf that cut values listed each box, so an entry that stands for several is whole. */
+static bool may_be_cut(const struct encoder *encoder)
+{
+	const struct pt_catalog_event *entry = encoder->written ? NULL : encoder->definition->entry;
+
+	return entry && entry->cut_to_32_bits && !strcmp(entry->where.pmu, encoder->pmu->name);
 }
 
 static int apply_format(struct encoder *encoder, const struct pt_pmu_format *format,
@@ -171,8 +180,7 @@ static int apply_format(struct encoder *encoder, const struct pt_pmu_format *for
 	uint64_t *field = config_field(&encoder->attr->attr, format->field), bits;
 
 	PT_TRY(need_number(encoder, term));
-	if (!encoder->written && encoder->definition->entry &&
-	    encoder->definition->entry->cut_to_32_bits && __builtin_popcountll(format->mask) > 32)
+	if (may_be_cut(encoder) && __builtin_popcountll(format->mask) > 32)
 		return fail(encoder, PMUTRACE_E_UNSUPPORTED, term->name.at,
 			    "the term '%s' has %d bits, and this perf cut its values to 32 bits",
 			    format->name, __builtin_popcountll(format->mask));
@@ -210,7 +218,8 @@ static int apply_common(struct encoder *encoder, enum common_term which, const s
 	PT_TRY(need_number(encoder, term));
 	if (which == TERM_PERCORE) {
 		if (term->number > 1)
-			return fail(encoder, PMUTRACE_E_INVALID, term->value.at, "percore is 0 or 1");
+			return fail(encoder, PMUTRACE_E_INVALID, term->value.at,
+				    "percore is 0 or 1");
 		attr->marks = (attr->marks & ~PT_MARK_PERCORE) | (term->number * PT_MARK_PERCORE);
 		return 0;
 	}
@@ -241,8 +250,8 @@ static int apply_term(struct encoder *encoder, const struct pt_term *term)
 			    PT_SPAN(term->name));
 	if (encoder->written)
 		return pt_unknown_term(encoder->resolver, encoder->pmu, term);
-	return fail(encoder, PMUTRACE_E_NOT_FOUND, term->name.at, "unknown term '%.*s' for PMU '%s'",
-		    PT_SPAN(term->name), encoder->pmu->name);
+	return fail(encoder, PMUTRACE_E_NOT_FOUND, term->name.at,
+		    "unknown term '%.*s' for PMU '%s'", PT_SPAN(term->name), encoder->pmu->name);
 }
 
 /* A definition's "core=?" must be written out. */
@@ -354,5 +363,6 @@ int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		PT_TRY(apply_terms(&encoder, resolver->spec->terms.at));
 	}
 	pt_builtin_unit(attr);
-	return formats_of && formats_of->is_core ? mark_topdown(attr, formats_of, resolver->err) : 0;
+	return formats_of && formats_of->is_core ? mark_topdown(attr, formats_of, resolver->err) :
+						   0;
 }
