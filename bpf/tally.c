@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Summing sample periods by key. The filter's code runs first, and supplies the later arguments. */
+#include "table.h"
+
+INLINE void add(struct pt_bpf_cpu *cpu, bool keep, uint64_t period)
+{
+	if (!keep) {
+		__sync_fetch_and_add(&cpu->values[PARAM(EVENT)], period);
+		return;
+	}
+
+	struct pt_bpf_entry *entry = table_enter(cpu);
+
+	if (entry)
+		__sync_fetch_and_add(&entry->values[PARAM(EVENT)], period);
+	table_leave(cpu);
+}
+
+PROGRAM(tally_sample, void *ctx, uint64_t keep, uint64_t period)
+{
+	struct pt_bpf_cpu *cpu = element(POINTER(CPUS), current_cpu());
+
+	if (cpu)
+		add(cpu, keep, period);
+	return 0;
+}
+
+/*
+ * A tracepoint's program runs for every task, so the tasks of a target are kept in a map: those
+ * that it names by number, and their descendants by address.
+ */
+INLINE uint64_t *find_member(void)
+{
+	uint64_t key = current_task(), *state = map_lookup(POINTER(MEMBERS), &key);
+
+	if (state)
+		return state;
+	key = current_tid();
+	return map_lookup(POINTER(MEMBERS), &key);
+}
+
+PROGRAM(tally_hit, const uint64_t *args, uint64_t keep)
+{
+	struct pt_bpf_cpu *cpu = element(POINTER(CPUS), current_cpu());
+
+	/* Any other result would hide the hit from all of perf's users. */
+	if (!cpu || !cpu->on || outside_cgroup())
+		return 1;
+	if (PARAM(MEMBERS)) {
+		const uint64_t *state = find_member();
+
+		if (!state || *state != PT_BPF_MEMBER_NOW)
+			return 1;
+	}
+	add(cpu, keep, PARAM(WEIGHTED) ? peek64((uint64_t)args + 8) : 1);
+	return 1;
+}
+
+PROGRAM(member_fork, const uint64_t *args)
+{
+	const uint64_t *state = find_member();
+	uint64_t child = args[0];
+
+	if (state)
+		map_update(POINTER(MEMBERS), &child, state, 0);
+	return 0;
+}
+
+PROGRAM(member_exec, void *ctx)
+{
+	uint64_t *state = find_member();
+
+	if (state)
+		*state = PT_BPF_MEMBER_NOW;
+	return 0;
+}
+
+PROGRAM(member_exit, void *ctx)
+{
+	uint64_t key = current_task();
+
+	map_delete(POINTER(MEMBERS), &key);
+	key = current_tid();
+	map_delete(POINTER(MEMBERS), &key);
+	return 0;
+}

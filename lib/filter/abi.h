@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/* What the programs in bpf/ and the library agree on. It is compiled for both. */
+#pragma once
+
+#include <stdint.h>
+
+/* The kernel lets only GPL-compatible programs read counters. */
+#define PT_BPF_LICENSE "Dual MIT/GPL"
+
+/*
+ * A program gets its maps and settings from 64-bit loads whose upper half is this mark and whose
+ * lower half names a parameter. The loader writes the values in, so the verifier sees constants
+ * and removes the code that they rule out.
+ */
+#define PT_BPF_PARAM_MARK 0x7ab1e5ed
+
+enum pt_bpf_param {
+	/* Offsets in the kernel's structs. */
+	PT_P_TASK_LEADER,
+	PT_P_TASK_START,
+	PT_P_TASK_NAME,
+	PT_P_TASK_PID,
+	PT_P_PID_LEVEL,
+	PT_P_PID_NUMBERS,
+	PT_P_SAMPLE_FLAGS,
+	/* The caller's pid namespace: its depth, 0 for the initial one, and its address. */
+	PT_P_NS_LEVEL,
+	PT_P_NS,
+	/* A table. */
+	PT_P_CONTROL,
+	PT_P_CPUS,
+	PT_P_SLOTS,
+	PT_P_ENTRIES,
+	PT_P_SLOT_COUNT,
+	PT_P_ENTRY_COUNT,
+	PT_P_KEYS,
+	/* Which hits of a tracepoint belong to the target: a map of tasks or a cgroup, or 0. */
+	PT_P_MEMBERS,
+	PT_P_CGROUP,
+	/* The events. */
+	PT_P_EVENTS,
+	PT_P_EVENT_COUNT,
+	PT_P_EVENT,
+	PT_P_WEIGHTED,
+	/* Counting. */
+	PT_P_UID,
+	PT_P_SYSCALLS,
+	PT_P_SYSCALLS_LAST = PT_P_SYSCALLS + 3,
+	/* A gate. */
+	PT_P_STRIPES,
+	PT_P_PERIOD,
+	PT_P_SCRATCH,
+	PT_P_RECORD_ID,
+	PT_P_RECORD_COPY,
+	PT_P_RECORD_SIZE,
+	PT_P_RECORD_STRINGS,
+	PT_P_COUNT
+};
+
+#define PT_BPF_ANY_USER 0xffffffffU
+#define PT_BPF_NAME 16
+
+/* Offsets in struct upid, which is an int and a pointer. */
+#define PT_BPF_UPID_NS 8
+#define PT_BPF_UPID_SIZE 16
+
+/* CPUs share a gate's counters only on machines that have more of them than this. */
+#define PT_BPF_STRIPES 64
+struct pt_bpf_stripe {
+	uint64_t filtered;
+	uint64_t on;
+	uint64_t unused[6];
+};
+
+/* The room for a tracepoint's record, and for how many of its fields of variable size. */
+#define PT_BPF_RECORD_MAX 8192
+#define PT_BPF_RECORD_STRINGS 4
+struct pt_bpf_scratch {
+	uint64_t hits;
+	uint8_t record[PT_BPF_RECORD_MAX];
+};
+
+enum pt_bpf_key_bit {
+	PT_BPF_BY_PROCESS = 1 << 0,
+	PT_BPF_BY_THREAD = 1 << 1,
+	PT_BPF_BY_CPU = 1 << 2,
+	PT_BPF_BY_USER = 1 << 3,
+	PT_BPF_BY_CGROUP = 1 << 4,
+};
+
+/* Parts that were not chosen are 0. Ids are those of the initial namespaces. */
+struct pt_bpf_key {
+	uint64_t start_ns; /* tells apart the tasks that have had one pid */
+	uint64_t cgroup;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t uid;
+	uint32_t cpu;
+};
+
+struct pt_bpf_entry {
+	struct pt_bpf_key key;
+	char name[PT_BPF_NAME];
+	uint32_t pid; /* as the caller's namespace numbers it, or 0 */
+	uint32_t tid;
+	uint64_t slot; /* the one that points here */
+	uint64_t values[];
+};
+
+/* A table has two halves. Programs write to the active one while the library empties the other. */
+struct pt_bpf_control {
+	uint64_t active;
+	uint64_t used[2]; /* entries given out, after entry 0, which takes the overflow */
+};
+
+struct pt_bpf_cpu {
+	uint64_t busy; /* how many programs are using the table */
+	uint64_t on; /* whether hits of tracepoints count here */
+	uint64_t values[];
+};
+
+/* A counter's value, enabled time and running time. */
+#define PT_BPF_READING 3
+/* For counting, a CPU's values hold one of these for each event. */
+struct pt_bpf_count {
+	uint64_t last[PT_BPF_READING];
+	uint64_t sum[PT_BPF_READING];
+};
+
+/* The values in a map of members. */
+enum pt_bpf_member {
+	PT_BPF_MEMBER_AFTER_EXEC,
+	PT_BPF_MEMBER_NOW,
+};
