@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+/* The programs of a tally. */
+#include "base/ascii.h"
+#include "filter/expression.h"
+#include "filter/tracepoint.h"
+#include "tally/tally.h"
+
+/* How many of a target's tasks can be alive at once. The hits of any more are reported as lost. */
+#define MAX_MEMBERS 65536
+
+/* Tell the programs of tracepoints, which run for every task, what the target is. */
+static int set_scope(struct pmutrace_tally *tally, struct pt_bpf_params *params,
+		     struct pmutrace_error **err)
+{
+	const struct pmutrace_target *target = tally->target;
+
+	if (target->kind == PT_TARGET_CGROUP)
+		return pt_bpf_confine(&tally->bpf, target->cgroup_fd, params, err);
+	if (!pt_target_has_tasks(target))
+		return 0;
+
+	int map = pt_bpf_map(&tally->bpf, BPF_MAP_TYPE_HASH, sizeof(uint64_t), MAX_MEMBERS, err);
+
+	PT_TRY(map);
+	pt_bpf_param_map(params, PT_P_MEMBERS, map);
+	return pt_layout_pids(tally->events->ctx, params, err);
+}
+
+/* This comes after the tracepoints are hooked, so that a task is still a member as it exits. */
+static int track_members(struct pmutrace_tally *tally, const struct pt_bpf_params *params,
+			 const pt_places *places, struct pmutrace_error **err)
+{
+	bool held = pt_target_held(tally->target);
+	uint64_t state = held ? PT_BPF_MEMBER_AFTER_EXEC : PT_BPF_MEMBER_NOW;
+
+	PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exit", &pt_bpf_member_exit, params,
+				err));
+	if (tally->target->inherit)
+		PT_TRY(pt_bpf_load_hook(&tally->bpf, "task_newtask", &pt_bpf_member_fork, params,
+					err));
+	pt_vec_for_each (place, places)
+		PT_TRY(pt_bpf_set((int)params->values[PT_P_MEMBERS], &(uint64_t){ place->pid },
+				  &state, err));
+	return 0;
+}
+
+static int hook_tracepoint(struct pmutrace_tally *tally, uint32_t source,
+			   const struct pt_verdict *verdict, struct pt_bpf_params *params,
+			   struct pmutrace_error **err)
+{
+	struct pmutrace_context *ctx = tally->events->ctx;
+	PT_AUTO_TRACEPOINT struct pt_tracepoint tracepoint = { 0 };
+
+	PT_TRY(pt_tracepoint_find(ctx, verdict->attr->config, pt_tally_name(tally, source),
+				  &tracepoint, err));
+	/* These count their second argument, a time, and not their hits. */
+	params->values[PT_P_WEIGHTED] = !strcmp(tracepoint.system, "sched") &&
+					pt_skip_prefix(tracepoint.name, "sched_stat_");
+
+	enum bpf_prog_type type =
+		tracepoint.has_raw ? BPF_PROG_TYPE_RAW_TRACEPOINT : BPF_PROG_TYPE_TRACEPOINT;
+	int program =
+		pt_filter_load(&tally->bpf, ctx, verdict, type, &pt_bpf_tally_hit, params, err);
+
+	PT_TRY(program);
+	return pt_tracepoint_attach(&tally->bpf, ctx, &tracepoint, type, program, err);
+}
+
+static bool has_tracepoint(const struct pmutrace_events *events)
+{
+	pt_vec_for_each (one, &events->attrs)
+		if (one->attr.type == PERF_TYPE_TRACEPOINT)
+			return true;
+	return false;
+}
+
+int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *filter,
+		  const pt_places *places, struct pmutrace_error **err)
+{
+	const struct pmutrace_events *events = tally->events;
+	struct pt_verdict verdict = { filter, tally->target->kind == PT_TARGET_USER ?
+						      tally->target->uid :
+						      PT_BPF_ANY_USER };
+	struct pt_bpf_params params = { 0 };
+
+	PT_TRY(pt_table_open(&tally->table, events->ctx, &tally->bpf, &params, err));
+	if (has_tracepoint(events))
+		PT_TRY(set_scope(tally, &params, err));
+	/* Hooks run in the order of their attachment, and the exec itself should count. */
+	if (params.kinds[PT_P_MEMBERS] && pt_target_held(tally->target))
+		PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exec", &pt_bpf_member_exec,
+					&params, err));
+	for (uint32_t i = 0; i < events->attrs.count; i++) {
+		struct pt_tally_source *source = &tally->sources[i];
+
+		if (events->attrs.items[i].event == PT_NONE)
+			continue;
+		params.values[PT_P_EVENT] = events->attrs.items[i].event;
+		verdict.attr = &source->attr;
+		PT_TRY(pt_filter_fit(filter, events->ctx, pt_tally_name(tally, i), &source->attr,
+				     err));
+		if (source->attr.type == PERF_TYPE_TRACEPOINT)
+			PT_TRY(hook_tracepoint(tally, i, &verdict, &params, err));
+		else
+			PT_TRY(source->program = pt_filter_load(
+				       &tally->bpf, events->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
+				       &pt_bpf_tally_sample, &params, err));
+	}
+	return params.kinds[PT_P_MEMBERS] ? track_members(tally, &params, places, err) : 0;
+}

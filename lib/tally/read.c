@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/* Reading a tally, and holding its sums against the events' own counts. */
+#include "base/sized.h"
+#include "tally/tally.h"
+
+enum {
+	VALUE,
+	ENABLED,
+	RUNNING
+};
+
+static int read_sites(struct pmutrace_tally *tally, struct pmutrace_error **err)
+{
+	const struct pt_kernel *kernel = pt_kernel(tally->events->ctx);
+	/* A CPU's own event is enabled all the time, unless that CPU has been offline. */
+	bool must_advance = tally->steady && (tally->target->kind == PT_TARGET_CPUS ||
+					      tally->target->kind == PT_TARGET_USER);
+	struct pt_cpuset stalled = { 0 };
+
+	pt_vec_for_each (site, &tally->sites) {
+		uint64_t now[PT_BPF_READING];
+		ssize_t size = site->fd < 0 ? 0 : kernel->read(site->fd, now, sizeof(now));
+
+		if (size < 0)
+			return pt_fail_errno(err, (int)-size, "cannot read %s",
+					     pt_tally_name(tally, site->source));
+		if (size != sizeof(now))
+			continue;
+		if (must_advance && now[ENABLED] == site->reading[ENABLED])
+			pt_cpuset_add(&stalled, site->cpu);
+		memcpy(site->reading, now, sizeof(now));
+	}
+	pt_vec_for_each (site, &tally->sites)
+		if (site->fd >= 0 && pt_cpuset_has(&stalled, site->cpu))
+			kernel->close(pt_take_fd(&site->fd));
+	tally->steady = tally->running;
+	return 0;
+}
+
+/* The counts were read before the sums, so whatever they have in excess is missing from those. */
+static void total_event(struct pmutrace_tally *tally, uint32_t index)
+{
+	struct pt_tally_event *event = &tally->totals[index];
+	const struct pmutrace_tally_totals *cleared = &event->cleared;
+	const struct pt_table *table = &tally->table;
+	struct pmutrace_tally_totals all = { .period = cleared->period };
+	uint64_t counted = 0;
+	/* Each CPU may be between counting an occurrence and summing it. */
+	unsigned __int128 explained =
+		tally->running ? (unsigned __int128)all.period * table->cpu_count : 0;
+
+	pt_vec_for_each (site, &tally->sites) {
+		if (tally->events->attrs.items[site->source].event != index)
+			continue;
+		counted += site->reading[VALUE];
+		all.enabled_ns += site->reading[ENABLED];
+		all.running_ns += site->reading[RUNNING];
+		explained += PT_MAX(tally->sources[site->source].attr.sample_period, 1) - 1;
+	}
+	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++)
+		all.filtered +=
+			__atomic_load_n(&pt_table_cpu(table, cpu)->values[index], __ATOMIC_RELAXED);
+	for (size_t i = 0; i < pt_table_row_count(table); i++)
+		all.sum += pt_table_row(table, i)->values[index];
+	explained += cleared->sum + all.sum + all.filtered;
+	if (counted > explained + event->lost)
+		event->lost = counted - explained;
+
+	all.overflow = pt_table_row(table, 0)->values[index];
+	all.lost = event->lost - cleared->lost;
+	all.filtered -= cleared->filtered;
+	all.enabled_ns -= cleared->enabled_ns;
+	all.running_ns -= cleared->running_ns;
+	event->shown = all;
+}
+
+static void clear(struct pmutrace_tally *tally)
+{
+	for (size_t i = 0; i < tally->table.width; i++) {
+		struct pt_tally_event *event = &tally->totals[i];
+
+		event->cleared.sum += event->shown.sum;
+		event->cleared.filtered += event->shown.filtered;
+		event->cleared.lost += event->shown.lost;
+		event->cleared.enabled_ns += event->shown.enabled_ns;
+		event->cleared.running_ns += event->shown.running_ns;
+	}
+	pt_table_clear(&tally->table);
+}
+
+static struct pmutrace_tally_row describe(const struct pt_bpf_entry *entry, uint32_t keys)
+{
+	struct pmutrace_tally_row row = {
+		.start_ns = entry->key.start_ns,
+		.cgroup_id = entry->key.cgroup,
+		.pid = keys & (PT_BPF_BY_PROCESS | PT_BPF_BY_THREAD) ? (int32_t)entry->pid : -1,
+		.tid = keys & PT_BPF_BY_THREAD ? (int32_t)entry->tid : -1,
+		.cpu = keys & PT_BPF_BY_CPU ? (int32_t)entry->key.cpu : -1,
+		.uid = keys & PT_BPF_BY_USER ? entry->key.uid : UINT32_MAX,
+	};
+
+	memcpy(row.name, entry->name, sizeof(row.name));
+	return row;
+}
+
+PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
+				  struct pmutrace_tally_row *rows, size_t row_size, size_t capacity,
+				  size_t *count, struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, tally && count && (rows || !capacity));
+	PT_TRY(pt_row_check(row_size, error));
+	if (flags & ~PMUTRACE_TALLY_CLEAR)
+		return pt_fail(error, PMUTRACE_E_INVALID, "unknown read flags %#x", flags);
+	PT_TRY(read_sites(tally, error));
+	PT_TRY(pt_tally_follow_cpus(tally, error));
+	PT_TRY(pt_table_collect(&tally->table, error));
+
+	const struct pt_table *table = &tally->table;
+	size_t keys = pt_table_row_count(table) - 1;
+
+	*count = keys * table->width;
+	if (*count > capacity)
+		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER,
+			       "the tally has %zu rows, and there is room for %zu", *count,
+			       capacity);
+	for (size_t key = 0; key < keys; key++) {
+		const struct pt_bpf_entry *entry = pt_table_row(table, key + 1);
+		struct pmutrace_tally_row row = describe(entry, table->keys);
+
+		for (row.event = 0; row.event < table->width; row.event++) {
+			row.sum = entry->values[row.event];
+			pt_row_store(rows, row_size, key * table->width + row.event, &row);
+		}
+	}
+	for (uint32_t i = 0; i < table->width; i++)
+		total_event(tally, i);
+	if (flags & PMUTRACE_TALLY_CLEAR)
+		clear(tally);
+	return 0;
+}
+
+PT_EXPORT int pmutrace_tally_totals(const struct pmutrace_tally *tally, size_t event,
+				    struct pmutrace_tally_totals *totals, size_t totals_size,
+				    struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, tally && totals && event < tally->table.width);
+	PT_TRY(pt_row_check(totals_size, error));
+	pt_row_store(totals, totals_size, 0, &tally->totals[event].shown);
+	return 0;
+}
