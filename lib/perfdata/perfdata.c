@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "perfdata/perfdata.h"
 
+#include <sys/stat.h>
+
 #include <inttypes.h>
 
 #include "perfdata/scan.h"
@@ -305,6 +307,7 @@ int pt_perfdata_open(struct pt_reader_file *from, struct pmutrace_reader **reade
 
 	PT_AUTO_READER struct pmutrace_reader *made = &file->reader;
 	struct pt_scan *scan = &file->scan;
+	struct stat status;
 
 	pt_reader_init(made, &ops, pt_context_ref(from->ctx));
 	made->salvage = from->options.flags & PMUTRACE_READER_SALVAGE;
@@ -313,6 +316,8 @@ int pt_perfdata_open(struct pt_reader_file *from, struct pmutrace_reader **reade
 					      .reader = made,
 					      .size = from->seekable ? from->size : UINT64_MAX };
 	scan->queue.fd = from->seekable ? scan->input.fd : -1;
+	if (from->seekable && !fstat(scan->input.fd, &status))
+		made->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
 	PT_TRY(pt_perf_header_read(&scan->header, &scan->input, from->head, err));
 	scan->offset = scan->header.data_start;
 	/* In the pipe form the header is made of records, which come before the first sample. */

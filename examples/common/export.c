@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include "export.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const char *const formats[] = {
+	[PMUTRACE_EXPORT_FIREFOX] = "firefox", [PMUTRACE_EXPORT_GECKO] = "gecko",
+	[PMUTRACE_EXPORT_PPROF] = "pprof",     [PMUTRACE_EXPORT_FOLDED] = "folded",
+	[PMUTRACE_EXPORT_SVG] = "svg",
+};
+
+static bool choose_format(struct cli_export *export, const char *name)
+{
+	export->chosen = strcasecmp(name, "trace") != 0;
+	for (uint32_t format = 0; format < CLI_COUNT(formats); format++) {
+		if (!strcasecmp(name, formats[format])) {
+			export->options.format = format;
+			return true;
+		}
+	}
+	if (export->chosen)
+		cli_usage("'%s' is not a format; profiles are firefox, gecko, pprof, folded or svg",
+			  name);
+	return false;
+}
+
+bool cli_export_option(struct cli_export *export, int option, const char *argument)
+{
+	switch (option) {
+	case EXPORT_OPTION_FORMAT:
+		return choose_format(export, argument);
+	case EXPORT_OPTION_SYMFS:
+		export->given = "--symfs";
+		export->import.symfs = argument;
+		return true;
+	case EXPORT_OPTION_WEIGHT:
+		export->given = "--weight";
+		if (!strcasecmp(argument, "samples"))
+			export->options.flags |= PMUTRACE_EXPORT_UNWEIGHTED;
+		else if (!strcasecmp(argument, "period"))
+			export->options.flags &= ~PMUTRACE_EXPORT_UNWEIGHTED;
+		else
+			cli_usage("--weight is period or samples, not '%s'", argument);
+		return true;
+	case EXPORT_OPTION_INLINE:
+		export->given = "--inline";
+		export->options.flags |= PMUTRACE_EXPORT_INLINED;
+		return true;
+	case EXPORT_OPTION_NO_LINES:
+		export->given = "--no-lines";
+		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;
+		return true;
+	default:
+		return false;
+	}
+}
+
+void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
+		       struct pmutrace_reader *reader, int32_t timeout_ms)
+{
+	export->import.size = sizeof(export->import);
+	/* Lines would be read only to be left out. */
+	if (export->options.format == PMUTRACE_EXPORT_FOLDED &&
+	    !(export->options.flags & PMUTRACE_EXPORT_INLINED))
+		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;
+	cli_check(
+		pmutrace_profile_import(profile, reader, timeout_ms, &export->import, &cli_error));
+}
+
+void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile, const char *path)
+{
+	struct pmutrace_profile_summary summary;
+
+	export->options.size = sizeof(export->options);
+	cli_check(pmutrace_profile_export(profile, strcmp(path, "-") ? path : "/dev/stdout",
+					  &export->options, &cli_error));
+	cli_check(pmutrace_profile_summary(profile, &summary, sizeof(summary), &cli_error));
+	fputs(summary.text, stderr);
+	pmutrace_profile_free(profile);
+}
+
+void cli_export_file(struct cli_export *export, struct pmutrace_context *context,
+		     struct pmutrace_reader *reader, const char *path)
+{
+	struct pmutrace_profile *profile;
+
+	export->import.job = export->options.job = cli_job();
+	cli_check(pmutrace_profile_new(context, NULL, &profile, &cli_error));
+	cli_export_import(export, profile, reader, -1);
+	cli_export_write(export, profile, path);
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The options of the programs that write profiles. */
+#pragma once
+
+#include <pmutrace/profile.h>
+
+#include "cli.h"
+
+enum {
+	EXPORT_OPTION_FORMAT = 500,
+	EXPORT_OPTION_SYMFS,
+	EXPORT_OPTION_WEIGHT,
+	EXPORT_OPTION_INLINE,
+	EXPORT_OPTION_NO_LINES
+};
+
+/* For a program's table of long options, and for its help, where it describes --format itself. */
+/* clang-format off */
+#define EXPORT_OPTIONS                                               \
+	{ "format", required_argument, NULL, EXPORT_OPTION_FORMAT }, \
+	{ "symfs", required_argument, NULL, EXPORT_OPTION_SYMFS },   \
+	{ "weight", required_argument, NULL, EXPORT_OPTION_WEIGHT }, \
+	{ "inline", no_argument, NULL, EXPORT_OPTION_INLINE },       \
+	{ "no-lines", no_argument, NULL, EXPORT_OPTION_NO_LINES }
+/* clang-format on */
+#define EXPORT_HELP                                                                        \
+	"      --symfs DIR        look for programs and libraries under DIR\n"             \
+	"      --weight KIND      what a sample weighs: period (the default) or samples\n" \
+	"      --inline           list inlined functions in folded stacks too\n"           \
+	"      --no-lines         do not read source lines and inlined functions\n"
+
+/* Starts zeroed. */
+struct cli_export {
+	struct pmutrace_import_options import;
+	struct pmutrace_export_options options;
+	bool chosen; /* --format named a profile format */
+	const char *given; /* an option that only profiles take, or NULL */
+};
+
+/* Take one of the options above. False if it is another, or --format trace. */
+bool cli_export_option(struct cli_export *export, int option, const char *argument);
+/* As pmutrace_profile_import(), but it exits on a failure. */
+void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
+		       struct pmutrace_reader *reader, int32_t timeout_ms);
+/* Write the profile, print its summary on standard error, and free it. "-" is standard output. */
+void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile,
+		      const char *path);
+/* All of that for a file, which Ctrl-C cancels. */
+void cli_export_file(struct cli_export *export, struct pmutrace_context *context,
+		     struct pmutrace_reader *reader, const char *path);

@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: MIT */
+/* Profiles: samples with their stacks, for the Firefox Profiler, pprof and flame graphs. */
+#ifndef PMUTRACE_PROFILE_H
+#define PMUTRACE_PROFILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct pmutrace_context;
+struct pmutrace_error;
+struct pmutrace_job;
+struct pmutrace_reader;
+
+/**
+ * struct pmutrace_profile - samples and their stacks, by thread and event
+ *
+ * A profile is filled from readers and by the application, and can be written at any time, as
+ * often as wanted. Each string, frame and stack is stored once. Use a profile on one thread at a
+ * time.
+ */
+struct pmutrace_profile;
+
+/**
+ * struct pmutrace_profile_options - options for pmutrace_profile_new()
+ * @size: the size of this struct
+ * @flags: none are defined; 0
+ * @title: what viewers call the profile; by default, the name of its busiest process
+ */
+struct pmutrace_profile_options {
+	uint32_t size;
+	uint32_t flags;
+	const char *title;
+};
+
+/**
+ * pmutrace_profile_new() - create an empty profile
+ * @context: the context, or NULL for a default one
+ * @options: the options, or NULL for the defaults; strings are copied
+ * @profile: gets the profile
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_new(struct pmutrace_context *context,
+			 const struct pmutrace_profile_options *options,
+			 struct pmutrace_profile **profile, struct pmutrace_error **error);
+
+/**
+ * pmutrace_profile_free() - free a profile
+ * @profile: the profile, or NULL
+ */
+void pmutrace_profile_free(struct pmutrace_profile *profile);
+
+/**
+ * enum pmutrace_import_flag - choices for an import
+ * @PMUTRACE_IMPORT_NO_LINES: do not read DWARF for source lines and inlined functions
+ */
+enum pmutrace_import_flag {
+	PMUTRACE_IMPORT_NO_LINES = 1 << 0
+};
+
+/**
+ * struct pmutrace_import_options - options for pmutrace_profile_import()
+ * @size: the size of this struct
+ * @flags: PMUTRACE_IMPORT_* bits
+ * @symfs: a directory that stands for the root of the machine that made the recording
+ * @job: for progress and cancellation, or NULL
+ */
+struct pmutrace_import_options {
+	uint32_t size;
+	uint32_t flags;
+	const char *symfs;
+	struct pmutrace_job *job;
+};
+
+/**
+ * pmutrace_profile_import() - read records into a profile, and give their addresses names
+ * @profile: the profile
+ * @reader: a file's reader or a live one, from which nothing else reads
+ * @timeout_ms: for how long to read from a live source: 0 takes what is ready, and -1 goes on
+ *              until the source ends. A file ignores it, and is read to its end.
+ * @options: the options, or NULL for the defaults. Apart from the job, those of the first call
+ *           with a reader hold for the later ones.
+ * @error: gets the details of a failure; may be NULL
+ *
+ * With a live source, call this until pmutrace_reader_at_end(), in a loop or whenever
+ * pmutrace_reader_fd() polls readable. A signal makes it return early. The profile keeps the
+ * reader alive until then. After a failure the profile holds what was read before it.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+			    int32_t timeout_ms, const struct pmutrace_import_options *options,
+			    struct pmutrace_error **error);
+
+/**
+ * enum pmutrace_weight_unit - what the weights of an event's samples measure
+ * @PMUTRACE_WEIGHT_COUNT: occurrences
+ * @PMUTRACE_WEIGHT_CPU_NS: nanoseconds on a CPU, from which viewers also draw CPU use
+ * @PMUTRACE_WEIGHT_NS: other nanoseconds, such as those spent waiting
+ * @PMUTRACE_WEIGHT_BYTES: bytes
+ */
+enum pmutrace_weight_unit {
+	PMUTRACE_WEIGHT_COUNT = 0,
+	PMUTRACE_WEIGHT_CPU_NS = 1,
+	PMUTRACE_WEIGHT_NS = 2,
+	PMUTRACE_WEIGHT_BYTES = 3
+};
+
+/**
+ * pmutrace_profile_add_event() - add a kind of sample, or find the one that has this name
+ * @profile: the profile
+ * @name: the event's name, which is copied
+ * @unit: a PMUTRACE_WEIGHT_* unit; an event that exists must have the same
+ * @event: gets the event's number in this profile
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_event(struct pmutrace_profile *profile, const char *name, uint32_t unit,
+			       uint32_t *event, struct pmutrace_error **error);
+
+/**
+ * enum pmutrace_frame_origin - where a frame's code ran, which gives its category and colour
+ * @PMUTRACE_FRAME_USER: in a program or one of its libraries
+ * @PMUTRACE_FRAME_KERNEL: in the kernel
+ * @PMUTRACE_FRAME_JIT: in code that was made at run time
+ * @PMUTRACE_FRAME_OTHER: elsewhere, or nowhere that is known
+ */
+enum pmutrace_frame_origin {
+	PMUTRACE_FRAME_USER = 0,
+	PMUTRACE_FRAME_KERNEL = 1,
+	PMUTRACE_FRAME_JIT = 2,
+	PMUTRACE_FRAME_OTHER = 3
+};
+
+/**
+ * struct pmutrace_profile_frame - one call in a stack that the application gives
+ * @function: its name; with NULL, the frame is shown as library and address
+ * @library: the path or name of the library or module, or NULL
+ * @file: the source file, or NULL
+ * @address: the offset in the library, or 0
+ * @line: the line in @file, or 0
+ * @origin: a PMUTRACE_FRAME_* origin
+ */
+struct pmutrace_profile_frame {
+	const char *function;
+	const char *library;
+	const char *file;
+	uint64_t address;
+	uint32_t line;
+	uint32_t origin;
+};
+
+/**
+ * pmutrace_profile_add_stack() - add a stack, or find the one that has these frames
+ * @profile: the profile
+ * @prefix: the stack of the callers of the first frame, or 0 if it has none
+ * @frames: the frames, the outermost first; strings are copied and may hold any bytes
+ * @frame_size: the size of one of @frames
+ * @count: the number of @frames
+ * @stack: gets the stack's number in this profile, which any number of samples can use
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_stack(struct pmutrace_profile *profile, uint32_t prefix,
+			       const struct pmutrace_profile_frame *frames, size_t frame_size,
+			       size_t count, uint32_t *stack, struct pmutrace_error **error);
+
+/**
+ * struct pmutrace_profile_sample - a sample that the application gives
+ * @time_ns: when, on the clock of the imported records; if there are none, on CLOCK_MONOTONIC
+ * @weight: how much it stands for, in its event's unit
+ * @event: a number from pmutrace_profile_add_event()
+ * @stack: a number from pmutrace_profile_add_stack(), or 0 for no stack
+ * @pid: the process
+ * @tid: the thread
+ */
+struct pmutrace_profile_sample {
+	uint64_t time_ns;
+	uint64_t weight;
+	uint32_t event;
+	uint32_t stack;
+	int32_t pid;
+	int32_t tid;
+};
+
+/**
+ * pmutrace_profile_add_samples() - add the application's own samples
+ * @profile: the profile
+ * @samples: the samples, in any order
+ * @sample_size: the size of one of @samples
+ * @count: the number of @samples
+ * @error: gets the details of a failure; may be NULL
+ *
+ * If any of the samples is invalid, none is added.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_samples(struct pmutrace_profile *profile,
+				 const struct pmutrace_profile_sample *samples, size_t sample_size,
+				 size_t count, struct pmutrace_error **error);
+
+/**
+ * pmutrace_profile_name_thread() - set the name under which a thread is shown
+ * @profile: the profile
+ * @pid: the process
+ * @tid: the thread; if it equals @pid, the process gets the name too
+ * @name: the name, which is copied and may hold any bytes
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_name_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+				 const char *name, struct pmutrace_error **error);
+
+/**
+ * struct pmutrace_profile_summary - how far a profile can be trusted
+ * @samples: the samples in the profile
+ * @lost: the records that the source lost and counted, nearly all of which are samples
+ * @unnamed: the samples whose innermost frame has no name, and is shown as library and offset
+ * @cut_short: the samples whose stack does not reach the first function of its thread
+ * @throttled: how often the kernel paused an event that sampled too fast
+ * @text: all this for people, with each cause and its remedy, in lines that end with a newline.
+ *        It lasts until the next call on the profile.
+ */
+struct pmutrace_profile_summary {
+	uint64_t samples;
+	uint64_t lost;
+	uint64_t unnamed;
+	uint64_t cut_short;
+	uint64_t throttled;
+	const char *text;
+};
+
+/**
+ * pmutrace_profile_summary() - get the quality of a profile
+ * @profile: the profile
+ * @summary: gets the summary
+ * @summary_size: the size of @summary
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Every format but folded stacks also carries the text.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_summary(struct pmutrace_profile *profile,
+			     struct pmutrace_profile_summary *summary, size_t summary_size,
+			     struct pmutrace_error **error);
+
+/**
+ * enum pmutrace_export_format - the forms in which a profile is written
+ * @PMUTRACE_EXPORT_FIREFOX: the Firefox Profiler's processed format, version 55
+ * @PMUTRACE_EXPORT_GECKO: the Gecko format, version 31, which cannot carry weights
+ * @PMUTRACE_EXPORT_PPROF: pprof's protocol buffer
+ * @PMUTRACE_EXPORT_FOLDED: one event as lines of "thread;outermost;...;leaf WEIGHT"
+ * @PMUTRACE_EXPORT_SVG: one event as a flame graph
+ */
+enum pmutrace_export_format {
+	PMUTRACE_EXPORT_FIREFOX = 0,
+	PMUTRACE_EXPORT_GECKO = 1,
+	PMUTRACE_EXPORT_PPROF = 2,
+	PMUTRACE_EXPORT_FOLDED = 3,
+	PMUTRACE_EXPORT_SVG = 4
+};
+
+/**
+ * enum pmutrace_export_flag - choices for an export
+ * @PMUTRACE_EXPORT_GZIP: compress it even though its path does not end in ".gz"
+ * @PMUTRACE_EXPORT_UNWEIGHTED: let each sample count as 1, whatever it stands for
+ * @PMUTRACE_EXPORT_INLINED: list inlined functions in folded stacks too, which cannot tell them
+ *                           from calls
+ */
+enum pmutrace_export_flag {
+	PMUTRACE_EXPORT_GZIP = 1 << 0,
+	PMUTRACE_EXPORT_UNWEIGHTED = 1 << 1,
+	PMUTRACE_EXPORT_INLINED = 1 << 2
+};
+
+/**
+ * struct pmutrace_export_options - options for pmutrace_profile_export()
+ * @size: the size of this struct
+ * @flags: bits of enum pmutrace_export_flag
+ * @format: one of enum pmutrace_export_format
+ * @reserved: 0
+ * @event: the one event whose samples to write; its terms and modifiers may be left out. By
+ *         default all are written, or the first that has samples where the format holds only one.
+ * @job: for progress and cancellation, or NULL
+ */
+struct pmutrace_export_options {
+	uint32_t size;
+	uint32_t flags;
+	uint32_t format;
+	uint32_t reserved;
+	const char *event;
+	struct pmutrace_job *job;
+};
+
+/**
+ * pmutrace_profile_export() - write a profile to a file
+ * @profile: the profile, which keeps its samples
+ * @path: the file, which appears whole or not at all; gzipped if the path ends in ".gz"
+ * @options: the options, or NULL for the Firefox Profiler's processed format
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The context's log gets a warning if the format has to leave out weights or events.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_export(struct pmutrace_profile *profile, const char *path,
+			    const struct pmutrace_export_options *options,
+			    struct pmutrace_error **error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: MIT
+/* Reading a source into a profile. */
+#include "profile/import.h"
+
+#include <sys/stat.h>
+
+#include "base/job.h"
+#include "base/sized.h"
+#include "sys/procfs.h"
+
+#define BATCH 256
+/* A source that is never found empty must not keep a caller who asked not to wait. */
+#define MOST_WITHOUT_WAITING (64 * 1024)
+#define NS_PER_MS 1000000
+
+static pt_import_handler *const handlers[] = {
+	[PMUTRACE_RECORD_SAMPLE] = pt_import_sample, [PMUTRACE_RECORD_MAP] = pt_import_map,
+	[PMUTRACE_RECORD_NAME] = pt_import_name,     [PMUTRACE_RECORD_FORK] = pt_import_fork,
+	[PMUTRACE_RECORD_EXIT] = pt_import_exit,
+};
+
+void pt_import_free(struct pt_import *import)
+{
+	if (!import)
+		return;
+	pt_symbolizer_free(import->symbolizer);
+	pmutrace_reader_free(import->reader);
+	pt_vec_free(&import->events);
+	pt_vec_free(&import->frames);
+	free(import);
+}
+
+static void free_at(struct pt_import **import)
+{
+	pt_import_free(*import);
+}
+
+static bool is_live(const struct pmutrace_reader *reader)
+{
+	return reader->info.flags & PMUTRACE_SOURCE_LIVE;
+}
+
+static int adopt_clock(struct pmutrace_profile *profile, const struct pmutrace_reader *reader,
+		       struct pmutrace_error **err)
+{
+	const char *name = reader->buffers.items[0].clock;
+	uint32_t clock = pt_profile_string(profile, *name ? name : "unknown");
+
+	PT_TRY(pt_profile_check(profile, err));
+	if (profile->clock.name && profile->clock.name != clock)
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "the profile is on the clock '%s', and this source on '%s'",
+			       pt_string_at(profile, profile->clock.name),
+			       pt_string_at(profile, clock));
+	profile->clock.name = clock;
+	if (!profile->clock.dated && reader->info.wall_time_ns && reader->info.clock_time) {
+		profile->clock.dated = true;
+		profile->clock.to_unix_ns =
+			(int64_t)(reader->info.wall_time_ns - reader->info.clock_time);
+	}
+	return 0;
+}
+
+/* Where the source does not tie its clock to a date, use the best hint that there is. */
+static void estimate_date(struct pmutrace_profile *profile, const struct pmutrace_reader *reader)
+{
+	if (profile->clock.dated || profile->first_time > profile->last_time)
+		return;
+	if (reader->info.wall_time_ns) {
+		profile->clock.dated = true;
+		profile->clock.to_unix_ns =
+			(int64_t)(reader->info.wall_time_ns - profile->first_time);
+	} else if (reader->modified_ns && reader->at_end) {
+		profile->clock.dated = true;
+		profile->clock.to_unix_ns = (int64_t)(reader->modified_ns - profile->last_time);
+		pt_profile_note(profile, "The recording holds no date, so the profile ends at the "
+					 "file's: perf record -k mono stores one");
+	}
+}
+
+/* The host's name and the command line are left out: profiles get shared. */
+static void adopt_machine(struct pmutrace_profile *profile, const struct pmutrace_source_info *info)
+{
+	struct pt_profile_machine *machine = &profile->machine;
+
+	if (!machine->system && *info->release)
+		machine->system = pt_profile_format(profile, "Linux %s", info->release);
+	if (!machine->arch)
+		machine->arch = pt_profile_string(profile, info->arch);
+	if (!machine->cpu_count)
+		machine->cpu_count = info->cpu_count;
+}
+
+static int open_symbolizer(struct pt_import *import, const char *symfs, struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = import->reader;
+	struct pt_span kallsyms = { 0 };
+
+	if (reader->tracing && !is_live(reader))
+		PT_TRY(pt_tracing_text(reader->tracing, PT_TEXT_KALLSYMS, &kallsyms, err));
+
+	struct pt_symbolizer_options options = {
+		.live = is_live(reader),
+		.no_lines = import->flags & PMUTRACE_IMPORT_NO_LINES,
+		.symfs = symfs,
+		.arch = *reader->info.arch ? reader->info.arch : NULL,
+		.kallsyms = kallsyms.size ? kallsyms.data : NULL,
+		.kallsyms_size = kallsyms.size,
+	};
+
+	return pt_symbolizer_new(import->profile->ctx, &options, &import->symbolizer, err);
+}
+
+/* A mistyped directory would otherwise give a profile with no names. */
+static int check_symfs(const char *symfs, struct pmutrace_error **err)
+{
+	struct stat status;
+
+	if (symfs && stat(symfs, &status))
+		return pt_fail_errno(err, errno, "cannot use %s as the symfs", symfs);
+	if (symfs && !S_ISDIR(status.st_mode))
+		return pt_fail(err, PMUTRACE_E_INVALID, "the symfs %s is not a directory", symfs);
+	return 0;
+}
+
+static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+		 const struct pmutrace_import_options *options, struct pmutrace_error **err)
+{
+	if (!reader->events.count)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "a %s source has no samples to profile",
+			       reader->info.format);
+	PT_TRY(check_symfs(options->symfs, err));
+
+	PT_CLEANUP(free_at) struct pt_import *import = calloc(1, sizeof(*import));
+
+	if (!import || !pt_vec_reserve(&profile->imports, 1))
+		return pt_no_memory(err);
+	import->profile = profile;
+	import->reader = pt_reader_ref(reader);
+	import->flags = options->flags;
+	PT_TRY(open_symbolizer(import, options->symfs, err));
+	PT_TRY(adopt_clock(profile, reader, err));
+	adopt_machine(profile, &reader->info);
+	pt_import_events(import);
+	profile->imports.items[profile->imports.count++] = pt_take(import);
+	return pt_profile_check(profile, err);
+}
+
+static int take_batch(struct pt_import *import, int32_t timeout_ms, size_t *count,
+		      struct pmutrace_error **err)
+{
+	struct pmutrace_record records[BATCH];
+
+	PT_TRY(pmutrace_reader_read(import->reader, records, sizeof(*records), BATCH, timeout_ms,
+				    count, err));
+	for (const struct pmutrace_record *record = records; record < records + *count; record++)
+		if (record->type < PT_COUNT(handlers) && handlers[record->type])
+			PT_TRY(handlers[record->type](import, record, err));
+	import->records += *count;
+	return pt_profile_check(import->profile, err);
+}
+
+static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmutrace_job *job,
+			struct pmutrace_error **err)
+{
+	bool timed = is_live(import->reader) && timeout_ms >= 0;
+	int64_t deadline = (int64_t)pt_monotonic_ns() + (int64_t)timeout_ms * NS_PER_MS;
+	size_t count, overtime = 0;
+
+	do {
+		int64_t left = timed ? PT_MAX(deadline - (int64_t)pt_monotonic_ns(), 0) : 0;
+
+		PT_TRY(pt_job_step(job, import->records, 0, err));
+		PT_TRY(take_batch(import,
+				  timed ? (int32_t)((left + NS_PER_MS - 1) / NS_PER_MS) : -1,
+				  &count, err));
+		overtime += timed && !left ? count : 0;
+	} while (count && overtime < MOST_WITHOUT_WAITING);
+	return 0;
+}
+
+static int count_losses(struct pt_import *import, struct pmutrace_error **err)
+{
+	struct pt_quality *quality = &import->profile->quality;
+	struct pmutrace_source_totals totals;
+
+	PT_TRY(pmutrace_reader_totals(import->reader, &totals, sizeof(totals), err));
+	quality->lost += totals.lost - import->counted.lost;
+	quality->uncounted_losses += totals.uncounted_losses - import->counted.uncounted_losses;
+	quality->throttled += totals.throttled - import->counted.throttled;
+	import->counted = totals;
+	if (import->reader->damage.count)
+		pt_profile_note(import->profile,
+				"The file is damaged: only what could be salvaged is here");
+	return 0;
+}
+
+PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
+				      struct pmutrace_reader *reader, int32_t timeout_ms,
+				      const struct pmutrace_import_options *options,
+				      struct pmutrace_error **err)
+{
+	struct pmutrace_import_options ours;
+	size_t at = 0;
+
+	PT_REQUIRE(err, profile && reader);
+	PT_TRY(pt_options(&ours, options, PMUTRACE_IMPORT_NO_LINES, err));
+	PT_TRY(pt_profile_check(profile, err));
+	while (at < profile->imports.count && profile->imports.items[at]->reader != reader)
+		at++;
+	if (at == profile->imports.count && pmutrace_reader_at_end(reader))
+		return 0;
+	if (at == profile->imports.count)
+		PT_TRY(begin(profile, reader, &ours, err));
+
+	struct pt_import *import = profile->imports.items[at];
+	int rc = take_records(import, timeout_ms, ours.job, err);
+	int counted = count_losses(import, rc ? NULL : err);
+
+	estimate_date(profile, reader);
+	PT_TRY(rc ?: counted);
+	/* Symbol tables are the larger part of the memory, and a writer has no use for them. */
+	if (pmutrace_reader_at_end(reader)) {
+		profile->imports.items[at] = profile->imports.items[--profile->imports.count];
+		pt_import_free(import);
+	}
+	return pt_profile_check(profile, err);
+}

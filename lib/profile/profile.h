@@ -1,0 +1,327 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A profile in memory. Everything refers to everything else by index. String, library and stack 0
+ * mean "none". Times are nanoseconds on the profile's clock.
+ *
+ * The functions that add to a profile do not fail. If memory runs out they set "failed" and give
+ * an index that is safe to pass on, so their callers check once, with pt_profile_check().
+ */
+#pragma once
+
+#include <pmutrace/profile.h>
+
+#include "base/context.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "symbol/symbolizer.h"
+
+/* Of frames and of markers. The first four are the public origins. */
+enum pt_category {
+	PT_CATEGORY_USER = PMUTRACE_FRAME_USER,
+	PT_CATEGORY_KERNEL = PMUTRACE_FRAME_KERNEL,
+	PT_CATEGORY_JIT = PMUTRACE_FRAME_JIT,
+	PT_CATEGORY_OTHER = PMUTRACE_FRAME_OTHER,
+	PT_CATEGORY_RUNNING,
+	PT_CATEGORY_RUNNABLE,
+	PT_CATEGORY_SLEEPING,
+	PT_CATEGORY_SYSCALL,
+	PT_CATEGORY_INTERRUPT,
+	PT_CATEGORY_TRACE,
+	PT_CATEGORY_MARK,
+	PT_CATEGORY_LOST,
+	PT_CATEGORY_COUNT
+};
+
+/* The next three are interned as bytes, so they have no padding. */
+struct pt_profile_library {
+	uint32_t name;
+	uint32_t path;
+	uint32_t build_id; /* in hexadecimal */
+};
+
+struct pt_profile_function {
+	uint32_t name;
+	uint32_t library;
+	uint32_t file;
+};
+
+struct pt_stack_frame {
+	uint64_t address; /* in the library, or 0 */
+	uint32_t function;
+	uint32_t line;
+	uint32_t inlined_in; /* the frame that comes before it, if inline_depth is not 0 */
+	uint16_t inline_depth;
+	uint8_t category;
+	uint8_t unnamed; /* the function's name is made of library and offset */
+};
+
+/* A stack: a frame, and the stack of its callers, which has a lower index. */
+struct pt_node {
+	uint32_t frame;
+	uint32_t prefix;
+	uint32_t recent; /* the child that was last looked up, which spares most hashing */
+};
+
+struct pt_profile_event {
+	uint32_t name;
+	uint32_t unit; /* PMUTRACE_WEIGHT_* */
+	bool cycles; /* CPU use can be drawn from its weights, though not in nanoseconds */
+	uint64_t interval_ns; /* between samples, as asked for; 0 if unknown */
+	uint64_t samples;
+	uint64_t weight;
+	uint64_t least_weight, most_weight;
+};
+
+struct pt_profile_sample {
+	uint64_t time;
+	uint64_t weight;
+	uint32_t stack;
+};
+
+/* One thread's samples of one event. They need not be added in time order. */
+struct pt_track {
+	uint32_t event;
+	bool unsorted;
+	PT_VEC(struct pt_profile_sample) samples;
+};
+
+enum pt_value_format {
+	PT_VALUE_SIGNED,
+	PT_VALUE_UNSIGNED,
+	PT_VALUE_HEX,
+	PT_VALUE_STRING, /* the value is a string's index */
+	PT_VALUE_NS,
+	PT_VALUE_BYTES,
+	PT_VALUE_DOUBLE, /* the value holds the bits of a double */
+};
+
+struct pt_marker_field {
+	uint32_t name;
+	uint32_t format;
+};
+
+enum pt_marker_flag {
+	PT_MARKER_IN_TIMELINE = 1 << 0, /* drawn on the thread's track, not only in the charts */
+	PT_MARKER_NESTED = 1 << 1, /* such spans nest like calls */
+};
+
+/* What markers of one kind have in common. The Firefox Profiler calls it a schema. */
+struct pt_marker_kind {
+	uint32_t name; /* unique, and none of the viewer's own, such as "Text" or "IPC" */
+	uint32_t label; /* a template such as "{marker.data.pid}"; with none, all fields show */
+	uint32_t flags;
+	uint32_t first_field;
+	uint32_t field_count;
+};
+
+/* The values are those of the Firefox formats. */
+enum pt_marker_phase {
+	PT_MARKER_INSTANT = 0, /* at start */
+	PT_MARKER_INTERVAL = 1,
+	PT_MARKER_UNFINISHED = 2, /* from start until after the profile */
+	PT_MARKER_UNSTARTED = 3, /* from before the profile until end */
+};
+
+struct pt_marker {
+	uint64_t start, end;
+	uint32_t name;
+	uint32_t kind;
+	uint32_t stack;
+	uint32_t first_value; /* set by pt_profile_marker() */
+	uint8_t phase;
+	uint8_t category;
+};
+
+/* A task from its fork or exec until its exit or next exec. */
+struct pt_thread {
+	int32_t pid, tid;
+	uint32_t name;
+	uint32_t leader; /* the main thread of its process, which may be itself */
+	uint32_t previous; /* what had this pid and tid before, or PT_NONE */
+	uint64_t start, end; /* 0 if unknown */
+	PT_VEC(struct pt_track) tracks; /* by ascending event */
+	PT_VEC(struct pt_marker) markers; /* in any order */
+};
+
+struct pt_counter_point {
+	uint64_t time;
+	double change; /* since the point before */
+};
+
+struct pt_counter_track {
+	uint32_t name;
+	uint32_t category; /* a string, from which the viewer chooses how to draw it */
+	uint32_t description;
+	uint32_t thread; /* it is shown with this one's process */
+	PT_VEC(struct pt_counter_point) points; /* in any order */
+};
+
+struct pt_unnamed {
+	uint64_t samples;
+	enum pt_library_state state;
+	enum pt_category category;
+};
+
+struct pt_quality {
+	uint64_t lost;
+	uint64_t uncounted_losses;
+	uint64_t throttled;
+	uint64_t cut_short[PT_STACK_TOO_DEEP + 1];
+	PT_VEC(struct pt_unnamed) unnamed; /* by library */
+	struct pt_intern notes; /* further lines for the summary */
+};
+
+struct pt_profile_clock {
+	uint32_t name; /* as its source calls it; none until something is imported */
+	bool dated;
+	int64_t to_unix_ns; /* add it to a time to get the date, if dated */
+};
+
+/* Strings about the machine that made the recording. */
+struct pt_profile_machine {
+	uint32_t system; /* such as "Linux 6.1.0" */
+	uint32_t arch, cpu;
+	uint32_t cpu_count;
+};
+
+struct pmutrace_profile {
+	struct pmutrace_context *ctx;
+	bool failed;
+	uint32_t title;
+	struct pt_profile_clock clock;
+	struct pt_profile_machine machine;
+	uint64_t first_time, last_time; /* first is above last while the profile is empty */
+
+	struct pt_intern strings, libraries, functions, frames;
+	PT_VEC(struct pt_node) stacks;
+	uint32_t *stack_slots; /* a hash table of the stacks, 0 where empty */
+	size_t stack_slot_count;
+
+	PT_VEC(struct pt_profile_event) events;
+	PT_VEC(struct pt_thread) threads;
+	struct pt_map thread_by_ids, thread_by_tid; /* each gives the newest */
+	PT_VEC(struct pt_marker_kind) marker_kinds;
+	PT_VEC(struct pt_marker_field) marker_fields;
+	PT_VEC(uint64_t) marker_values;
+	PT_VEC(struct pt_counter_track) counters;
+
+	PT_VEC(struct pt_import *) imports; /* the readers that have not ended yet */
+	struct pt_quality quality;
+	struct pt_text summary;
+};
+
+/* Fails if memory ran out in any call so far. Such a profile lacks something, and stays failed. */
+static inline int pt_profile_check(const struct pmutrace_profile *profile,
+				   struct pmutrace_error **err)
+{
+	return pt_unlikely(profile->failed) ? pt_no_memory(err) : 0;
+}
+
+/* Note whether an allocation succeeded, and pass that on. */
+static inline bool pt_profile_got(struct pmutrace_profile *profile, bool succeeded)
+{
+	if (pt_unlikely(!succeeded))
+		profile->failed = true;
+	return succeeded;
+}
+
+/* Strings, frames and stacks: stacks.c. */
+
+void pt_profile_tables_init(struct pmutrace_profile *profile);
+void pt_profile_tables_free(struct pmutrace_profile *profile);
+/* NULL is string 0, as "" is. */
+uint32_t pt_profile_string(struct pmutrace_profile *profile, const char *string);
+uint32_t pt_profile_bytes(struct pmutrace_profile *profile, const void *bytes, size_t size);
+PT_PRINTF(2, 3) uint32_t pt_profile_format(struct pmutrace_profile *profile, const char *fmt, ...);
+/* name may be NULL, for the last part of the path. */
+uint32_t pt_profile_library(struct pmutrace_profile *profile, const char *path, const char *name,
+			    const uint8_t *build_id, size_t build_id_size);
+uint32_t pt_profile_function(struct pmutrace_profile *profile, uint32_t name, uint32_t library,
+			     uint32_t file);
+/* The name of a function that has none. */
+uint32_t pt_profile_offset_name(struct pmutrace_profile *profile, uint32_t library,
+				uint64_t offset);
+uint32_t pt_profile_frame(struct pmutrace_profile *profile, const struct pt_stack_frame *frame);
+uint32_t pt_profile_push_slowly(struct pmutrace_profile *profile, uint32_t prefix, uint32_t frame);
+
+/* The stack in which prefix calls frame. */
+static inline uint32_t pt_profile_push(struct pmutrace_profile *profile, uint32_t prefix,
+				       uint32_t frame)
+{
+	const struct pt_node *nodes = profile->stacks.items;
+	uint32_t recent = nodes[prefix].recent;
+
+	if (pt_likely(recent && nodes[recent].frame == frame))
+		return recent;
+	return pt_profile_push_slowly(profile, prefix, frame);
+}
+
+static inline const char *pt_string_at(const struct pmutrace_profile *profile, uint32_t index)
+{
+	return profile->strings.all.items[index].bytes;
+}
+
+static inline const struct pt_profile_library *pt_library_at(const struct pmutrace_profile *profile,
+							     uint32_t index)
+{
+	return (const void *)profile->libraries.all.items[index].bytes;
+}
+
+static inline const struct pt_profile_function *pt_function_at(
+	const struct pmutrace_profile *profile, uint32_t index)
+{
+	return (const void *)profile->functions.all.items[index].bytes;
+}
+
+static inline const struct pt_stack_frame *pt_frame_at(const struct pmutrace_profile *profile,
+						       uint32_t index)
+{
+	return (const void *)profile->frames.all.items[index].bytes;
+}
+
+/* Threads: threads.c. Thread 0 is nobody's, and is never written. */
+
+/* The thread that had these ids at that time, which is added if there is none. */
+uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+			   uint64_t time);
+/* The same, for a source that does not know processes: an unknown thread is its own. */
+uint32_t pt_profile_task(struct pmutrace_profile *profile, int32_t tid, uint64_t time);
+/* A thread that starts now, by a fork or an exec. What had its ids before has ended. */
+uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+				 uint64_t time);
+/* The thread's name, made from its ids if it has none. */
+uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t thread);
+void pt_profile_threads_free(struct pmutrace_profile *profile);
+
+/* What happens in time: tracks.c. */
+
+/* The event with this name, or PT_NONE. */
+uint32_t pt_profile_find_event(const struct pmutrace_profile *profile, uint32_t name);
+/* Finds or adds. Each event has a track of its own in each thread that has its samples. */
+uint32_t pt_profile_event(struct pmutrace_profile *profile, uint32_t name, uint32_t unit);
+void pt_profile_sample(struct pmutrace_profile *profile, uint32_t thread, uint32_t event,
+		       uint64_t time, uint32_t stack, uint64_t weight);
+/* Finds the kind with this name, or adds it with a copy of kind->field_count fields. */
+uint32_t pt_profile_marker_kind(struct pmutrace_profile *profile, const struct pt_marker_kind *kind,
+				const struct pt_marker_field *fields);
+/* values has one for each field of the marker's kind. */
+void pt_profile_marker(struct pmutrace_profile *profile, uint32_t thread,
+		       const struct pt_marker *marker, const uint64_t *values);
+/* Adds a track with no points. */
+uint32_t pt_profile_counter(struct pmutrace_profile *profile, uint32_t thread, const char *name,
+			    const char *category, const char *description);
+void pt_profile_count(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
+		      double change);
+/* Put samples, markers and points in time order. */
+void pt_profile_sort(struct pmutrace_profile *profile);
+
+/* Quality: summary.c. */
+
+/* Count a sample whose innermost frame has no name. */
+void pt_profile_unnamed(struct pmutrace_profile *profile, const struct pt_stack_frame *frame,
+			enum pt_library_state state);
+/* Add a line to the summary, unless it is there already. */
+PT_PRINTF(2, 3) void pt_profile_note(struct pmutrace_profile *profile, const char *fmt, ...);
+/* Fill in the summary, whose text is in profile->summary. */
+void pt_profile_summarize(struct pmutrace_profile *profile,
+			  struct pmutrace_profile_summary *summary);

@@ -1,0 +1,362 @@
+// SPDX-License-Identifier: MIT
+/* pprof's profile.proto. Its fields may come in any order, so each table is written once known. */
+#include "profile/export.h"
+
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+enum {
+	VALUE_TYPE_TYPE = 1,
+	VALUE_TYPE_UNIT = 2
+};
+enum {
+	SAMPLE_LOCATION = 1,
+	SAMPLE_VALUE = 2,
+	SAMPLE_LABEL = 3
+};
+enum {
+	LABEL_KEY = 1,
+	LABEL_STRING = 2
+};
+enum {
+	MAPPING_ID = 1,
+	MAPPING_LIMIT = 3,
+	MAPPING_FILE = 5,
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7
+};
+enum {
+	LOCATION_ID = 1,
+	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4
+};
+enum {
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2
+};
+enum {
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_FILE = 4
+};
+enum {
+	WIRE_VARINT = 0,
+	WIRE_BYTES = 2
+};
+
+static const char *const unit_names[] = {
+	[PMUTRACE_WEIGHT_COUNT] = "count",
+	[PMUTRACE_WEIGHT_CPU_NS] = "nanoseconds",
+	[PMUTRACE_WEIGHT_NS] = "nanoseconds",
+	[PMUTRACE_WEIGHT_BYTES] = "bytes",
+};
+
+struct total {
+	uint64_t samples, weight;
+};
+
+struct pprof {
+	struct pt_export *out;
+	struct pmutrace_profile *profile;
+	struct pt_text message, part, labels;
+	struct pt_intern strings;
+	/* A location is a frame together with those that it is inlined in. */
+	struct pt_subset stacks, locations, functions, libraries;
+	struct total *totals; /* by number in stacks */
+};
+
+static void put_varint(struct pt_text *text, uint64_t value)
+{
+	uint8_t bytes[10];
+	size_t size = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		bytes[size++] = value | 0x80;
+	bytes[size++] = value;
+	pt_text_add(text, bytes, size);
+}
+
+static void put_number(struct pt_text *text, unsigned int field, uint64_t value)
+{
+	if (!value)
+		return;
+	put_varint(text, field << 3 | WIRE_VARINT);
+	put_varint(text, value);
+}
+
+/* Move the finished message or packed array onto the text. */
+static void put_part(struct pprof *pprof, struct pt_text *text, unsigned int field,
+		     struct pt_text *part)
+{
+	pt_export_got(pprof->out, !part->failed);
+	put_varint(text, field << 3 | WIRE_BYTES);
+	put_varint(text, part->size);
+	pt_text_add(text, part->data, part->size);
+	pt_text_clear(part);
+}
+
+static void end_message(struct pprof *pprof, unsigned int field)
+{
+	put_part(pprof, &pprof->out->text, field, &pprof->message);
+	pt_export_drain(pprof->out);
+}
+
+static uint32_t bytes_index(struct pprof *pprof, const char *bytes, size_t size)
+{
+	uint32_t index = pt_intern_add(&pprof->strings, bytes, size);
+
+	pt_export_got(pprof->out, index != PT_NONE);
+	return index;
+}
+
+static uint32_t text_index(struct pprof *pprof, const char *text)
+{
+	return bytes_index(pprof, text, strlen(text));
+}
+
+static uint32_t string_index(struct pprof *pprof, uint32_t string)
+{
+	return text_index(pprof, pt_string_at(pprof->profile, string));
+}
+
+static void put_value_type(struct pprof *pprof, unsigned int field, uint32_t name, uint32_t unit)
+{
+	put_number(&pprof->message, VALUE_TYPE_TYPE, string_index(pprof, name));
+	put_number(&pprof->message, VALUE_TYPE_UNIT, text_index(pprof, unit_names[unit]));
+	end_message(pprof, field);
+}
+
+/* Each event has two values: its samples and their weight. The first event's are the default. */
+static void put_sample_types(struct pprof *pprof)
+{
+	struct pmutrace_profile *profile = pprof->profile;
+	struct pt_export *out = pprof->out;
+	bool first = true;
+
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		const struct pt_profile_event *event = &profile->events.items[i];
+
+		if (!pt_export_wants(out, i))
+			continue;
+
+		uint32_t counted = pt_profile_format(
+			profile, "%s%ssamples", first ? "" : pt_string_at(profile, event->name),
+			first ? "" : "_");
+		bool unweighted = out->flags & PMUTRACE_EXPORT_UNWEIGHTED;
+
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, counted, PMUTRACE_WEIGHT_COUNT);
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, event->unit);
+		if (first) {
+			put_value_type(pprof, PROFILE_PERIOD_TYPE, event->name, event->unit);
+			put_number(&out->text, PROFILE_PERIOD, event->weight / event->samples);
+			put_number(&out->text, PROFILE_DEFAULT_SAMPLE_TYPE,
+				   string_index(pprof, unweighted ? counted : event->name));
+		}
+		first = false;
+	}
+	if (first)
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, pt_profile_string(profile, "samples"),
+			       PMUTRACE_WEIGHT_COUNT);
+}
+
+static void add_label(struct pprof *pprof, const char *key, uint32_t value)
+{
+	put_number(&pprof->part, LABEL_KEY, text_index(pprof, key));
+	put_number(&pprof->part, LABEL_STRING, string_index(pprof, value));
+	put_part(pprof, &pprof->labels, SAMPLE_LABEL, &pprof->part);
+}
+
+/* Ids are text, because pprof drops a numeric label of 0 and scales the others like sizes. */
+static void make_labels(struct pprof *pprof, uint32_t index)
+{
+	struct pmutrace_profile *profile = pprof->profile;
+	const struct pt_thread *thread = &profile->threads.items[index];
+
+	pt_text_clear(&pprof->labels);
+	add_label(pprof, "process", pt_profile_thread_name(profile, thread->leader));
+	add_label(pprof, "thread", pt_profile_thread_name(profile, index));
+	add_label(pprof, "pid", pt_profile_format(profile, "%d", thread->pid));
+	add_label(pprof, "tid", pt_profile_format(profile, "%d", thread->tid));
+	pt_export_got(pprof->out, !pprof->labels.failed);
+}
+
+static void put_sample(struct pprof *pprof, uint32_t stack, uint32_t event,
+		       const struct total *total)
+{
+	const struct pt_node *nodes = pprof->profile->stacks.items;
+
+	while (stack) {
+		uint32_t frame = nodes[stack].frame;
+
+		put_varint(&pprof->part, pt_subset_add(&pprof->locations, frame) + 1);
+		for (int up = pt_frame_at(pprof->profile, frame)->inline_depth; up >= 0; up--)
+			stack = nodes[stack].prefix;
+	}
+	put_part(pprof, &pprof->message, SAMPLE_LOCATION, &pprof->part);
+	for (uint32_t i = 0; i < pprof->profile->events.count; i++) {
+		if (!pt_export_wants(pprof->out, i))
+			continue;
+		put_varint(&pprof->part, i == event ? total->samples : 0);
+		put_varint(&pprof->part, i == event ? PT_MIN(total->weight, INT64_MAX) : 0);
+	}
+	put_part(pprof, &pprof->message, SAMPLE_VALUE, &pprof->part);
+	pt_text_add(&pprof->message, pprof->labels.data, pprof->labels.size);
+	end_message(pprof, PROFILE_SAMPLE);
+}
+
+static void put_track(struct pprof *pprof, const struct pt_track *track)
+{
+	pt_vec_for_each (sample, &track->samples) {
+		struct total *total = &pprof->totals[pt_subset_add(&pprof->stacks, sample->stack)];
+
+		total->samples++;
+		total->weight = pt_add_weights(total->weight, sample->weight);
+	}
+	for (uint32_t i = 0; i < pprof->stacks.count; i++) {
+		put_sample(pprof, pprof->stacks.rows[i], track->event, &pprof->totals[i]);
+		pprof->totals[i] = (struct total){ 0 };
+	}
+	pt_subset_clear(&pprof->stacks);
+	pprof->out->samples_done += track->samples.count;
+}
+
+static void put_samples(struct pprof *pprof)
+{
+	for (uint32_t i = 1; i < pprof->profile->threads.count && !pprof->out->failure; i++) {
+		const struct pt_thread *thread = &pprof->profile->threads.items[i];
+
+		if (thread->tracks.count)
+			make_labels(pprof, i);
+		pt_vec_for_each (track, &thread->tracks)
+			if (pt_export_wants(pprof->out, track->event))
+				put_track(pprof, track);
+	}
+}
+
+static void put_location(struct pprof *pprof, uint32_t index)
+{
+	const struct pt_stack_frame *frame =
+		pt_frame_at(pprof->profile, pprof->locations.rows[index]);
+	uint32_t library = pt_function_at(pprof->profile, frame->function)->library;
+
+	put_number(&pprof->message, LOCATION_ID, index + 1);
+	put_number(&pprof->message, LOCATION_MAPPING,
+		   pt_subset_add(&pprof->libraries, library) + 1);
+	put_number(&pprof->message, LOCATION_ADDRESS, frame->address);
+	for (;; frame = pt_frame_at(pprof->profile, frame->inlined_in)) {
+		put_number(&pprof->part, LINE_FUNCTION,
+			   pt_subset_add(&pprof->functions, frame->function) + 1);
+		put_number(&pprof->part, LINE_NUMBER, frame->line);
+		put_part(pprof, &pprof->message, LOCATION_LINE, &pprof->part);
+		if (!frame->inline_depth)
+			break;
+	}
+	end_message(pprof, PROFILE_LOCATION);
+}
+
+static void put_function(struct pprof *pprof, uint32_t index)
+{
+	const struct pt_profile_function *function =
+		pt_function_at(pprof->profile, pprof->functions.rows[index]);
+
+	/* With no system name pprof keeps the name as it is; otherwise it would merge overloads. */
+	put_number(&pprof->message, FUNCTION_ID, index + 1);
+	put_number(&pprof->message, FUNCTION_NAME, string_index(pprof, function->name));
+	put_number(&pprof->message, FUNCTION_FILE, string_index(pprof, function->file));
+	end_message(pprof, PROFILE_FUNCTION);
+}
+
+/* Addresses are offsets in their library, so each mapping starts at 0. */
+static void put_mapping(struct pprof *pprof, uint32_t index)
+{
+	const struct pt_profile_library *library =
+		pt_library_at(pprof->profile, pprof->libraries.rows[index]);
+
+	put_number(&pprof->message, MAPPING_ID, index + 1);
+	put_number(&pprof->message, MAPPING_LIMIT, UINT64_MAX);
+	put_number(&pprof->message, MAPPING_FILE, string_index(pprof, library->path));
+	put_number(&pprof->message, MAPPING_BUILD_ID, string_index(pprof, library->build_id));
+	put_number(&pprof->message, MAPPING_HAS_FUNCTIONS, true);
+	end_message(pprof, PROFILE_MAPPING);
+}
+
+static void put_facts(struct pprof *pprof)
+{
+	struct pt_export *out = pprof->out;
+
+	put_number(&out->text, PROFILE_TIME_NANOS, pt_export_date_ns(out));
+	put_number(&out->text, PROFILE_DURATION_NANOS,
+		   pprof->profile->last_time - pt_export_origin(out));
+	for (const char *line = out->summary; *line; line = strchr(line, '\n') + 1)
+		put_number(&out->text, PROFILE_COMMENT,
+			   bytes_index(pprof, line, strcspn(line, "\n")));
+}
+
+/* pprof takes the first mapping for the program. */
+static void put_program_first(struct pprof *pprof)
+{
+	const char *title = pt_string_at(pprof->profile, pprof->out->title);
+
+	for (uint32_t i = 1; i < pprof->profile->libraries.all.count; i++) {
+		uint32_t name = pt_library_at(pprof->profile, i)->name;
+
+		if (!strncmp(pt_string_at(pprof->profile, name), title, strlen(title))) {
+			pt_subset_add(&pprof->libraries, i);
+			return;
+		}
+	}
+}
+
+static void release(struct pprof *pprof)
+{
+	pt_text_free(&pprof->message);
+	pt_text_free(&pprof->part);
+	pt_text_free(&pprof->labels);
+	pt_intern_free(&pprof->strings);
+	pt_subset_free(&pprof->stacks);
+	pt_subset_free(&pprof->locations);
+	pt_subset_free(&pprof->functions);
+	pt_subset_free(&pprof->libraries);
+	free(pprof->totals);
+}
+
+void pt_write_pprof(struct pt_export *out)
+{
+	struct pmutrace_profile *profile = out->profile;
+	PT_CLEANUP(release) struct pprof pprof = { .out = out, .profile = profile };
+
+	pprof.totals = calloc(profile->stacks.count, sizeof(*pprof.totals));
+	if (!pt_export_got(out,
+			   pprof.totals && pt_subset_init(&pprof.stacks, profile->stacks.count) &&
+				   pt_subset_init(&pprof.locations, profile->frames.all.count) &&
+				   pt_subset_init(&pprof.functions, profile->functions.all.count) &&
+				   pt_subset_init(&pprof.libraries, profile->libraries.all.count)))
+		return;
+	text_index(&pprof, "");
+	put_program_first(&pprof);
+	put_sample_types(&pprof);
+	put_facts(&pprof);
+	put_samples(&pprof);
+	for (uint32_t i = 0; i < pprof.locations.count; i++)
+		put_location(&pprof, i);
+	for (uint32_t i = 0; i < pprof.functions.count; i++)
+		put_function(&pprof, i);
+	for (uint32_t i = 0; i < pprof.libraries.count; i++)
+		put_mapping(&pprof, i);
+	pt_vec_for_each (string, &pprof.strings.all) {
+		pt_utf8_add(&pprof.message, string->bytes, string->size);
+		end_message(&pprof, PROFILE_STRING);
+	}
+}
