@@ -53,6 +53,9 @@ subdir('pkgconfig')
 if get_option('examples')
   subdir('examples')
 endif
+if not meson.is_subproject()
+  subdir('docs')
+endif
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
 if check.found() and get_option('examples')
   subdir('tests')

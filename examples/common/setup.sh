@@ -47,7 +47,7 @@ quietly() {
 	}
 }
 
-# build DIR [MESON_OPTION...]  Configure if need be, and compile.
+# build DIR [MESON_OPTION...]  Configure if need be, and compile $TARGET, or everything.
 build() {
 	local dir=$1
 	shift
@@ -59,5 +59,5 @@ build() {
 	elif (($#)); then
 		quietly meson configure "$dir" "$@"
 	fi
-	quietly ninja -C "$dir"
+	quietly ninja -C "$dir" "${TARGET:-all}"
 }

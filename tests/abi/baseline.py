@@ -1,0 +1,39 @@
+"""Describes the ABI with abidw. Run it to write the baseline anew: baseline.py BUILD_DIR"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+INCLUDE = HERE.parents[1] / "include"
+
+
+def describe(library, include, output):
+    options = "--drop-private-types --exported-interfaces-only --no-corpus-path --no-elf-needed"
+    options += " --no-comp-dir-path --short-locs --type-id-style hash"
+    headers = ["--headers-dir", include / "pmutrace"]
+    subprocess.run(["abidw", *options.split(), *headers, "--out-file", output, library], check=True)
+    # Without debug information there are only symbols, and every change of a type would pass.
+    if "<function-decl" not in Path(output).read_text():
+        raise ValueError(f"{library} has no debug information")
+
+
+def describe_types(include, output):
+    """Enums and the details of records are in no signature, so give each type a function."""
+    text = "".join(path.read_text() for path in sorted(include.glob("pmutrace/*.h")))
+    types = re.findall(r"^(struct|enum) (\w+) \{", text, re.MULTILINE)
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "types.c").write_text(
+            "#include <pmutrace/pmutrace.h>\n"
+            + "".join(f"void {kind}_{name}({kind} {name} *value) {{}}\n" for kind, name in types)
+        )
+        command = ["gcc", "-g", "-shared", "-fPIC", f"-I{include}", "types.c", "-o", "types.so"]
+        subprocess.run(command, cwd=scratch, check=True)
+        describe(Path(scratch, "types.so"), include, output)
+
+
+if __name__ == "__main__":
+    describe(Path(sys.argv[1], "lib/libpmutrace.so"), INCLUDE, HERE / "functions.abi")
+    describe_types(INCLUDE, HERE / "types.abi")
