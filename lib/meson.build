@@ -10,12 +10,14 @@ lib_args = [
 
 lib_args += feature_args
 lib_dependencies = lib_packages + lib_system
-lib_include = [public_include, include_directories('.')]
+# Not -I, with which sys/procfs.h would hide the C library's header of that name.
+lib_args += '-iquote' + meson.current_source_dir()
+lib_include = [public_include]
 
 # Compiled once, for both libraries and for the tests that reach inside.
 objects = static_library('objects', lib_sources, bpf_objects, c_args: lib_args, dependencies: lib_dependencies,
   include_directories: lib_include, pic: true, gnu_symbol_visibility: 'hidden',
-  override_options: ['b_lto=false'])
+  implicit_include_directories: false, override_options: ['b_lto=false'])
 internal_dep = declare_dependency(link_with: objects, compile_args: lib_args,
   dependencies: lib_dependencies, include_directories: lib_include)
 
