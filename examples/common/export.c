@@ -47,6 +47,10 @@ bool cli_export_option(struct cli_export *export, int option, const char *argume
 		export->given = "--inline";
 		export->options.flags |= PMUTRACE_EXPORT_INLINED;
 		return true;
+	case EXPORT_OPTION_OFF_CPU:
+		export->given = "--off-cpu";
+		export->import.flags |= PMUTRACE_IMPORT_OFF_CPU;
+		return true;
 	case EXPORT_OPTION_NO_LINES:
 		export->given = "--no-lines";
 		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;

@@ -11,7 +11,8 @@ enum {
 	EXPORT_OPTION_SYMFS,
 	EXPORT_OPTION_WEIGHT,
 	EXPORT_OPTION_INLINE,
-	EXPORT_OPTION_NO_LINES
+	EXPORT_OPTION_NO_LINES,
+	EXPORT_OPTION_OFF_CPU
 };
 
 /* For a program's table of long options, and for its help, where it describes --format itself. */
@@ -21,12 +22,14 @@ enum {
 	{ "symfs", required_argument, NULL, EXPORT_OPTION_SYMFS },   \
 	{ "weight", required_argument, NULL, EXPORT_OPTION_WEIGHT }, \
 	{ "inline", no_argument, NULL, EXPORT_OPTION_INLINE },       \
+	{ "off-cpu", no_argument, NULL, EXPORT_OPTION_OFF_CPU },     \
 	{ "no-lines", no_argument, NULL, EXPORT_OPTION_NO_LINES }
 /* clang-format on */
 #define EXPORT_HELP                                                                        \
 	"      --symfs DIR        look for programs and libraries under DIR\n"             \
 	"      --weight KIND      what a sample weighs: period (the default) or samples\n" \
 	"      --inline           list inlined functions in folded stacks too\n"           \
+	"      --off-cpu          add the time that threads wait, by stack\n"              \
 	"      --no-lines         do not read source lines and inlined functions\n"
 
 /* Starts zeroed. */

@@ -58,9 +58,14 @@ void pmutrace_profile_free(struct pmutrace_profile *profile);
 /**
  * enum pmutrace_import_flag - choices for an import
  * @PMUTRACE_IMPORT_NO_LINES: do not read DWARF for source lines and inlined functions
+ * @PMUTRACE_IMPORT_OFF_CPU: add the event "off-cpu", with a sample for each time that a thread left
+ *                           its CPU, weighted by how long. The source needs records of context
+ *                           switches. Its samples of context-switches or sched:sched_switch give
+ *                           the stacks, and are not counted on their own.
  */
 enum pmutrace_import_flag {
-	PMUTRACE_IMPORT_NO_LINES = 1 << 0
+	PMUTRACE_IMPORT_NO_LINES = 1 << 0,
+	PMUTRACE_IMPORT_OFF_CPU = 1 << 1
 };
 
 /**
@@ -218,6 +223,48 @@ int pmutrace_profile_add_samples(struct pmutrace_profile *profile,
  */
 int pmutrace_profile_name_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 const char *name, struct pmutrace_error **error);
+
+/**
+ * enum pmutrace_track_kind - what the values of a track mean
+ * @PMUTRACE_TRACK_TOTAL: a running total, such as a counter's, drawn as a rate. It counts from its
+ *                        first point, so add one as counting starts.
+ * @PMUTRACE_TRACK_LEVEL: how things stand at each point, such as a metric or a queue's length
+ */
+enum pmutrace_track_kind {
+	PMUTRACE_TRACK_TOTAL = 0,
+	PMUTRACE_TRACK_LEVEL = 1
+};
+
+/**
+ * pmutrace_profile_add_track() - add a graph of a value over time
+ * @profile: the profile
+ * @name: the track's name, which is copied
+ * @unit: the unit of its values, which is copied; may be NULL
+ * @kind: a PMUTRACE_TRACK_* kind
+ * @pid: the process with which it is shown, or -1 for none
+ * @track: gets the track's number in this profile
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Only the formats of the Firefox Profiler hold tracks.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_track(struct pmutrace_profile *profile, const char *name, const char *unit,
+			       uint32_t kind, int32_t pid, uint32_t *track,
+			       struct pmutrace_error **error);
+
+/**
+ * pmutrace_profile_add_point() - add a value to a track
+ * @profile: the profile
+ * @track: a number from pmutrace_profile_add_track()
+ * @time_ns: when, on the clock of the imported records; for a sampler that is CLOCK_MONOTONIC
+ * @value: the value, which must be finite
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_point(struct pmutrace_profile *profile, uint32_t track, uint64_t time_ns,
+			       double value, struct pmutrace_error **error);
 
 /**
  * struct pmutrace_profile_summary - how far a profile can be trusted

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "profile/calltree.h"
 
-#define LOOK_BITS 3 /* a frame's category, and whether it is inlined */
+#define LOOK_BITS 5 /* a frame's category, and whether it is inlined */
 
 struct builder {
 	struct pt_calltree *tree;

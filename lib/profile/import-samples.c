@@ -129,10 +129,18 @@ uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack)
 	return result;
 }
 
+static bool samples_switches(const struct pt_attr *attr, const struct pt_event_format *format)
+{
+	if (format)
+		return !strcmp(format->name, "sched_switch") && !strcmp(format->system, "sched");
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 int pt_import_sample(struct pt_import *import, const struct pmutrace_record *record,
 		     struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = import->profile;
+	const struct pt_event_format *format = NULL;
 	struct pt_stack found;
 
 	if (pt_unlikely(record->event >= import->events.count)) {
@@ -145,9 +153,24 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 	}
 	PT_TRY(pt_symbolizer_stack(import->symbolizer, record, &found, err));
 
+	const struct pt_attr *attr = &import->reader->events.items[record->event].attr;
+	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
 	uint32_t stack = pt_import_stack(import, &found);
 	const struct pt_stack_frame *leaf =
 		pt_frame_at(profile, profile->stacks.items[stack].frame);
+
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		PT_TRY(pt_reader_format(import->reader, record->event, &format, err));
+	if (format && record->data)
+		pt_import_fields(import, format, record, thread,
+				 (struct pt_marker){ .start = record->time,
+						     .stack = stack,
+						     .category = PT_CATEGORY_TRACE });
+	if (samples_switches(attr, format)) {
+		pt_import_switch_stack(import, record, stack, found.end);
+		if (import->flags & PMUTRACE_IMPORT_OFF_CPU)
+			return 0;
+	}
 
 	if (leaf->unnamed) {
 		const struct pt_library *library =
@@ -156,8 +179,7 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 		pt_profile_unnamed(profile, leaf, library ? library->state : PT_LIBRARY_MISSING);
 	}
 	profile->quality.cut_short[found.end]++;
-	pt_profile_sample(profile,
-			  pt_profile_thread(profile, record->pid, record->tid, record->time),
-			  import->events.items[record->event], record->time, stack, record->period);
+	pt_profile_sample(profile, thread, import->events.items[record->event], record->time, stack,
+			  record->period);
 	return 0;
 }

@@ -14,9 +14,13 @@
 #define NS_PER_MS 1000000
 
 static pt_import_handler *const handlers[] = {
-	[PMUTRACE_RECORD_SAMPLE] = pt_import_sample, [PMUTRACE_RECORD_MAP] = pt_import_map,
-	[PMUTRACE_RECORD_NAME] = pt_import_name,     [PMUTRACE_RECORD_FORK] = pt_import_fork,
+	[PMUTRACE_RECORD_SAMPLE] = pt_import_sample,
+	[PMUTRACE_RECORD_MAP] = pt_import_map,
+	[PMUTRACE_RECORD_NAME] = pt_import_name,
+	[PMUTRACE_RECORD_FORK] = pt_import_fork,
 	[PMUTRACE_RECORD_EXIT] = pt_import_exit,
+	[PMUTRACE_RECORD_SWITCH_IN] = pt_import_switch,
+	[PMUTRACE_RECORD_SWITCH_OUT] = pt_import_switch,
 };
 
 void pt_import_free(struct pt_import *import)
@@ -27,6 +31,10 @@ void pt_import_free(struct pt_import *import)
 	pmutrace_reader_free(import->reader);
 	pt_vec_free(&import->events);
 	pt_vec_free(&import->frames);
+	pt_vec_free(&import->waits);
+	pt_map_free(&import->wait_by_tid);
+	pt_map_free(&import->kind_by_format);
+	pt_vec_free(&import->values);
 	free(import);
 }
 
@@ -142,6 +150,7 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	PT_TRY(adopt_clock(profile, reader, err));
 	adopt_machine(profile, &reader->info);
 	pt_import_events(import);
+	PT_TRY(pt_import_begin_waits(import, err));
 	profile->imports.items[profile->imports.count++] = pt_take(import);
 	return pt_profile_check(profile, err);
 }
@@ -204,7 +213,7 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 	size_t at = 0;
 
 	PT_REQUIRE(err, profile && reader);
-	PT_TRY(pt_options(&ours, options, PMUTRACE_IMPORT_NO_LINES, err));
+	PT_TRY(pt_options(&ours, options, PMUTRACE_IMPORT_NO_LINES | PMUTRACE_IMPORT_OFF_CPU, err));
 	PT_TRY(pt_profile_check(profile, err));
 	while (at < profile->imports.count && profile->imports.items[at]->reader != reader)
 		at++;
@@ -217,6 +226,8 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 	int rc = take_records(import, timeout_ms, ours.job, err);
 	int counted = count_losses(import, rc ? NULL : err);
 
+	if (pmutrace_reader_at_end(reader))
+		pt_import_end_waits(import);
 	estimate_date(profile, reader);
 	PT_TRY(rc ?: counted);
 	/* Symbol tables are the larger part of the memory, and a writer has no use for them. */

@@ -5,6 +5,15 @@
 #include "profile/profile.h"
 #include "record/reader.h"
 
+/* A thread's time off its CPU. The sample with its stack comes just before the wait starts. */
+struct pt_wait {
+	uint64_t start;
+	uint32_t thread; /* 0 until it has started */
+	uint32_t stack;
+	enum pt_stack_end stack_end;
+	bool preempted;
+};
+
 struct pt_import {
 	struct pmutrace_profile *profile;
 	struct pmutrace_reader *reader;
@@ -13,6 +22,12 @@ struct pt_import {
 	PT_VEC(uint32_t) events; /* by the reader's event: the profile's */
 	PT_VEC(uint32_t) frames; /* by location: its innermost frame, or 0 until it is first met */
 	uint32_t unknown_frame;
+	PT_VEC(struct pt_wait) waits;
+	struct pt_map wait_by_tid;
+	uint64_t last_switch;
+	uint32_t off_cpu_event, reason_frames[2];
+	struct pt_map kind_by_format; /* the kind of marker, by a tracepoint's id */
+	PT_VEC(uint64_t) values; /* of the marker being made */
 	uint64_t records;
 	struct pmutrace_source_totals counted; /* what the profile's quality includes so far */
 };
@@ -32,3 +47,18 @@ pt_import_handler pt_import_sample;
 void pt_import_events(struct pt_import *import);
 /* The profile's stack for the symbolizer's. */
 uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack);
+
+/* import-switches.c */
+pt_import_handler pt_import_switch;
+int pt_import_begin_waits(struct pt_import *import, struct pmutrace_error **err);
+/* Keep the stack of a sample that was taken as its thread left the CPU. */
+void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_record *record,
+			    uint32_t stack, enum pt_stack_end end);
+/* At the end of the source, add the waits that are still going on. */
+void pt_import_end_waits(struct pt_import *import);
+
+/* import-fields.c */
+/* Add a marker with a trace event's or a sample's fields. With no name, it gets the event's. */
+void pt_import_fields(struct pt_import *import, const struct pt_event_format *format,
+		      const struct pmutrace_record *record, uint32_t thread,
+		      struct pt_marker marker);

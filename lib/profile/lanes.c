@@ -88,7 +88,11 @@ static void choose_mains(struct pt_viewer *viewer)
 	for (size_t i = count; i--;)
 		ensure_main(viewer, viewer->lanes.items[i].thread);
 	pt_vec_for_each (counter, &viewer->profile->counters)
-		ensure_main(viewer, &viewer->profile->threads.items[counter->thread]);
+		if (counter->points.count)
+			ensure_main(
+				viewer,
+				&viewer->profile->threads.items[pt_profile_thread(
+					viewer->profile, counter->pid, counter->pid, UINT64_MAX)]);
 }
 
 /* The viewer refuses a profile with no threads. */
@@ -120,6 +124,13 @@ bool pt_viewer_init(struct pt_viewer *viewer, struct pt_export *out, bool gecko)
 		nanoseconds |= profile->events.items[i].unit == PMUTRACE_WEIGHT_CPU_NS;
 	}
 	viewer->cpu_in_cycles = cycles && !nanoseconds;
+	/* Lanes point to threads, so these must be there first. */
+	pt_vec_for_each (counter, &profile->counters) {
+		uint32_t index = pt_profile_thread(profile, counter->pid, counter->pid, UINT64_MAX);
+
+		if (counter->pid < 0 && !profile->threads.items[index].name)
+			profile->threads.items[index].name = pt_profile_string(profile, "Counters");
+	}
 	add_lanes(viewer);
 	choose_mains(viewer);
 	if (!viewer->lanes.count)

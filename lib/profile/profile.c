@@ -2,6 +2,8 @@
 /* The profile handle, and what an application adds to it. */
 #include "profile/profile.h"
 
+#include <math.h>
+
 #include "base/sized.h"
 #include "profile/import.h"
 
@@ -184,5 +186,37 @@ PT_EXPORT int pmutrace_profile_name_thread(struct pmutrace_profile *profile, int
 	uint32_t thread = pt_profile_thread(profile, pid, tid, UINT64_MAX);
 
 	profile->threads.items[thread].name = pt_profile_string(profile, name);
+	return pt_profile_check(profile, err);
+}
+
+PT_EXPORT int pmutrace_profile_add_track(struct pmutrace_profile *profile, const char *name,
+					 const char *unit, uint32_t kind, int32_t pid,
+					 uint32_t *track, struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, profile && name && *name && track);
+	if (kind > PMUTRACE_TRACK_LEVEL)
+		return pt_fail(err, PMUTRACE_E_INVALID, "%u is not a kind of track", kind);
+
+	struct pt_counter_track counter = {
+		.name = pt_profile_string(profile, name),
+		.unit = pt_profile_string(profile, unit),
+		.kind = kind,
+		.pid = pid,
+	};
+
+	pt_profile_got(profile, pt_vec_push(&profile->counters, counter));
+	PT_TRY(pt_profile_check(profile, err));
+	*track = profile->counters.count - 1;
+	return 0;
+}
+
+PT_EXPORT int pmutrace_profile_add_point(struct pmutrace_profile *profile, uint32_t track,
+					 uint64_t time_ns, double value,
+					 struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, profile && isfinite(value));
+	if (track >= profile->counters.count)
+		return pt_fail(err, PMUTRACE_E_INVALID, "the profile has no track %u", track);
+	pt_profile_point(profile, track, time_ns, value);
 	return pt_profile_check(profile, err);
 }

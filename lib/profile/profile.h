@@ -145,14 +145,14 @@ struct pt_thread {
 
 struct pt_counter_point {
 	uint64_t time;
-	double change; /* since the point before */
+	double value;
 };
 
 struct pt_counter_track {
 	uint32_t name;
-	uint32_t category; /* a string, from which the viewer chooses how to draw it */
-	uint32_t description;
-	uint32_t thread; /* it is shown with this one's process */
+	uint32_t unit;
+	uint32_t kind; /* PMUTRACE_TRACK_* */
+	int32_t pid; /* of the process with which it is shown, or -1 */
 	PT_VEC(struct pt_counter_point) points; /* in any order */
 };
 
@@ -166,6 +166,7 @@ struct pt_quality {
 	uint64_t lost;
 	uint64_t uncounted_losses;
 	uint64_t throttled;
+	uint64_t stackless_waits;
 	uint64_t cut_short[PT_STACK_TOO_DEEP + 1];
 	PT_VEC(struct pt_unnamed) unnamed; /* by library */
 	struct pt_intern notes; /* further lines for the summary */
@@ -307,11 +308,8 @@ uint32_t pt_profile_marker_kind(struct pmutrace_profile *profile, const struct p
 /* values has one for each field of the marker's kind. */
 void pt_profile_marker(struct pmutrace_profile *profile, uint32_t thread,
 		       const struct pt_marker *marker, const uint64_t *values);
-/* Adds a track with no points. */
-uint32_t pt_profile_counter(struct pmutrace_profile *profile, uint32_t thread, const char *name,
-			    const char *category, const char *description);
-void pt_profile_count(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
-		      double change);
+void pt_profile_point(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
+		      double value);
 /* Put samples, markers and points in time order. */
 void pt_profile_sort(struct pmutrace_profile *profile);
 

@@ -208,6 +208,13 @@ void pt_profile_summarize(struct pmutrace_profile *profile,
 		if (quality->cut_short[end])
 			pt_text_printf(text, "  %" PRIu64 " %s: %s\n", quality->cut_short[end],
 				       stack_causes[end].what, stack_causes[end].remedy);
+	if (quality->stackless_waits)
+		pt_text_printf(
+			text,
+			"%" PRIu64
+			" waits with no stack: sample every one of the context-switches too, "
+			"which needs kernel.perf_event_paranoid=1 or CAP_PERFMON\n",
+			quality->stackless_waits);
 	pt_vec_for_each (note, &quality->notes.all) {
 		add_name(text, note->bytes);
 		pt_text_putc(text, '\n');

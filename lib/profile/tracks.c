@@ -108,24 +108,10 @@ void pt_profile_marker(struct pmutrace_profile *profile, uint32_t thread,
 	cover(profile, copy.end);
 }
 
-uint32_t pt_profile_counter(struct pmutrace_profile *profile, uint32_t thread, const char *name,
-			    const char *category, const char *description)
+void pt_profile_point(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
+		      double value)
 {
-	struct pt_counter_track counter = {
-		.name = pt_profile_string(profile, name),
-		.category = pt_profile_string(profile, category),
-		.description = pt_profile_string(profile, description),
-		.thread = thread,
-	};
-
-	pt_profile_got(profile, pt_vec_push(&profile->counters, counter));
-	return profile->counters.count - 1;
-}
-
-void pt_profile_count(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
-		      double change)
-{
-	struct pt_counter_point point = { .time = time, .change = change };
+	struct pt_counter_point point = { .time = time, .value = value };
 
 	if (profile->failed)
 		return;

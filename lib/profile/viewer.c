@@ -196,6 +196,8 @@ void pt_viewer_thread(struct pt_viewer *viewer, const struct pt_lane *lane)
 void pt_viewer_counter(struct pt_viewer *viewer, const struct pt_counter_track *counter)
 {
 	pt_viewer_member(viewer, "name", counter->name);
-	pt_viewer_member(viewer, "category", counter->category);
-	pt_viewer_member(viewer, "description", counter->description);
+	pt_json_raw(viewer->json, counter->kind == PMUTRACE_TRACK_LEVEL ?
+					  "\"category\":\"Metric\"" :
+					  "\"category\":\"Counter\"");
+	pt_viewer_member(viewer, "description", counter->unit ?: counter->name);
 }

@@ -261,23 +261,63 @@ static void write_library(struct pt_viewer *viewer, const struct pt_profile_libr
 	pt_json_close(viewer->json, '}');
 }
 
+/*
+ * Viewers that know this member keep it, whatever the version. Without it they draw a level as a
+ * rate, and show no total.
+ */
+static void write_display(struct pt_viewer *viewer, const struct pt_counter_track *counter)
+{
+#define ROW(source, label, more)                                                          \
+	"{\"type\":\"value\",\"source\":\"" source "\",\"format\":{\"unit\":\"number\"}," \
+	"\"label\":\"" label "\"" more "}"
+	static const char *const looks[] = {
+		[PMUTRACE_TRACK_TOTAL] = "\"graphType\":\"line-rate\",\"color\":\"blue\",\"tooltipRows\":[" ROW(
+			"count",
+			"Since the previous point", ) "," ROW("committed-range-total",
+							      "In the visible range", ) "," ROW("selection-total",
+												"In the selection",
+												",\"requiresPreviewSelection\":true") "]",
+		[PMUTRACE_TRACK_LEVEL] =
+			"\"graphType\":\"line-accumulated\",\"color\":\"purple\",\"tooltipRows\":[" ROW(
+				"accumulated", "Value", ) "]",
+	};
+#undef ROW
+
+	pt_viewer_open(viewer, "display", '{');
+	pt_json_raw(viewer->json, looks[counter->kind]);
+	pt_json_raw(viewer->json, "\"markerSchemaLocation\":null,\"sortWeight\":50");
+	pt_viewer_member(viewer, "label", counter->name);
+	pt_viewer_member(viewer, "unit", counter->unit);
+	pt_json_close(viewer->json, '}');
+}
+
+/* The viewer adds changes up, and ignores the first. So a level first rises from a point at 0. */
+static double change_at(const struct pt_counter_point *points, size_t i, size_t extra)
+{
+	if (i <= extra)
+		return i ? points[0].value : 0;
+	return points[i - extra].value - points[i - extra - 1].value;
+}
+
 static void write_counter(struct pt_viewer *viewer, const struct pt_counter_track *counter)
 {
 	const struct pt_counter_point *points = counter->points.items;
-	int32_t pid = viewer->profile->threads.items[counter->thread].pid;
+	size_t extra = counter->kind == PMUTRACE_TRACK_LEVEL, count = counter->points.count + extra;
+	int32_t pid = counter->pid;
 	struct pt_json *json = viewer->json;
 
 	if (!counter->points.count)
 		return;
 	pt_json_open(json, '{');
 	pt_viewer_counter(viewer, counter);
+	write_display(viewer, counter);
 	write_pid(viewer, pid);
 	pt_json_key(json, "mainThreadIndex");
 	pt_json_u64(json, pt_map_get(&viewer->main_lanes, (uint32_t)pid));
 	pt_viewer_open(viewer, "samples", '{');
-	PT_COLUMN(viewer, "time", counter->points.count, pt_viewer_time(viewer, points[i].time));
-	PT_COLUMN(viewer, "count", counter->points.count, pt_json_double(json, points[i].change));
-	end_table(viewer, counter->points.count);
+	PT_COLUMN(viewer, "time", count, pt_viewer_time(viewer, points[i ? i - extra : 0].time));
+	PT_COLUMN(viewer, "count", count, pt_json_double(json, change_at(points, i, extra)));
+	end_table(viewer, count);
 	pt_json_close(json, '}');
 }
 

@@ -172,28 +172,31 @@ static void write_lane(struct pt_viewer *viewer, const struct pt_lane *lane)
 	pt_json_close(viewer->json, '}');
 }
 
-static void write_point(struct pt_viewer *viewer, const struct pt_counter_point *point)
+/* This format cannot say that a track is a level, so each of its points is shown as it is. */
+static void write_point(struct pt_viewer *viewer, const struct pt_counter_track *counter, size_t i)
 {
-	pt_viewer_time(viewer, point->time);
-	pt_json_double(viewer->json, point->change);
+	const struct pt_counter_point *points = counter->points.items;
+	double before = counter->kind == PMUTRACE_TRACK_LEVEL ? 0 : points[i ? i - 1 : 0].value;
+
+	pt_viewer_time(viewer, points[i].time);
+	pt_json_double(viewer->json, points[i].value - before);
 }
 
-static bool counts_for(const struct pt_viewer *viewer, const struct pt_counter_track *counter,
-		       int32_t pid)
+static bool counts_for(const struct pt_counter_track *counter, int32_t pid)
 {
-	return counter->points.count && viewer->profile->threads.items[counter->thread].pid == pid;
+	return counter->points.count && counter->pid == pid;
 }
 
 static void write_counters(struct pt_viewer *viewer, int32_t pid)
 {
 	pt_viewer_open(viewer, "counters", '[');
 	pt_vec_for_each (counter, &viewer->profile->counters) {
-		if (!counts_for(viewer, counter, pid))
+		if (!counts_for(counter, pid))
 			continue;
 		pt_json_open(viewer->json, '{');
 		pt_viewer_counter(viewer, counter);
 		TABLE(viewer, "samples", "{\"time\":0,\"count\":1}", counter->points.count,
-		      write_point(viewer, &counter->points.items[i]));
+		      write_point(viewer, counter, i));
 		pt_json_close(viewer->json, '}');
 	}
 	pt_json_close(viewer->json, ']');
@@ -202,7 +205,7 @@ static void write_counters(struct pt_viewer *viewer, int32_t pid)
 static bool has_counters(const struct pt_viewer *viewer, int32_t pid)
 {
 	pt_vec_for_each (counter, &viewer->profile->counters)
-		if (counts_for(viewer, counter, pid))
+		if (counts_for(counter, pid))
 			return true;
 	return false;
 }

@@ -46,7 +46,9 @@ static const char script[] =
 /* The darkest colour of each category, and how much a name may add to each channel. */
 static const struct {
 	uint8_t least[3], range[3];
-} palettes[] = {
+} palettes[PT_CATEGORY_COUNT] = {
+	[PT_CATEGORY_RUNNABLE] = { { 160, 205, 235 } },
+	[PT_CATEGORY_SLEEPING] = { { 150, 160, 200 } },
 	[PT_CATEGORY_USER] = { { 240, 185, 60 }, { 15, 40, 50 } },
 	[PT_CATEGORY_KERNEL] = { { 235, 115, 60 }, { 20, 35, 35 } },
 	[PT_CATEGORY_JIT] = { { 110, 195, 100 }, { 45, 30, 40 } },
