@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* What describes a tracer's records: formats, symbols and the names of tasks. */
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/ascii.h"
+#include "base/file.h"
+#include "sys/directory.h"
+#include "sys/procfs.h"
+#include "tracer/tracer.h"
+
+/* A section is its text after a size of 4 or 8 bytes, which is known only at the end. */
+static int end_section(struct pt_text *stored, size_t width, struct pmutrace_error **err)
+{
+	if (stored->failed)
+		return pt_no_memory(err);
+	if (width == sizeof(uint32_t))
+		pt_store32(stored->data, stored->size - width, false);
+	else
+		pt_store64(stored->data, stored->size - width, false);
+	return 0;
+}
+
+static int load_file(const struct pmutrace_tracer *tracer, const char *directory, const char *file,
+		     struct pt_text *stored, struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	PT_AUTO_ERROR struct pmutrace_error *why = NULL;
+	int rc = pt_tracer_read_file(directory, file, &text, &why);
+
+	if (rc == PMUTRACE_E_NOT_FOUND || rc == PMUTRACE_E_PERMISSION) {
+		pt_log(tracer->reader.ctx, PMUTRACE_LOG_WARNING, "the trace will lack names: %s",
+		       pmutrace_error_message(why));
+		return 0;
+	}
+	if (rc)
+		return pt_error_move(err, &why);
+	pt_text_add(stored, &(uint32_t){ 0 }, sizeof(uint32_t));
+	pt_text_add(stored, text.data, text.size);
+	return end_section(stored, sizeof(uint32_t), err);
+}
+
+static int load_names(const struct pmutrace_reader *reader, struct pt_text *stored,
+		      struct pmutrace_error **err)
+{
+	pt_text_add(stored, &(uint64_t){ 0 }, sizeof(uint64_t));
+	for (size_t i = 0; i < reader->task_index.capacity; i++) {
+		const struct pt_map_slot *slot = &reader->task_index.slots[i];
+
+		if (!slot->used)
+			continue;
+
+		const char *name = reader->task_names.all.items[slot->value].bytes;
+
+		pt_text_printf(stored, "%d %.*s\n", (int)slot->key, (int)strcspn(name, "\n"), name);
+	}
+	return end_section(stored, sizeof(uint64_t), err);
+}
+
+/* These are costly, or change, so they are read when they are wanted. */
+static int load(void *source, enum pt_section section, struct pt_text *stored,
+		struct pmutrace_error **err)
+{
+	const struct pmutrace_tracer *tracer = source;
+
+	if (section == PT_SECTION_KALLSYMS)
+		return load_file(tracer, "/proc", "kallsyms", stored, err);
+	if (section == PT_SECTION_PRINTK)
+		return load_file(tracer, tracer->tracefs, "printk_formats", stored, err);
+	return section == PT_SECTION_CMDLINES ? load_names(&tracer->reader, stored, err) : 0;
+}
+
+int pt_tracer_add_format(struct pmutrace_tracer *tracer, const char *system, const char *name,
+			 struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	char file[PATH_MAX];
+
+	snprintf(file, sizeof(file), "events/%s/%s/format", system, name);
+	PT_TRY(pt_instance_read(&tracer->buffers.items[0].instance, file, &text, err));
+	return pt_tracing_add_format(tracer->reader.tracing, system, text.data, text.size, NULL,
+				     err);
+}
+
+/* Marks, stacks and the function tracers have formats, but are not events that one enables. */
+static int add_ftrace_formats(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
+{
+	PT_AUTO_ARENA struct pt_arena arena = { 0 };
+	PT_AUTO_DIRECTORY struct pt_directory directory = { 0 };
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/events/ftrace", tracer->buffers.items[0].instance.path);
+	PT_TRY(pt_directory_read(path, &arena, &directory, err));
+	pt_vec_for_each (name, &directory.names)
+		if (strcmp(*name, "enable") != 0 && strcmp(*name, "filter") != 0)
+			PT_TRY(pt_tracer_add_format(tracer, "ftrace", *name, err));
+	return 0;
+}
+
+int pt_tracer_read_headers(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
+{
+	static const char *const files[] = { [PT_TEXT_HEADER_PAGE] = "events/header_page",
+					     [PT_TEXT_HEADER_EVENT] = "events/header_event" };
+	struct pmutrace_reader *reader = &tracer->reader;
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	unsigned int long_size;
+
+	PT_TRY(pt_tracing_new(PT_HOST_BIG_ENDIAN, sizeof(long), getpagesize(), &reader->tracing,
+			      err));
+	reader->tracing->load = load;
+	reader->tracing->source = tracer;
+	for (size_t i = 0; i < PT_COUNT(files); i++) {
+		PT_TRY(pt_instance_read(&tracer->buffers.items[0].instance, files[i], &text, err));
+		PT_TRY(pt_tracing_set_text(reader->tracing, i, text.data, text.size, err));
+	}
+	PT_TRY(pt_tracing_kernel_long(reader->tracing, &long_size, err));
+	tracer->layout = (struct pt_page_layout){ getpagesize(), long_size, PT_HOST_BIG_ENDIAN };
+	return add_ftrace_formats(tracer, err);
+}
+
+int pt_tracer_read_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	bool saved = tracer->has_events;
+
+	tracer->names_read_ns = pt_monotonic_ns();
+	pt_vec_for_each (buffer, &tracer->buffers)
+		saved |= buffer->function_tracer != NULL;
+	/* Marks alone do not make the kernel save names, and what it has is then from long ago. */
+	if (!saved)
+		return 0;
+	PT_TRY(pt_tracer_read_file(tracer->tracefs, "saved_cmdlines", &text, err));
+	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t tid;
+		const char *name = pt_scan_u64(line, 10, &tid);
+
+		if (name && *name == ' ' && tid <= INT32_MAX && strcmp(name + 1, "<...>") != 0)
+			PT_TRY(pt_reader_name_task(&tracer->reader, (int32_t)tid, name + 1, err));
+	}
+	return 0;
+}
+
+int pt_tracer_name_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err)
+{
+	char path[32], name[PT_TASK_NAME];
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
+	if (!pt_in_first_pid_namespace() || pt_file_value(AT_FDCWD, path, name, sizeof(name)) <= 0)
+		return 0;
+	return pt_reader_name_task(&tracer->reader, tid, name, err);
+}

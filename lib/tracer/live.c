@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Delivering a tracer's events live. Each round notes the time, then merges what the CPUs hold from
+ * before it, so that a CPU which is read early cannot later give an older event.
+ */
+#include "sys/procfs.h"
+#include "tracer/tracer.h"
+
+/* An event gets its time a moment before it can be read. */
+#define SLACK_NS 1000000
+#define NS_PER_MS 1000000
+
+/* Move on to the stream's next record, if it has one yet. */
+static int advance(struct pmutrace_tracer *tracer, struct pt_trace_stream *stream,
+		   struct pmutrace_error **err)
+{
+	int rc;
+
+	stream->has_record = false;
+	while (!(rc = stream->walk.at ? pt_page_next(&stream->walk) : 0)) {
+		struct pt_loss loss;
+
+		stream->walk.at = NULL;
+		if (!pt_text_reserve(&stream->pages, tracer->layout.size))
+			return pt_no_memory(err);
+		rc = pt_stream_read(tracer, stream, stream->pages.data, err);
+		if (rc <= 0)
+			return rc;
+		if (!pt_page_start(&stream->walk, &tracer->layout, stream->pages.data,
+				   tracer->layout.size, &loss))
+			return pt_stream_damaged(stream, err);
+		stream->loss.happened |= loss.happened;
+		stream->loss.uncounted |= loss.uncounted;
+		stream->loss.count += loss.count;
+	}
+	if (rc < 0) {
+		stream->walk.at = NULL;
+		return pt_stream_damaged(stream, err);
+	}
+	stream->has_record = true;
+	return 0;
+}
+
+static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream)
+{
+	return stream->has_record &&
+	       stream->walk.time <= tracer->buffers.items[stream->buffer].horizon;
+}
+
+static void sift_down(struct pmutrace_tracer *tracer, size_t at)
+{
+	struct pt_trace_stream **heap = tracer->heap.items, *moving = heap[at];
+
+	for (size_t child; (child = 2 * at + 1) < tracer->heap.count; at = child) {
+		if (child + 1 < tracer->heap.count &&
+		    heap[child + 1]->walk.time < heap[child]->walk.time)
+			child++;
+		if (heap[child]->walk.time >= moving->walk.time)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moving;
+}
+
+static int begin_round(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
+{
+	size_t count = 0;
+
+	if (!pt_vec_reserve(&tracer->heap, tracer->streams.count))
+		return pt_no_memory(err);
+	for (uint32_t i = 0; i < tracer->buffers.count; i++) {
+		uint64_t now = UINT64_MAX;
+
+		if (tracer->running)
+			PT_TRY(pt_tracer_now(tracer, i, &now, err));
+		if (tracer->reader.buffers.items[i].flags & PMUTRACE_BUFFER_NANOSECONDS)
+			now -= PT_MIN(now, SLACK_NS);
+		tracer->buffers.items[i].horizon = now;
+	}
+	pt_vec_for_each (stream, &tracer->streams) {
+		if (!stream->has_record)
+			PT_TRY(advance(tracer, stream, err));
+		if (is_due(tracer, stream))
+			tracer->heap.items[count++] = stream;
+	}
+	tracer->heap.count = count;
+	for (size_t i = count / 2; i--;)
+		sift_down(tracer, i);
+	tracer->last_round = !tracer->running;
+	return 0;
+}
+
+static int meet_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err)
+{
+	if (pt_likely(tid <= 0 || pt_map_get(&tracer->met, tid) != PT_NONE))
+		return 0;
+	PT_TRY(pt_tracer_name_task(tracer, tid, err));
+	return pt_map_set(&tracer->met, tid, 0) ? 0 : pt_no_memory(err);
+}
+
+static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *records, size_t capacity,
+		   size_t *count, struct pmutrace_error **err)
+{
+	while (tracer->heap.count && *count < capacity) {
+		struct pt_trace_stream *stream = tracer->heap.items[0];
+		int32_t cpu = (int32_t)stream->cpu;
+
+		if (pt_unlikely(stream->loss.happened)) {
+			records[(*count)++] = pt_loss_record(&stream->loss, stream->walk.time,
+							     stream->buffer, cpu);
+			stream->loss = (struct pt_loss){ 0 };
+			continue;
+		}
+
+		struct pmutrace_record record = pt_page_record(&stream->walk, stream->buffer, cpu);
+
+		PT_TRY(meet_task(tracer, record.tid, err));
+		/* The stream's page is reused before the batch ends. */
+		record.data = pt_arena_copy(&tracer->batch, record.data, record.data_size);
+		if (!record.data)
+			return pt_no_memory(err);
+		records[(*count)++] = record;
+
+		int rc = advance(tracer, stream, err);
+
+		if (!is_due(tracer, stream))
+			tracer->heap.items[0] = tracer->heap.items[--tracer->heap.count];
+		if (tracer->heap.count)
+			sift_down(tracer, 0);
+		tracer->last_round &= !rc;
+		PT_TRY(rc);
+	}
+	return 0;
+}
+
+/* False once the time is up, or a signal came. */
+static bool wait_for_more(const struct pmutrace_tracer *tracer, int32_t timeout_ms, uint64_t start)
+{
+	int64_t left = timeout_ms - (int64_t)((pt_monotonic_ns() - start) / NS_PER_MS);
+
+	if (timeout_ms >= 0 && left <= 0)
+		return false;
+	/* A buffer can poll readable with events that are all too new, so this must not spin. */
+	usleep(SLACK_NS / 1000 / 4);
+	return pt_tracer_wait(tracer, timeout_ms < 0 ? -1 : (int32_t)left);
+}
+
+int pt_tracer_read(struct pmutrace_reader *reader, struct pmutrace_record *records, size_t capacity,
+		   int32_t timeout_ms, size_t *count, struct pmutrace_error **err)
+{
+	struct pmutrace_tracer *tracer = pt_container_of(reader, struct pmutrace_tracer, reader);
+	uint64_t start = pt_monotonic_ns();
+
+	*count = 0;
+	PT_TRY(pt_tracer_use(tracer, PT_TRACER_LIVE, err));
+	if (tracer->fault)
+		return pt_error_move(err, &tracer->fault);
+	if (!tracer->started && timeout_ms < 0)
+		return pt_fail(err, PMUTRACE_E_INVALID, "the tracer has not been started");
+	if (!tracer->started)
+		return 0;
+	pt_arena_clear(&tracer->batch);
+	while (!tracer->heap.count && !tracer->last_round) {
+		PT_TRY(begin_round(tracer, err));
+		if (tracer->heap.count || tracer->last_round)
+			break;
+		pt_tracer_set_tick(tracer, false);
+		if (!wait_for_more(tracer, timeout_ms, start))
+			return 0;
+	}
+	if (deliver(tracer, records, capacity, count, &tracer->fault) && !*count)
+		return pt_error_move(err, &tracer->fault);
+	/* The descriptor stays readable for as long as the round has more. */
+	if (tracer->running && (!tracer->heap.count || !tracer->tick_due))
+		pt_tracer_set_tick(tracer, tracer->heap.count);
+	tracer->tick_due = tracer->heap.count;
+	reader->at_end = tracer->last_round && !tracer->heap.count && !tracer->fault;
+	return 0;
+}

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT
+/* The per-CPU files of a tracer: pages, statistics, the time, and waiting. */
+#include <poll.h>
+#include <stdio.h>
+#include <sys/timerfd.h>
+
+#include "base/ascii.h"
+#include "base/file.h"
+#include "tracer/tracer.h"
+
+#define TICK_NS 50000000
+#define NS_PER_S 1000000000ULL
+
+int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err)
+{
+	/* A CPU that has never been online has no buffer. */
+	if (errnum == EAGAIN || errnum == ENODEV)
+		return 0;
+	return pt_fail_errno(err, errnum, "cannot read the trace of CPU %u", stream->cpu);
+}
+
+int pt_stream_damaged(const struct pt_trace_stream *stream, struct pmutrace_error **err)
+{
+	return pt_fail(err, PMUTRACE_E_CORRUPT, "the kernel gave a damaged trace page for CPU %u",
+		       stream->cpu);
+}
+
+int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+		   void *page, struct pmutrace_error **err)
+{
+	ssize_t got = PT_RETRY(read(stream->fd, page, tracer->layout.size));
+
+	if (got <= 0)
+		return got ? pt_stream_failed(stream, errno, err) : 0;
+	return got == tracer->layout.size ? 1 : pt_stream_damaged(stream, err);
+}
+
+int pt_stream_stats(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+		    struct pt_text *stats, struct pmutrace_error **err)
+{
+	char file[64];
+
+	snprintf(file, sizeof(file), "per_cpu/cpu%u/stats", stream->cpu);
+	return pt_instance_read(&tracer->buffers.items[stream->buffer].instance, file, stats, err);
+}
+
+/* Returns what follows the number, or NULL and 0 if there is none. */
+static const char *statistic(const char *stats, const char *label, uint64_t *value)
+{
+	const char *at = strstr(stats, label);
+
+	*value = 0;
+	if (!at)
+		return NULL;
+	at += strlen(label);
+	return pt_scan_u64(at + strspn(at, " "), 10, value);
+}
+
+int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err)
+{
+	static const char *const labels[] = { "\noverrun:", "\ncommit overrun:",
+					      "\ndropped events:" };
+	struct pmutrace_tracer *tracer = pt_container_of(reader, struct pmutrace_tracer, reader);
+	PT_AUTO_TEXT struct pt_text stats = { 0 };
+	uint64_t lost = 0, value;
+
+	pt_vec_for_each (stream, &tracer->streams) {
+		PT_TRY(pt_stream_stats(tracer, stream, &stats, err));
+		for (size_t i = 0; i < PT_COUNT(labels); i++)
+			lost += statistic(stats.data, labels[i], &value) ? value : 0;
+	}
+	reader->totals.lost = lost;
+	return 0;
+}
+
+/* A time namespace shifts clock_gettime() but not the trace, so only the kernel is asked. */
+int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
+		  struct pmutrace_error **err)
+{
+	const struct pt_trace_stream stream = { .buffer = buffer,
+						.cpu = tracer->streams.items[0].cpu };
+	PT_AUTO_TEXT struct pt_text stats = { 0 };
+	uint64_t microseconds;
+
+	PT_TRY(pt_stream_stats(tracer, &stream, &stats, err));
+
+	const char *rest = statistic(stats.data, "\nnow ts:", now);
+
+	if (!rest)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "tracefs does not tell the time");
+	if (*rest == '.' && pt_scan_u64(rest + 1, 10, &microseconds))
+		*now = *now * NS_PER_S + microseconds * 1000;
+	return 0;
+}
+
+int pt_tracer_date(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
+{
+	struct pmutrace_source_info *info = &tracer->reader.info;
+	struct timespec date;
+
+	if (info->wall_time_ns)
+		return 0;
+	PT_TRY(pt_tracer_now(tracer, 0, &info->clock_time, err));
+	clock_gettime(CLOCK_REALTIME, &date);
+	info->wall_time_ns = date.tv_sec * NS_PER_S + date.tv_nsec;
+	return 0;
+}
+
+void pt_tracer_set_tick(const struct pmutrace_tracer *tracer, bool at_once)
+{
+	struct itimerspec when = { .it_value.tv_nsec = at_once ? 1 : TICK_NS };
+
+	timerfd_settime(tracer->tick, 0, &when, NULL);
+}
+
+bool pt_tracer_wait(const struct pmutrace_tracer *tracer, int32_t timeout_ms)
+{
+	struct pollfd wanted = { .fd = tracer->reader.poll_fd, .events = POLLIN };
+
+	return poll(&wanted, 1, timeout_ms) > 0;
+}

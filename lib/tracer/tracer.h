@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a tracer. */
+#pragma once
+
+#include <pmutrace/tracer.h>
+
+#include "record/page.h"
+#include "record/reader.h"
+#include "tracer/instance.h"
+
+struct pt_trace_buffer {
+	struct pt_instance instance;
+	const char *function_tracer; /* or NULL */
+	uint32_t flags;
+	uint32_t pages; /* that each CPU holds, at most */
+	bool armed; /* its streams are open */
+	uint64_t horizon; /* a live read delivers nothing later than this */
+};
+
+/* One CPU of one buffer. */
+struct pt_trace_stream {
+	int fd;
+	uint32_t buffer;
+	uint32_t cpu;
+	/* The page that a live read is in; or, for snapshots, the pages of the last one. */
+	struct pt_text pages;
+	struct pt_page_walk walk;
+	struct pt_loss loss; /* comes before the walk's record, or before the snapshot's pages */
+	bool has_record;
+};
+
+enum pt_tracer_use {
+	PT_TRACER_UNUSED,
+	PT_TRACER_LIVE,
+	PT_TRACER_FILE,
+	PT_TRACER_FLIGHT
+};
+
+struct pmutrace_tracer {
+	struct pmutrace_reader reader; /* holds the references; poll_fd is an epoll descriptor */
+	pid_t owner;
+	char *tracefs;
+	char *marker_path;
+	struct pt_text available; /* every "SYSTEM:NAME", each ended by a NUL */
+	struct pt_page_layout layout;
+	PT_VEC(struct pt_trace_buffer) buffers;
+	PT_VEC(struct pt_trace_stream) streams;
+	int tick; /* a timer that makes poll_fd readable while the buffers are far from full */
+	enum pt_tracer_use use;
+	bool follows, follows_tasks, started, running, has_events;
+	uint64_t names_read_ns;
+
+	/* live.c */
+	PT_VEC(struct pt_trace_stream *) heap; /* those with something to deliver, by time */
+	struct pt_arena batch;
+	struct pmutrace_error *fault; /* waits for the next read */
+	struct pt_map met; /* the tasks whose names have been looked for */
+	bool last_round, tick_due;
+
+	/* record.c */
+	struct pt_trace_writer *writer;
+	int pipe[2];
+	uint8_t *transfer;
+};
+
+/* tracer.c */
+
+/* Refuse NULL, and a tracer that was inherited through fork(). */
+int pt_tracer_check(const struct pmutrace_tracer *tracer, struct pmutrace_error **err);
+/* The same, and refuse a second way of taking the events. */
+int pt_tracer_use(struct pmutrace_tracer *tracer, enum pt_tracer_use use,
+		  struct pmutrace_error **err);
+
+/* buffer.c */
+
+int pt_tracer_new_buffer(struct pmutrace_tracer *tracer, const char *name,
+			 const struct pmutrace_tracer_options *options,
+			 struct pmutrace_error **err);
+/* Switch the function tracer on, and open the streams. */
+int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t buffer, struct pmutrace_error **err);
+
+/* stream.c */
+
+/* Take the stream's next page, which may be only partly filled: 1, or 0 if it has none. */
+int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+		   void *page, struct pmutrace_error **err);
+/* What a failed read or splice means: 0 if only that there is nothing to take. */
+int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err);
+int pt_stream_damaged(const struct pt_trace_stream *stream, struct pmutrace_error **err);
+int pt_stream_stats(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+		    struct pt_text *stats, struct pmutrace_error **err);
+/* The time on a buffer's clock. */
+int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
+		  struct pmutrace_error **err);
+/* Tie the first buffer's clock to the date. */
+int pt_tracer_date(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
+int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err);
+/* Start the timer so that it fires at once, or after one period. */
+void pt_tracer_set_tick(const struct pmutrace_tracer *tracer, bool at_once);
+/* Wait until the descriptor polls readable, or for the timeout. False unless it did. */
+bool pt_tracer_wait(const struct pmutrace_tracer *tracer, int32_t timeout_ms);
+
+/* headers.c */
+
+/* Make reader.tracing and the layout, from the first buffer's instance. */
+int pt_tracer_read_headers(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
+int pt_tracer_add_format(struct pmutrace_tracer *tracer, const char *system, const char *name,
+			 struct pmutrace_error **err);
+/* Learn the names that the kernel has saved, of which it keeps only the most recent. */
+int pt_tracer_read_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
+/* Learn the present name of one task, if it is still there. */
+int pt_tracer_name_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err);
+
+/* live.c */
+
+int pt_tracer_read(struct pmutrace_reader *reader, struct pmutrace_record *records, size_t capacity,
+		   int32_t timeout_ms, size_t *count, struct pmutrace_error **err);
+
+/* file.c */
+
+/* A writer that knows the tracer's buffers. */
+int pt_tracer_begin_file(struct pmutrace_tracer *tracer, const char *path,
+			 const struct pmutrace_writer_options *options,
+			 struct pt_trace_writer **writer, struct pmutrace_error **err);
+int pt_tracer_finish_file(struct pmutrace_tracer *tracer, struct pt_trace_writer *writer,
+			  struct pmutrace_error **err);
