@@ -64,10 +64,11 @@ enum pmutrace_sampler_stack {
  * @period: take a sample every so many occurrences
  * @frequency_hz: take about so many samples a second, in place of a period. A period= or freq=
  *                term in an event's name overrides both. With neither, tracepoints, probes and
- *                breakpoints are sampled at every hit, and other events 4000 times a second or as
- *                often as the kernel allows.
- * @ring_size: the bytes in each ring, rounded up to a power of two pages. The default is 512 KiB,
- *             or 4 MiB with copies of the stack, halved until the locked-memory limits allow it.
+ *                breakpoints are sampled at every hit, a vendor's event at the vendor's period,
+ *                and other events 4000 times a second or as often as the kernel allows.
+ * @ring_size: the bytes in each ring, rounded up to a power of two pages, up to 1 GiB. The default
+ *             is 512 KiB, or 4 MiB with copies of the stack, halved until the locked-memory limits
+ *             allow it.
  * @stack: a PMUTRACE_SAMPLER_STACK_* value
  * @user_stack_size: the bytes of stack to copy for DWARF, up to 65528; by default, 16384
  */

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+/* What a sampler's reader and decoder know about the machine and the events. */
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "sampler/sampler.h"
+#include "sys/procfs.h"
+#include "sys/tracefs.h"
+
+#define MOST_TEXT ((size_t)1 << 20)
+
+static int describe_machine(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = &sampler->reader;
+	const struct pt_attr *attr = &sampler->sampled.items->attr;
+	struct utsname machine = { 0 };
+	struct pt_cpuset cpus;
+	struct timespec now;
+
+	uname(&machine);
+	PT_TRY(pt_cpuset_read(reader->ctx, "online", &cpus, err));
+	clock_gettime(CLOCK_REALTIME, &now);
+	reader->info = (struct pmutrace_source_info){
+		.format = "sampler",
+		.wall_time_ns = now.tv_sec * 1000000000ULL + now.tv_nsec,
+		.clock_time = attr->use_clockid ? pt_monotonic_ns() : 0,
+		.arch = pt_arena_strdup(&reader->arena, machine.machine),
+		.host = pt_arena_strdup(&reader->arena, machine.nodename),
+		.release = pt_arena_strdup(&reader->arena, machine.release),
+		.flags = PMUTRACE_SOURCE_LIVE |
+			 (PT_HOST_BIG_ENDIAN ? PMUTRACE_SOURCE_BIG_ENDIAN : 0),
+		.long_size = sizeof(long),
+	};
+	pt_cpuset_for_each (cpu, &cpus)
+		reader->info.cpu_count = cpu + 1;
+	if (!reader->info.arch || !reader->info.host || !reader->info.release)
+		return pt_no_memory(err);
+	PT_TRY(pt_reader_name_task(reader, 0, "swapper", err));
+	return pt_reader_add_buffer(reader, "", pt_attr_clock(attr), err);
+}
+
+static int begin_tracing(struct pmutrace_reader *reader, int *dir, struct pmutrace_error **err)
+{
+	static const char *const files[] = { [PT_TEXT_HEADER_PAGE] = "events/header_page",
+					     [PT_TEXT_HEADER_EVENT] = "events/header_event" };
+	PT_AUTOFREE char *path = NULL;
+
+	PT_TRY(pt_tracefs_find(reader->ctx, &path, err));
+	PT_TRY(pt_file_open(AT_FDCWD, path, dir, err));
+	PT_TRY(pt_tracing_new(PT_HOST_BIG_ENDIAN, sizeof(long), sysconf(_SC_PAGESIZE),
+			      &reader->tracing, err));
+	for (size_t i = 0; i < PT_COUNT(files); i++) {
+		PT_AUTO_TEXT struct pt_text text = { 0 };
+
+		PT_TRY(pt_file_read(*dir, files[i], MOST_TEXT, &text, err));
+		PT_TRY(pt_tracing_set_text(reader->tracing, i, text.data, text.size, err));
+	}
+	return 0;
+}
+
+static int add_format(struct pmutrace_reader *reader, int dir, const char *tracepoint,
+		      struct pmutrace_error **err)
+{
+	int length = (int)strcspn(tracepoint, ":");
+	PT_AUTOFREE char *system = pt_format("%.*s", length, tracepoint);
+	PT_AUTOFREE char *path =
+		pt_format("events/%.*s/%s/format", length, tracepoint, tracepoint + length + 1);
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+
+	if (!system || !path)
+		return pt_no_memory(err);
+	PT_TRY(pt_file_read(dir, path, MOST_TEXT, &text, err));
+	return pt_tracing_add_format(reader->tracing, system, text.data, text.size, NULL, err);
+}
+
+/* The attr as it was opened, but for a tracepoint whose hits a filter passes on another way. */
+static struct pt_attr shown_attr(const struct pt_sampled *sampled)
+{
+	struct pt_attr attr = sampled->attr;
+
+	if (sampled->source) {
+		attr.type = sampled->source->attr.type;
+		attr.config = sampled->source->attr.config;
+	}
+	return attr;
+}
+
+static int describe_events(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+			   struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = &sampler->reader;
+	PT_AUTOCLOSE int tracefs = -1;
+
+	pt_vec_for_each (event, &events->events) {
+		struct pt_reader_event shown = { event->name, event->unit, event->scale };
+
+		PT_TRY(pt_reader_add_event(reader, &shown, err));
+	}
+	pt_vec_for_each (sampled, &sampler->sampled) {
+		const struct pt_event_attr *source = sampled->source;
+		uint32_t event = source ? source->event : PT_NONE;
+		struct pt_attr attr = shown_attr(sampled);
+
+		PT_TRY(pt_decoder_add(&sampler->decoder, &attr, event, err));
+		if (event == PT_NONE || reader->events.items[event].attr.size)
+			continue;
+		attr.size = sizeof(attr);
+		reader->events.items[event].attr = attr;
+		if (source->tracepoint && !reader->tracing)
+			PT_TRY(begin_tracing(reader, &tracefs, err));
+		if (source->tracepoint)
+			PT_TRY(add_format(reader, tracefs, source->tracepoint, err));
+	}
+	return 0;
+}
+
+static int learn_ids(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
+{
+	pt_vec_for_each (each, &sampler->fds) {
+		uint64_t id = 0;
+		int rc = pt_kernel(sampler->reader.ctx)
+				 ->ioctl(each->fd, PERF_EVENT_IOC_ID, (uintptr_t)&id);
+
+		if (rc)
+			return pt_fail_errno(err, -rc, "cannot get an event's id");
+		PT_TRY(pt_decoder_add_id(&sampler->decoder, id, each->sampled, err));
+	}
+	return 0;
+}
+
+int pt_sampler_describe(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+			struct pmutrace_error **err)
+{
+	PT_TRY(describe_machine(sampler, err));
+	PT_TRY(describe_events(sampler, events, err));
+	return sampler->sampled.count > 1 ? learn_ids(sampler, err) : 0;
+}

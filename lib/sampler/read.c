@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: MIT
+/* Merging a sampler's rings into batches of records, and waiting for more. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "sampler/sampler.h"
+#include "sys/procfs.h"
+
+/* A record gets its time before it is in its ring. This long after, it is taken to be there. */
+#define SETTLE_NS 2000000
+/* A ring wakes nobody until it is a quarter full, so a wait looks at it this often. */
+#define IDLE_LOOK_MS 100
+#define BUSY_LOOK_MS 20
+
+struct batch {
+	struct pmutrace_record *records;
+	size_t count, capacity;
+	bool closed;
+};
+
+/* The ring's next record in one piece; NULL if its size is impossible. */
+static inline const uint8_t *peek(const struct pmutrace_sampler *sampler,
+				  const struct pt_ring *ring, size_t *size)
+{
+	size_t at = ring->tail & (sampler->ring_size - 1), room = sampler->ring_size - at;
+
+	*size = pt_load16(ring->data + at + 6, false);
+	if (pt_unlikely(!*size || *size % 8 || *size > ring->head - ring->tail))
+		return NULL;
+	if (pt_likely(*size <= room))
+		return ring->data + at;
+	memcpy(sampler->whole, ring->data + at, room);
+	memcpy(sampler->whole + room, ring->data, *size - room);
+	return sampler->whole;
+}
+
+/* A loss is stamped after the record that follows it, so its own time is of no use. */
+static inline uint64_t next_time(const struct pmutrace_sampler *sampler, const struct pt_ring *ring)
+{
+	size_t size;
+	const uint8_t *bytes = peek(sampler, ring, &size);
+
+	if (!bytes || pt_load32(bytes, false) == PERF_RECORD_LOST)
+		return 0;
+	return pt_perf_time(&sampler->decoder, bytes, size, 0);
+}
+
+/* See how far each ring has got. */
+static int look(struct pmutrace_sampler *sampler, bool ended, struct pmutrace_error **err)
+{
+	bool settled =
+		ended || sampler->rings.count == 1 || sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK;
+	uint64_t now = settled ? UINT64_MAX : pt_monotonic_ns();
+
+	sampler->heads.count = 0;
+	if (!sampler->whole)
+		sampler->whole = malloc(PT_PERF_RECORD_MAX);
+	if (!sampler->whole || !pt_vec_reserve(&sampler->heads, sampler->rings.count))
+		return pt_no_memory(err);
+	pt_vec_for_each (ring, &sampler->rings) {
+		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+		/* Better a record out of order than many lost. */
+		settled |= ring->head - ring->tail > sampler->ring_size / 2;
+		if (ring->head != ring->tail)
+			pt_merge_push(&sampler->heads,
+				      (struct pt_merge_head){ next_time(sampler, ring),
+							      ring - sampler->rings.items, ring });
+	}
+	sampler->horizon = settled ? now : now - SETTLE_NS;
+	return 0;
+}
+
+/*
+ * The common case: samples with only fixed fields, from one ring, while they are not after the
+ * limit. Stops at anything else, which includes a record that is late or wraps.
+ */
+static inline void take_plain(struct pmutrace_sampler *sampler, struct pt_ring *ring,
+			      uint64_t limit, struct batch *batch)
+{
+	size_t start = ring->tail & (sampler->ring_size - 1);
+	const uint8_t *at = ring->data + start;
+	const uint8_t *end = at + PT_MIN(ring->head - ring->tail, sampler->ring_size - start);
+	struct pmutrace_record *first = batch->records + batch->count, *record = first;
+	const struct pmutrace_record *full = batch->records + batch->capacity;
+	uint64_t latest = sampler->time;
+
+	while (at < end && record < full && pt_load32(at, false) == PERF_RECORD_SAMPLE) {
+		size_t size = pt_load16(at + 6, false);
+
+		if (size > (size_t)(end - at))
+			break;
+
+		const struct pt_layout *layout = pt_layout_of(&sampler->decoder, at, size, true);
+
+		if (!layout || !layout->plain || size < layout->sample.size)
+			break;
+
+		uint64_t time = pt_load64(at + layout->sample.time, false);
+
+		if (time > limit || time < latest)
+			break;
+		pt_decode_fixed(layout, at, false, ring->cpu, record++);
+		latest = time;
+		at += size;
+	}
+	ring->tail += at - (ring->data + start);
+	sampler->time = latest;
+	sampler->samples += record - first;
+	batch->count += record - first;
+}
+
+static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, struct batch *batch,
+		    struct pmutrace_error **err)
+{
+	struct pt_decoder *decoder = &sampler->decoder;
+	struct pmutrace_record *record = batch->records + batch->count;
+	size_t size;
+	const uint8_t *bytes = peek(sampler, ring, &size);
+
+	if (!bytes)
+		return pt_fail(err, PMUTRACE_E_CORRUPT, "a ring has a record of %zu bytes", size);
+	batch->closed = batch->count && pt_begins_batch(decoder, bytes);
+	if (batch->closed)
+		return 0;
+	decoder->cpu = ring->cpu;
+
+	int made = pt_decode(decoder, bytes, size, record, batch->capacity - batch->count, err);
+
+	PT_TRY(made);
+	for (int i = 0; i < made; i++, record++) {
+		if (record->type == PMUTRACE_RECORD_SAMPLE) {
+			/* An implied leader is read with its group, but is no event of the
+			 * caller's. */
+			if (record->event == PT_NONE)
+				continue;
+			sampler->samples++;
+		} else if (record->type == PMUTRACE_RECORD_LOST) {
+			*record = pt_loss_record(sampler->time, record->period);
+			record->cpu = ring->cpu;
+		} else {
+			PT_TRY(pt_follow_names(&sampler->reader, record, err));
+		}
+		sampler->late += record->time < sampler->time;
+		sampler->time = PT_MAX(sampler->time, record->time);
+		batch->records[batch->count++] = *record;
+	}
+	if (!decoder->resume)
+		ring->tail += size;
+	batch->closed = pt_decoder_full(decoder);
+	return 0;
+}
+
+/* Merge the rings, up to that time. */
+static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct batch *batch,
+		      struct pmutrace_error **err)
+{
+	pt_merge *heads = &sampler->heads;
+
+	while (heads->count && heads->items->time <= until && batch->count < batch->capacity &&
+	       !batch->closed) {
+		struct pt_merge_head head = *heads->items;
+		struct pt_ring *ring = head.source;
+		uint64_t limit = until, tail = ring->tail;
+
+		for (size_t i = 1; i < 3 && i < heads->count; i++)
+			limit = PT_MIN(limit, heads->items[i].time);
+		take_plain(sampler, ring, limit, batch);
+		if (ring->tail == tail)
+			PT_TRY(take_any(sampler, ring, batch, err));
+		if (ring->tail == ring->head) {
+			pt_merge_pop(heads);
+		} else {
+			head.time = next_time(sampler, ring);
+			pt_merge_replace(heads, head);
+		}
+	}
+	return 0;
+}
+
+static void release_rings(const struct pmutrace_sampler *sampler)
+{
+	pt_vec_for_each (ring, &sampler->rings)
+		if (ring->page->data_tail != ring->tail)
+			__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+static int take_census(struct pmutrace_sampler *sampler, struct batch *batch,
+		       struct pmutrace_error **err)
+{
+	struct pt_census *census = &sampler->census;
+	uint64_t time = census->records.items[census->next].time;
+
+	for (; census->next < census->records.count && batch->count < batch->capacity;
+	     census->next++) {
+		struct pmutrace_record record = census->records.items[census->next];
+
+		if (record.time != time)
+			break;
+		PT_TRY(pt_follow_names(&sampler->reader, &record, err));
+		record.time = sampler->time = PT_MAX(sampler->time, time);
+		batch->records[batch->count++] = record;
+	}
+	return 0;
+}
+
+static bool due(const struct pmutrace_sampler *sampler, uint64_t until)
+{
+	return sampler->heads.count && sampler->heads.items->time <= until;
+}
+
+/* Fill an empty batch with what is ready, if anything. */
+static int fill(struct pmutrace_sampler *sampler, bool ended, struct batch *batch,
+		struct pmutrace_error **err)
+{
+	struct pt_census *census = &sampler->census;
+	bool surveyed = census->next < census->records.count;
+	int rc = 0;
+
+	if (!surveyed && census->next)
+		pt_census_free(census);
+	/* What an earlier run left in the rings comes before the census of this one. */
+	for (int looks = 0; looks < 2 && !batch->count && !rc; looks++) {
+		if (looks)
+			PT_TRY(look(sampler, ended, err));
+
+		uint64_t until = surveyed ? census->records.items[census->next].time : UINT64_MAX;
+
+		until = surveyed && looks ? until : PT_MIN(until, sampler->horizon);
+		while (due(sampler, until) && !batch->count && !rc) {
+			batch->closed = false;
+			rc = pt_decoder_begin(&sampler->decoder, err) ?:
+				     take_rings(sampler, until, batch, err);
+		}
+		release_rings(sampler);
+	}
+	return rc || batch->count || !surveyed ? rc : take_census(sampler, batch, err);
+}
+
+/* Wait for a ring to fill or the end, and stop watching tasks that have exited. 1 for a signal. */
+static int await(struct pmutrace_sampler *sampler, int timeout_ms, struct pmutrace_error **err)
+{
+	struct epoll_event ready[64];
+	int count = PT_COUNT(ready), watched = sampler->reader.poll_fd;
+
+	for (size_t before = 0; count == PT_COUNT(ready) && before != sampler->live;
+	     timeout_ms = 0) {
+		before = sampler->live;
+		count = epoll_wait(watched, ready, PT_COUNT(ready), timeout_ms);
+		if (count < 0)
+			return errno == EINTR ?
+				       1 :
+				       pt_fail_errno(err, errno, "cannot wait for samples");
+		for (int i = 0; i < count; i++) {
+			if (!(ready[i].events & (EPOLLHUP | EPOLLERR)))
+				continue;
+			if (epoll_ctl(watched, EPOLL_CTL_DEL, ready[i].data.fd, NULL))
+				return pt_fail_errno(err, errno, "cannot stop watching a ring");
+			if (!--sampler->live)
+				eventfd_write(sampler->end_fd, 1);
+		}
+	}
+	return 0;
+}
+
+/* The kernel tells of a loss only with the next record that fits, so the last may be untold. */
+static int finish(struct pmutrace_sampler *sampler, struct batch *batch,
+		  struct pmutrace_error **err)
+{
+	if (sampler->reader.at_end)
+		return 0;
+	PT_TRY(pt_sampler_update_totals(&sampler->reader, err));
+	batch->count = pt_decode_untold_loss(&sampler->decoder, sampler->time, batch->records);
+	sampler->reader.at_end = !batch->count;
+	return 0;
+}
+
+static int fill_or_wait(struct pmutrace_sampler *sampler, struct batch *batch, int32_t timeout_ms,
+			struct pmutrace_error **err)
+{
+	uint64_t deadline = 0;
+
+	for (bool last = false;;) {
+		bool ended = !sampler->live || __atomic_load_n(&sampler->stopped, __ATOMIC_ACQUIRE);
+
+		PT_TRY(fill(sampler, ended, batch, err));
+		if (batch->count)
+			return 0;
+		if (ended)
+			return finish(sampler, batch, err);
+		if (last)
+			return 0;
+
+		uint64_t now = pt_monotonic_ns();
+		uint64_t wait_ms = sampler->heads.count ? BUSY_LOOK_MS : IDLE_LOOK_MS;
+
+		if (!deadline)
+			deadline = timeout_ms < 0 ? UINT64_MAX / 2 : now + timeout_ms * 1000000ULL;
+		wait_ms = PT_MIN(wait_ms, (deadline - PT_MIN(deadline, now) + 999999) / 1000000);
+
+		int interrupted = await(sampler, (int)wait_ms, err);
+
+		PT_TRY(interrupted);
+		last = interrupted || pt_monotonic_ns() >= deadline;
+	}
+}
+
+int pt_sampler_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
+		    size_t capacity, int32_t timeout_ms, size_t *count, struct pmutrace_error **err)
+{
+	struct pmutrace_sampler *sampler = pt_container_of(reader, struct pmutrace_sampler, reader);
+	struct batch batch = { .records = records, .capacity = capacity };
+	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
+
+	PT_TRY(pt_sampler_check_owner(sampler, err));
+	/* The record at fault stays in its ring, for the next call to meet. */
+	if (fill_or_wait(sampler, &batch, timeout_ms, &fault) && !batch.count)
+		return pt_error_move(err, &fault);
+	*count = batch.count;
+	return 0;
+}

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a sampler. */
+#pragma once
+
+#include <pmutrace/sampler.h>
+
+#include "event/events.h"
+#include "filter/filter.h"
+#include "record/sample.h"
+#include "record/sample_merge.h"
+#include "sys/target.h"
+
+/* An attr, which is opened at each place of the target. */
+struct pt_sampled {
+	struct pt_attr attr;
+	/* NULL for the event that carries the side band. Not to be followed after the open. */
+	const struct pt_event_attr *source;
+	const char *name; /* likewise */
+	uint32_t leader;
+	bool opened;
+};
+
+struct pt_sampler_fd {
+	int fd;
+	uint32_t sampled;
+};
+
+struct pt_ring {
+	struct perf_event_mmap_page *page;
+	const uint8_t *data;
+	uint64_t tail, head; /* head is as it was when last looked at */
+	int fd;
+	int32_t cpu; /* or -1 for a thread's */
+};
+
+/* Records of the names and mappings that /proc showed, waiting to be read. Starts zeroed. */
+struct pt_census {
+	PT_VEC(struct pmutrace_record) records;
+	size_t next;
+	struct pt_arena arena;
+};
+
+struct pmutrace_sampler {
+	struct pmutrace_reader reader;
+	struct pmutrace_target *target;
+	struct pt_gate *gate;
+	uint32_t flags;
+	pid_t owner; /* a forked child has the descriptors, but not the rings */
+
+	PT_VEC(struct pt_sampled) sampled;
+	PT_VEC(struct pt_sampler_fd) fds;
+	PT_VEC(struct pt_ring) rings;
+	size_t ring_size;
+	size_t live; /* the places that may still give records */
+	int end_fd; /* an eventfd, readable while no more records will come */
+	bool running, stopped; /* atomic */
+
+	struct pt_census census;
+	struct pt_decoder decoder;
+	pt_merge heads; /* of the rings that have records up to their head */
+	uint64_t horizon; /* every record up to this time was in its ring when heads was made */
+	uint8_t *whole; /* for a record that wraps around the end of its ring */
+	uint64_t time; /* the latest delivered */
+	uint64_t samples, late;
+};
+
+/* Fill in sampler->sampled. */
+int pt_sampler_plan(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+		    const struct pmutrace_sampler_options *options, struct pmutrace_error **err);
+/* Open the descriptors and map the rings. */
+int pt_sampler_connect(struct pmutrace_sampler *sampler,
+		       const struct pmutrace_sampler_options *options, struct pmutrace_error **err);
+void pt_sampler_disconnect(struct pmutrace_sampler *sampler);
+/* Tell the reader and the decoder about the machine and the events that were opened. */
+int pt_sampler_describe(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+			struct pmutrace_error **err);
+
+int pt_sampler_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
+		    size_t capacity, int32_t timeout_ms, size_t *count,
+		    struct pmutrace_error **err);
+int pt_sampler_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err);
+/* Refuse a call from a forked child. */
+int pt_sampler_check_owner(const struct pmutrace_sampler *sampler, struct pmutrace_error **err);
+
+/* Add what /proc shows of the target's tasks, all at that time. */
+int pt_census_take(struct pt_census *census, struct pmutrace_context *ctx,
+		   const struct pmutrace_target *target, uint64_t time,
+		   struct pmutrace_error **err);
+void pt_census_free(struct pt_census *census);
