@@ -30,7 +30,8 @@ struct pmutrace_counters;
  * @PMUTRACE_COUNTERS_SPLIT: split a group that does not fit the hardware, as the modifier W does
  * @PMUTRACE_COUNTERS_PER_CPU: count tasks on each CPU apart, which rows by CPU need
  * @PMUTRACE_COUNTERS_USER_READ: read with no system call where the hardware allows it. That needs
- *                               the target to be one thread, with no children, which itself reads.
+ *                               the target to be one thread, with no children, which itself opens
+ *                               and reads. Any other read makes the system call.
  */
 enum pmutrace_counters_flag {
 	PMUTRACE_COUNTERS_PARTIAL = 1 << 0,
@@ -54,7 +55,8 @@ struct pmutrace_counters_options {
 /**
  * enum pmutrace_count_status - how far a count can be trusted
  * @PMUTRACE_COUNT_EXACT: it was counted for all of the time
- * @PMUTRACE_COUNT_ESTIMATED: it was counted for part of the time, and scaled up
+ * @PMUTRACE_COUNT_ESTIMATED: it was counted for part of the time, and scaled up if the rest is
+ *                            known; see PMUTRACE_COUNT_GAP
  * @PMUTRACE_COUNT_NOT_COUNTED: it was never counted, which is not the same as zero
  * @PMUTRACE_COUNT_UNSUPPORTED: it could not be opened
  */
@@ -94,9 +96,9 @@ enum pmutrace_count_flag {
  * @pid: the process in rows by thread or process, otherwise -1
  * @tid: the thread in rows by thread, otherwise -1
  * @socket: the socket in rows by core or socket, otherwise -1
+ * @die: the die's id in rows by core, otherwise -1
  * @core: the core's id in rows by core, otherwise -1
  * @sources: how many counters were summed
- * @reserved: 0
  * @cgroup_id: the cgroup in rows by cgroup, otherwise 0
  * @name: the event's name, which lasts as long as the counters
  * @unit: the unit of @value, which may be empty, and lasts as long as the counters
@@ -115,9 +117,9 @@ struct pmutrace_count {
 	int32_t pid;
 	int32_t tid;
 	int32_t socket;
+	int32_t die;
 	int32_t core;
 	uint32_t sources;
-	uint32_t reserved;
 	uint64_t cgroup_id;
 	const char *name;
 	const char *unit;
@@ -179,6 +181,8 @@ int pmutrace_counters_start(struct pmutrace_counters *counters, struct pmutrace_
  * pmutrace_counters_stop() - stop counting, and keep the counts
  * @counters: the counters
  * @error: gets the details of a failure; may be NULL
+ *
+ * While a command is still held, this does nothing.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

@@ -101,6 +101,7 @@ static int reap(struct pt_command *command, int options)
 
 	if (pid <= 0)
 		return pid ? -errno : 0;
+	command->reaped_ns = pt_monotonic_ns();
 	command->user_ns = usage.ru_utime.tv_sec * 1000000000ULL + usage.ru_utime.tv_usec * 1000;
 	command->system_ns = usage.ru_stime.tv_sec * 1000000000ULL + usage.ru_stime.tv_usec * 1000;
 	command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -116,6 +117,7 @@ int pt_command_release(struct pt_command *command, struct pmutrace_error **err)
 
 	PT_AUTOCLOSE int channel = pt_take_fd(&command->channel);
 
+	command->released_ns = pt_monotonic_ns();
 	if (PT_RETRY(send(channel, "", 1, MSG_NOSIGNAL)) != 1)
 		return pt_fail_errno(err, errno, "%s ended before it could start", command->name);
 	/* A successful exec closes the other end. */

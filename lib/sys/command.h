@@ -13,6 +13,7 @@ struct pt_command {
 	int channel; /* a socket to the child; -1 once it is released */
 	int pidfd; /* or -1 */
 	int status; /* -1 until it is reaped */
+	uint64_t released_ns, reaped_ns; /* by CLOCK_MONOTONIC; 0 until then */
 	uint64_t user_ns, system_ns; /* once it is reaped; with those of its reaped children */
 };
 

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+#include "counter/counters.h"
+
+#include "base/sized.h"
+#include "counter/groups.h"
+
+#define KNOWN_FLAGS                                                                        \
+	(PMUTRACE_COUNTERS_PARTIAL | PMUTRACE_COUNTERS_SPLIT | PMUTRACE_COUNTERS_PER_CPU | \
+	 PMUTRACE_COUNTERS_USER_READ)
+
+static int choose_backend(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	if (counters->target->kind == PT_TARGET_USER)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "this build cannot count by user");
+	counters->backend = &pt_groups_backend;
+	return 0;
+}
+
+int pt_counters_refuse(struct pmutrace_counters *counters, uint32_t event,
+		       struct pmutrace_error **why, struct pmutrace_error **err)
+{
+	int errnum = pmutrace_error_errno(*why);
+
+	/* Running out of something says nothing about the event. */
+	if (!(counters->flags & PMUTRACE_COUNTERS_PARTIAL) || errnum == EMFILE ||
+	    errnum == ENFILE || pmutrace_error_code(*why) == PMUTRACE_E_NO_MEMORY)
+		return pt_error_move(err, why);
+	if (event != PT_NONE && !counters->states[event].refusal)
+		counters->states[event].refusal = pt_take(*why);
+	return 0;
+}
+
+/* Rows that are all unsupported must not hide that the caller could simply ask for the right. */
+static int check_permitted(const struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	const struct pmutrace_error *denial = NULL;
+
+	pt_vec_for_each (attr, &counters->events->attrs) {
+		if (attr->tool || attr->event == PT_NONE)
+			continue;
+
+		const struct pmutrace_error *refusal = counters->states[attr->event].refusal;
+
+		if (!refusal)
+			return 0;
+		if (!denial && pmutrace_error_code(refusal) == PMUTRACE_E_PERMISSION)
+			denial = refusal;
+	}
+	return denial ? pt_error_copy(err, denial) : 0;
+}
+
+static void free_at(struct pmutrace_counters **counters)
+{
+	pmutrace_counters_free(*counters);
+}
+
+PT_EXPORT int pmutrace_counters_open(const struct pmutrace_events *events,
+				     const struct pmutrace_counters_options *options,
+				     struct pmutrace_counters **counters,
+				     struct pmutrace_error **error)
+{
+	struct pmutrace_counters_options opts;
+
+	PT_REQUIRE(error, events && counters);
+	PT_TRY(pt_options(&opts, options, KNOWN_FLAGS, error));
+
+	size_t states = events->events.count * sizeof(struct pt_event_state);
+	size_t sums = PT_MAX(events->attrs.count, events->events.count) * sizeof(struct pt_sum);
+	PT_CLEANUP(free_at)
+	struct pmutrace_counters *made = calloc(1, sizeof(*made) + states + sums);
+
+	if (!made)
+		return pt_no_memory(error);
+	made->states = (struct pt_event_state *)(made + 1);
+	made->sums = (struct pt_sum *)(made->states + events->events.count);
+	made->events = pt_events_ref(events);
+	made->ctx = events->ctx;
+	made->flags = opts.flags;
+	PT_TRY(pt_target_get(made->ctx, opts.target, &made->target, error));
+	made->running = made->started = pt_target_held(made->target);
+	PT_TRY(pt_tools_open(made, error));
+	PT_TRY(choose_backend(made, error));
+	PT_TRY(made->backend->open(made, error));
+	PT_TRY(check_permitted(made, error));
+	*counters = pt_take(made);
+	return 0;
+}
+
+PT_EXPORT int pmutrace_counters_start(struct pmutrace_counters *counters,
+				      struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, counters);
+	if (counters->running)
+		return 0;
+	pt_tools_update(counters);
+
+	int rc = counters->backend->enable(counters, true, error);
+
+	if (rc) {
+		counters->backend->enable(counters, false, NULL);
+		return rc;
+	}
+	counters->running = counters->started = true;
+	return 0;
+}
+
+PT_EXPORT int pmutrace_counters_stop(struct pmutrace_counters *counters,
+				     struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, counters);
+	/* Nothing takes back the kernel's order to enable them at the exec. */
+	if (!counters->running || pt_target_held(counters->target))
+		return 0;
+	PT_TRY(counters->backend->enable(counters, false, error));
+	pt_tools_update(counters);
+	counters->running = false;
+	return 0;
+}
+
+int pt_counters_update(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	PT_TRY(counters->backend->update(counters, err));
+	if (counters->running)
+		pt_tools_update(counters);
+	return 0;
+}
+
+/* The kernel's own reset clears neither the times nor the counts of children that have exited. */
+PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
+				      struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, counters);
+	PT_TRY(pt_counters_update(counters, error));
+	pt_vec_for_each (cell, &counters->table.cells)
+		cell->history.zero = cell->history.mark = cell->history.now;
+	for (size_t i = 0; i < PT_COUNT(counters->tools.times); i++) {
+		struct pt_history *history = &counters->tools.times[i];
+
+		history->zero = history->mark = history->now;
+	}
+	return 0;
+}
+
+static void explain_starvation(struct pmutrace_counters *counters, const struct pt_cell *cell,
+			       struct pmutrace_error **why)
+{
+	const struct pt_event_attr *attr = pt_counters_attr(counters, cell->attr);
+	const char *name = counters->events->events.items[attr->event].name;
+	size_t next = cell->attr + 1;
+	bool grouped = attr->leader != cell->attr ||
+		       (next < counters->events->attrs.count &&
+			pt_counters_attr(counters, next)->leader == cell->attr);
+
+	pt_error_set(why, PMUTRACE_E_BUSY, 0, -1, "%s never got a counter: %s", name,
+		     grouped ? "its group never ran, as it did not fit the free counters" :
+			       "others held them for all of the time");
+	pt_error_hint(why, "%s%s",
+		      grouped ? "make the group smaller, or let it be split with {...}:W" :
+				"count fewer events, or for longer",
+		      pt_sysctl(counters->ctx, "nmi_watchdog", 0) ?
+			      "; sysctl kernel.nmi_watchdog=0 frees one counter" :
+			      "");
+}
+
+PT_EXPORT const struct pmutrace_error *pmutrace_counters_reason(struct pmutrace_counters *counters,
+								size_t event)
+{
+	if (!counters || event >= counters->events->events.count)
+		return NULL;
+
+	struct pt_event_state *state = &counters->states[event];
+
+	if (state->refusal)
+		return state->refusal;
+	pt_vec_for_each (cell, &counters->table.cells) {
+		const struct pt_history *history = &cell->history;
+
+		if (cell->attr == PT_NONE ||
+		    pt_counters_attr(counters, cell->attr)->event != event ||
+		    history->now.running_ns != history->zero.running_ns ||
+		    (history->now.enabled_ns == history->zero.enabled_ns &&
+		     !(cell->flags & PMUTRACE_COUNT_STARVED)))
+			continue;
+		if (!state->starvation)
+			explain_starvation(counters, cell, &state->starvation);
+		return state->starvation;
+	}
+	return NULL;
+}
+
+PT_EXPORT void pmutrace_counters_free(struct pmutrace_counters *counters)
+{
+	if (!counters)
+		return;
+	if (counters->backend)
+		counters->backend->close(counters);
+	for (size_t i = 0; i < counters->events->events.count; i++) {
+		pmutrace_error_free(counters->states[i].refusal);
+		pmutrace_error_free(counters->states[i].starvation);
+	}
+	pt_table_free(&counters->table);
+	free(counters->tools.last);
+	pmutrace_target_free(counters->target);
+	pmutrace_events_free(counters->events);
+	free(counters);
+}
