@@ -198,7 +198,7 @@ PT_EXPORT void pmutrace_counters_free(struct pmutrace_counters *counters)
 		pmutrace_error_free(counters->states[i].refusal);
 		pmutrace_error_free(counters->states[i].starvation);
 	}
-	pt_table_free(&counters->table);
+	pt_cells_free(&counters->table);
 	free(counters->tools.last);
 	pmutrace_target_free(counters->target);
 	pmutrace_events_free(counters->events);

@@ -46,7 +46,7 @@ struct pmutrace_counters {
 	uint32_t keys; /* 1 << PMUTRACE_BY_*, for each kind of row beyond those by event and attr */
 	/* Set if the table is one task's group, whose cells are the events in order. */
 	struct pt_group *only_group;
-	struct pt_table table;
+	struct pt_cells table;
 	struct pt_tools tools;
 	struct pt_event_state *states; /* one for each event */
 	struct pt_sum *sums; /* scratch: one for each attr or event */

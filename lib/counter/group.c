@@ -63,7 +63,7 @@ static bool is_software(const struct pt_groups *groups, const struct pt_part *pa
 struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t site, int cpu)
 {
 	const struct pt_part *plan = part == PT_NONE ? NULL : &groups->parts.items[part];
-	struct pt_table *table = groups->table;
+	struct pt_cells *table = groups->table;
 	struct pt_group group = {
 		.place = table->sites.items[site].place,
 		.part = part,
@@ -86,7 +86,7 @@ struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t 
 	    !pt_vec_push(&groups->groups, group))
 		return NULL;
 	for (uint32_t i = 0; i < group.count; i++) {
-		pt_table_add_cell(table, site,
+		pt_cells_add_cell(table, site,
 				  plan ? groups->attrs.items[plan->first + i] : PT_NONE);
 		if (plan && plan->split)
 			table->cells.items[group.first + i].flags = PMUTRACE_COUNT_SPLIT;
@@ -103,7 +103,7 @@ void pt_groups_drop(struct pt_groups *groups, size_t from)
 
 		pt_group_close(groups, group);
 		groups->members.count = group->first;
-		pt_table_drop_cells(groups->table, group->first);
+		pt_cells_drop_cells(groups->table, group->first);
 	}
 }
 

@@ -43,7 +43,7 @@ struct pt_group {
 struct pt_groups {
 	struct pmutrace_counters *counters;
 	const struct pt_kernel *kernel;
-	struct pt_table *table;
+	struct pt_cells *table;
 	PT_VEC(uint32_t) attrs;
 	PT_VEC(struct pt_part) parts;
 	PT_VEC(struct pt_group) groups;
@@ -73,7 +73,7 @@ extern const struct pt_counter_backend pt_groups_backend;
  * task on each CPU. The groups start zeroed, and are closed even if opening fails.
  */
 int pt_groups_open(struct pt_groups *groups, struct pmutrace_counters *counters,
-		   struct pt_table *table, struct pmutrace_error **err);
+		   struct pt_cells *table, struct pmutrace_error **err);
 int pt_groups_enable(struct pt_groups *groups, bool on, struct pmutrace_error **err);
 int pt_groups_update(struct pt_groups *groups, struct pmutrace_error **err);
 void pt_groups_close(struct pt_groups *groups);

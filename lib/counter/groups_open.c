@@ -46,7 +46,7 @@ static bool same_socket(struct opening *o, struct pt_site *a, struct pt_site *b,
 /* A box is opened on its own CPU, which need not be in the target's list if its socket is. */
 static int choose_uncore_sites(struct opening *o, const struct pt_cpuset *cpus)
 {
-	struct pt_table *table = o->groups->table;
+	struct pt_cells *table = o->groups->table;
 
 	pt_cpuset_for_each (cpu, cpus) {
 		struct pt_site box = { .place = { .pid = -1, .cpu = cpu, .process = -1 },
@@ -61,7 +61,7 @@ static int choose_uncore_sites(struct opening *o, const struct pt_cpuset *cpus)
 		while (site < table->sites.count && table->sites.items[site].place.cpu != cpu)
 			site++;
 		if (site == table->sites.count)
-			site = pt_table_add_site(table, box.place);
+			site = pt_cells_add_site(table, box.place);
 		if (site == PT_NONE || !pt_vec_push(&o->sites, site))
 			return pt_no_memory(o->err);
 	}
@@ -384,7 +384,7 @@ static int expand(const struct opening *o, pt_places *places)
 static int open_at(struct opening *o, const pt_places *places)
 {
 	struct pt_groups *groups = o->groups;
-	struct pt_table *table = groups->table;
+	struct pt_cells *table = groups->table;
 	int outcome;
 
 	if (places->items->cpu >= 0) {
@@ -396,7 +396,7 @@ static int open_at(struct opening *o, const pt_places *places)
 	pt_groups_drop(groups, 0);
 	table->sites.count = table->order.count = 0;
 	pt_vec_for_each (place, places) {
-		uint32_t site = pt_table_add_site(table, *place);
+		uint32_t site = pt_cells_add_site(table, *place);
 
 		if (site == PT_NONE)
 			return pt_no_memory(o->err);
@@ -433,7 +433,7 @@ static bool has_new_place(const pt_places *before, const pt_places *after)
 }
 
 int pt_groups_open(struct pt_groups *groups, struct pmutrace_counters *counters,
-		   struct pt_table *table, struct pmutrace_error **err)
+		   struct pt_cells *table, struct pmutrace_error **err)
 {
 	PT_CLEANUP(opening_free)
 	struct opening o = { .groups = groups, .counters = counters, .err = err };

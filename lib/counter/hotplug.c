@@ -81,7 +81,7 @@ static int reopen(struct pt_groups *groups, struct pt_group *group)
 
 static int add_site(struct pt_groups *groups, struct pt_place place, struct pmutrace_error **err)
 {
-	uint32_t site = pt_table_add_site(groups->table, place);
+	uint32_t site = pt_cells_add_site(groups->table, place);
 
 	if (site == PT_NONE)
 		return pt_no_memory(err);
@@ -118,7 +118,7 @@ static int add_site(struct pt_groups *groups, struct pt_place place, struct pmut
 /* A new CPU gets a copy of each site of the first. A failure leaves it to the next read. */
 static int add_cpu(struct pt_groups *groups, int cpu, struct pmutrace_error **err)
 {
-	struct pt_table *table = groups->table;
+	struct pt_cells *table = groups->table;
 	size_t first_group = groups->groups.count, first_site = table->sites.count;
 	int rc = 0;
 

@@ -182,22 +182,22 @@ static struct pmutrace_count describe(const struct output *out, const struct pt_
 	return row;
 }
 
-static struct pt_site *site_at(const struct pt_table *table, size_t rank)
+static struct pt_site *site_at(const struct pt_cells *table, size_t rank)
 {
 	return &table->sites.items[table->order.items[rank]];
 }
 
-static bool starts_key(const struct pt_table *table, size_t rank, uint32_t key)
+static bool starts_key(const struct pt_cells *table, size_t rank, uint32_t key)
 {
 	return !rank || pt_site_compare(site_at(table, rank - 1), site_at(table, rank), key);
 }
 
 static size_t count_keys(const struct output *out)
 {
-	struct pt_table *table = &out->counters->table;
+	struct pt_cells *table = &out->counters->table;
 	size_t keys = 0;
 
-	pt_table_sort(out->counters->ctx, table, out->key);
+	pt_cells_sort(out->counters->ctx, table, out->key);
 	for (size_t rank = 0; rank < table->order.count; rank++) {
 		if (!starts_key(table, rank, out->key))
 			continue;
@@ -210,7 +210,7 @@ static size_t count_keys(const struct output *out)
 
 static void emit_keys(struct output *out)
 {
-	const struct pt_table *table = &out->counters->table;
+	const struct pt_cells *table = &out->counters->table;
 
 	for (size_t rank = 0; rank < table->order.count;) {
 		struct pmutrace_count key = describe(out, site_at(table, rank));

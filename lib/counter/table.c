@@ -8,7 +8,7 @@
 #include "base/ascii.h"
 #include "base/file.h"
 
-uint32_t pt_table_add_site(struct pt_table *table, struct pt_place place)
+uint32_t pt_cells_add_site(struct pt_cells *table, struct pt_place place)
 {
 	uint32_t index = table->sites.count;
 	struct pt_site site = {
@@ -22,7 +22,7 @@ uint32_t pt_table_add_site(struct pt_table *table, struct pt_place place)
 	return index;
 }
 
-uint32_t pt_table_add_cell(struct pt_table *table, uint32_t site, uint32_t attr)
+uint32_t pt_cells_add_cell(struct pt_cells *table, uint32_t site, uint32_t attr)
 {
 	uint32_t *first = &table->sites.items[site].cells;
 	struct pt_cell cell = { .attr = attr, .site = site, .next = *first };
@@ -32,7 +32,7 @@ uint32_t pt_table_add_cell(struct pt_table *table, uint32_t site, uint32_t attr)
 	return *first = table->cells.count - 1;
 }
 
-void pt_table_drop_cells(struct pt_table *table, size_t from)
+void pt_cells_drop_cells(struct pt_cells *table, size_t from)
 {
 	while (table->cells.count > from) {
 		const struct pt_cell *cell = &table->cells.items[--table->cells.count];
@@ -41,7 +41,7 @@ void pt_table_drop_cells(struct pt_table *table, size_t from)
 	}
 }
 
-void pt_table_free(struct pt_table *table)
+void pt_cells_free(struct pt_cells *table)
 {
 	pt_vec_for_each (site, &table->sites)
 		free(site->path);
@@ -95,7 +95,7 @@ int pt_site_compare(const struct pt_site *a, const struct pt_site *b, uint32_t k
 	}
 }
 
-static bool before(const struct pt_table *table, uint32_t a, uint32_t b, uint32_t key)
+static bool before(const struct pt_cells *table, uint32_t a, uint32_t b, uint32_t key)
 {
 	const struct pt_site *left = &table->sites.items[a], *right = &table->sites.items[b];
 
@@ -105,7 +105,7 @@ static bool before(const struct pt_table *table, uint32_t a, uint32_t b, uint32_
 }
 
 /* Shell's sort, because qsort() allocates. */
-void pt_table_sort(const struct pmutrace_context *ctx, struct pt_table *table, uint32_t key)
+void pt_cells_sort(const struct pmutrace_context *ctx, struct pt_cells *table, uint32_t key)
 {
 	uint32_t *order = table->order.items;
 

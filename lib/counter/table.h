@@ -38,23 +38,23 @@ struct pt_site {
 };
 
 /* Starts zeroed. */
-struct pt_table {
+struct pt_cells {
 	PT_VEC(struct pt_site) sites;
 	PT_VEC(struct pt_cell) cells;
-	PT_VEC(uint32_t) order; /* of the sites, after pt_table_sort() */
+	PT_VEC(uint32_t) order; /* of the sites, after pt_cells_sort() */
 	uint32_t sorted_by; /* a PMUTRACE_BY_* key, or 0 */
 };
 
 /* Each returns the new index, or PT_NONE if memory ran out. */
-uint32_t pt_table_add_site(struct pt_table *table, struct pt_place place);
-uint32_t pt_table_add_cell(struct pt_table *table, uint32_t site, uint32_t attr);
+uint32_t pt_cells_add_site(struct pt_cells *table, struct pt_place place);
+uint32_t pt_cells_add_cell(struct pt_cells *table, uint32_t site, uint32_t attr);
 /* Take back the cells from that index on. */
-void pt_table_drop_cells(struct pt_table *table, size_t from);
-void pt_table_free(struct pt_table *table);
+void pt_cells_drop_cells(struct pt_cells *table, size_t from);
+void pt_cells_free(struct pt_cells *table);
 
 /* Find the socket, die and core of the site's CPU. Those that sysfs does not give stay -1. */
 void pt_site_locate(const struct pmutrace_context *ctx, struct pt_site *site);
 /* Order sites by a PMUTRACE_BY_* key: 0 if they belong in one row. */
 int pt_site_compare(const struct pt_site *a, const struct pt_site *b, uint32_t key);
 /* Does not allocate. */
-void pt_table_sort(const struct pmutrace_context *ctx, struct pt_table *table, uint32_t key);
+void pt_cells_sort(const struct pmutrace_context *ctx, struct pt_cells *table, uint32_t key);
