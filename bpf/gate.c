@@ -50,9 +50,14 @@ PROGRAM(gate_relay, void *ctx, uint64_t keep)
 	struct pt_bpf_scratch *scratch = element(POINTER(SCRATCH), 0);
 	uint64_t reading[PT_BPF_READING];
 
-	if (!scratch || !stripe->on || outside_cgroup() || ++scratch->hits < PARAM(PERIOD))
+	if (!scratch || !stripe->on || outside_cgroup())
 		return 1;
-	scratch->hits = 0;
+
+	uint64_t *hits = keep ? &scratch->hits[1] : &scratch->hits[0];
+
+	if (++*hits < PARAM(PERIOD))
+		return 1;
+	*hits = 0;
 	if (keep) {
 		uint64_t size = PARAM(RECORD_SIZE) ? copy_record(scratch->record, ctx) : 0;
 

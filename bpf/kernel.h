@@ -30,6 +30,13 @@
 
 #define CURRENT_CPU 0xffffffffULL
 
+/* What lies behind a perf event program's context: the kernel's bpf_perf_event_data_kern. */
+struct sample_context {
+	uint64_t registers;
+	uint64_t data;
+	uint64_t event;
+};
+
 /* Helpers are called by their numbers in enum bpf_func_id. */
 static void *(*const map_lookup)(void *map, const void *key) = (void *)1;
 static long (*const map_update)(void *map, const void *key, const void *value,

@@ -2,10 +2,23 @@
 /* Summing sample periods by key. The filter's code runs first, and supplies the later arguments. */
 #include "table.h"
 
+INLINE struct pt_bpf_dropped *dropped(struct pt_bpf_cpu *cpu)
+{
+	return (struct pt_bpf_dropped *)cpu->values + PARAM(EVENT);
+}
+
+/* A paused counter misses what it would have counted too, so only this can tell of the loss. */
+INLINE bool is_throttled(void *ctx)
+{
+	uint64_t event = peek64((uint64_t)ctx + offsetof(struct sample_context, event));
+
+	return peek64(event + PARAM(EVENT_HW) + PARAM(HW_INTERRUPTS)) == UINT64_MAX;
+}
+
 INLINE void add(struct pt_bpf_cpu *cpu, bool keep, uint64_t period)
 {
 	if (!keep) {
-		__sync_fetch_and_add(&cpu->values[PARAM(EVENT)], period);
+		__sync_fetch_and_add(&dropped(cpu)->filtered, period);
 		return;
 	}
 
@@ -20,8 +33,11 @@ PROGRAM(tally_sample, void *ctx, uint64_t keep, uint64_t period)
 {
 	struct pt_bpf_cpu *cpu = element(POINTER(CPUS), current_cpu());
 
-	if (cpu)
-		add(cpu, keep, period);
+	if (!cpu)
+		return 0;
+	if (PARAM(THROTTLES) && is_throttled(ctx))
+		__sync_fetch_and_add(&dropped(cpu)->throttled, 1);
+	add(cpu, keep, period);
 	return 0;
 }
 

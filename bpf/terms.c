@@ -15,15 +15,9 @@ PROGRAM(term_tid, void)
 /* A word of struct perf_sample_data, or 0 unless one of the PERF_SAMPLE_* bits says it is set. */
 PROGRAM(term_field, void *ctx, uint64_t offset, uint64_t bits)
 {
-	struct {
-		uint64_t registers;
-		uint64_t data;
-	} kernel_view;
+	uint64_t data = peek64((uint64_t)ctx + offsetof(struct sample_context, data));
 
-	read_kernel(&kernel_view, sizeof(kernel_view), (uint64_t)ctx);
-	if (!(peek64(kernel_view.data + PARAM(SAMPLE_FLAGS)) & bits))
-		return 0;
-	return peek64(kernel_view.data + offset);
+	return peek64(data + PARAM(SAMPLE_FLAGS)) & bits ? peek64(data + offset) : 0;
 }
 
 /* Run by the library on its own thread: its pid namespace's depth, or half of its address. */

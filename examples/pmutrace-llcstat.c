@@ -96,11 +96,15 @@ static void explain(const char *name, const struct pmutrace_tally_totals *totals
 	if (totals->overflow)
 		cli_warn("%s: %" PRIu64 " are in the total but in no row, as all %d rows are taken",
 			 name, totals->overflow, MAX_KEYS);
+	if (totals->throttled)
+		cli_warn("%s: the figures are too low, as the kernel paused the event %" PRIu64
+			 " times for sampling too fast; raise -c",
+			 name, totals->throttled);
 	if (totals->lost > (totals->sum + totals->filtered) / 100)
-		cli_warn("%s: %" PRIu64
-			 " more were counted than sampled: the kernel throttled the event "
-			 "(raise -c), or tasks ended within a period (lower it)",
-			 name, totals->lost);
+		cli_warn(
+			"%s: %" PRIu64
+			" more were counted than sampled: the kernel dropped samples, or tasks ended within a period",
+			name, totals->lost);
 	if (totals->running_ns < totals->enabled_ns / 100 * 99)
 		cli_warn("%s: had a counter for only %.0f%% of the time", name,
 			 100.0 * (double)totals->running_ns / (double)totals->enabled_ns);

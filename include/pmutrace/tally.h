@@ -94,7 +94,9 @@ struct pmutrace_tally_row {
  * @overflow: the part of @sum that has no row, because the tally was full
  * @filtered: what the filter dropped, or was not the target user's
  * @lost: what the event counted but no sample brought, beyond one unfinished period on each CPU or
- *        thread: the kernel throttled or dropped samples, or tasks ended within a period
+ *        thread: the kernel dropped samples, or tasks ended within a period
+ * @throttled: how often the kernel paused the event for sampling too fast. What happened during a
+ *             pause is in no figure, so unless this is 0 the sums are too low.
  * @period: the period in use
  * @enabled_ns: how long it was meant to count, summed over CPUs or threads
  * @running_ns: how much of that time it had a counter; sums are not scaled up for the rest
@@ -104,6 +106,7 @@ struct pmutrace_tally_totals {
 	uint64_t overflow;
 	uint64_t filtered;
 	uint64_t lost;
+	uint64_t throttled;
 	uint64_t period;
 	uint64_t enabled_ns;
 	uint64_t running_ns;

@@ -22,6 +22,8 @@ enum pt_bpf_param {
 	PT_P_TASK_PID,
 	PT_P_PID_LEVEL,
 	PT_P_PID_NUMBERS,
+	PT_P_EVENT_HW,
+	PT_P_HW_INTERRUPTS,
 	PT_P_SAMPLE_FLAGS,
 	/* The caller's pid namespace: its depth, 0 for the initial one, and its address. */
 	PT_P_NS_LEVEL,
@@ -42,6 +44,7 @@ enum pt_bpf_param {
 	PT_P_EVENT_COUNT,
 	PT_P_EVENT,
 	PT_P_WEIGHTED,
+	PT_P_THROTTLES,
 	/* Counting. */
 	PT_P_UID,
 	PT_P_SYSCALLS,
@@ -76,7 +79,7 @@ struct pt_bpf_stripe {
 #define PT_BPF_RECORD_MAX 8192
 #define PT_BPF_RECORD_STRINGS 4
 struct pt_bpf_scratch {
-	uint64_t hits;
+	uint64_t hits[2]; /* towards the next sample, of those rejected and those kept */
 	uint8_t record[PT_BPF_RECORD_MAX];
 };
 
@@ -117,6 +120,12 @@ struct pt_bpf_cpu {
 	uint64_t busy; /* how many programs are using the table */
 	uint64_t on; /* whether hits of tracepoints count here */
 	uint64_t values[];
+};
+
+/* For a tally, a CPU's values hold one of these for each event. */
+struct pt_bpf_dropped {
+	uint64_t filtered;
+	uint64_t throttled;
 };
 
 /* A counter's value, enabled time and running time. */

@@ -25,12 +25,8 @@ struct label {
 };
 
 struct compiler {
-	const struct pmutrace_filter *filter;
-	const struct pt_attr *attr;
-	const struct pt_layout *layout;
-	bool in_namespace;
-	int cgroups;
-	PT_VEC(struct bpf_insn) insns;
+	struct pt_verdict v;
+	pt_insns insns;
 	struct label calls[CALL_COUNT];
 	bool failed;
 };
@@ -138,12 +134,12 @@ static void load_sample_word(struct compiler *c, const struct pt_term *term)
 	const uint64_t weights = PERF_SAMPLE_WEIGHT | PT_SAMPLE_WEIGHT_STRUCT;
 
 	with_register(c, BPF_MOV, BPF_REG_1, BPF_REG_6);
-	with_number(c, BPF_MOV, BPF_REG_2, c->layout->words[term->word]);
+	with_number(c, BPF_MOV, BPF_REG_2, c->v.layout->words[term->word]);
 	with_number(c, BPF_MOV, BPF_REG_3,
 		    term->sample_type & weights ? weights : term->sample_type);
 	call(c, CALL_FIELD);
 	if (term->sample_type == PERF_SAMPLE_WEIGHT &&
-	    c->attr->sample_type & PT_SAMPLE_WEIGHT_STRUCT)
+	    c->v.attr->sample_type & PT_SAMPLE_WEIGHT_STRUCT)
 		extract(c, BPF_REG_0, 0, 32);
 	if (!strcmp(term->name, "mem_snoop")) {
 		with_register(c, BPF_MOV, BPF_REG_1, BPF_REG_0);
@@ -163,7 +159,7 @@ static void load_term(struct compiler *c, const struct pt_term *term)
 	};
 	unsigned int shift = term->shift;
 
-	if (pt_term_is_in_sample(term, c->attr)) {
+	if (pt_term_is_in_sample(term, c->v.attr)) {
 		load_sample_word(c, term);
 	} else if (term->source >= PT_FROM_IP) {
 		load(c, BPF_REG_0, BPF_REG_6, in_context[term->source]);
@@ -171,7 +167,7 @@ static void load_term(struct compiler *c, const struct pt_term *term)
 		helper(c, BPF_FUNC_get_smp_processor_id);
 	} else if (term->source == PT_FROM_UID || term->source == PT_FROM_GID) {
 		helper(c, BPF_FUNC_get_current_uid_gid);
-	} else if (c->in_namespace) {
+	} else if (c->v.in_namespace) {
 		call(c, term->source == PT_FROM_PID ? CALL_PID : CALL_TID);
 	} else {
 		helper(c, BPF_FUNC_get_current_pid_tgid);
@@ -239,7 +235,7 @@ static void match_cgroups(struct compiler *c, const struct pt_node *test,
 			  const union pt_value *values, struct label *yes)
 {
 	for (uint32_t i = 0; i < test->value_count; i++) {
-		emit(c, BPF_LD | BPF_IMM | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, c->cgroups);
+		emit(c, BPF_LD | BPF_IMM | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, c->v.cgroups);
 		emit(c, 0, 0, 0, 0, 0);
 		with_number(c, BPF_MOV, BPF_REG_2, (int32_t)values[i].low);
 		helper(c, BPF_FUNC_current_task_under_cgroup);
@@ -249,7 +245,7 @@ static void match_cgroups(struct compiler *c, const struct pt_node *test,
 
 static void match(struct compiler *c, const struct pt_node *test, struct label *yes)
 {
-	const union pt_value *values = c->filter->values.items + test->first_value;
+	const union pt_value *values = c->v.filter->values.items + test->first_value;
 
 	if (test->term->source == PT_FROM_COMM)
 		match_names(c, test, values, yes);
@@ -262,7 +258,7 @@ static void match(struct compiler *c, const struct pt_node *test, struct label *
 /* Jump if the node's value is "when", and otherwise go on. */
 static void branch(struct compiler *c, uint32_t index, bool when, struct label *to)
 {
-	const struct pt_node *node = &c->filter->nodes.items[index];
+	const struct pt_node *node = &c->v.filter->nodes.items[index];
 	struct label onward = { 0 };
 
 	if (node->kind == PT_NODE_TEST) {
@@ -296,8 +292,8 @@ static void emit_program(struct compiler *c, uint32_t uid, bool has_period,
 		helper(c, BPF_FUNC_get_current_pid_tgid);
 		jump_if(c, BPF_JEQ, 0, &reject);
 	}
-	if (c->filter)
-		branch(c, c->filter->nodes.count - 1, false, &reject);
+	if (c->v.filter)
+		branch(c, c->v.filter->nodes.count - 1, false, &reject);
 	with_number(c, BPF_MOV, BPF_REG_7, 1);
 	place(c, &reject);
 
@@ -314,11 +310,21 @@ static void emit_program(struct compiler *c, uint32_t uid, bool has_period,
 	}
 }
 
+bool pt_filter_compile(const struct pt_verdict *verdict, bool has_period,
+		       const struct pt_bpf_code *body, pt_insns *insns)
+{
+	struct compiler c = { *verdict };
+
+	emit_program(&c, verdict->uid, has_period, body);
+	*insns = c.insns;
+	return !c.failed;
+}
+
 /* Get what the terms need of the kernel, and nothing else. */
-static int gather(struct compiler *c, struct pt_bpf *bpf, struct pmutrace_context *ctx,
+static int gather(struct pt_verdict *verdict, struct pt_bpf *bpf, struct pmutrace_context *ctx,
 		  struct pt_bpf_params *params, struct pmutrace_error **err)
 {
-	const struct pmutrace_filter *filter = c->filter;
+	const struct pmutrace_filter *filter = verdict->filter;
 	bool tests_pids = false;
 
 	pt_vec_for_each (node, &filter->nodes) {
@@ -326,19 +332,19 @@ static int gather(struct compiler *c, struct pt_bpf *bpf, struct pmutrace_contex
 			continue;
 		tests_pids |=
 			node->term->source == PT_FROM_PID || node->term->source == PT_FROM_TID;
-		if (!c->layout && pt_term_is_in_sample(node->term, c->attr))
-			PT_TRY(pt_layout_get(ctx, params, &c->layout, err));
+		if (!verdict->layout && pt_term_is_in_sample(node->term, verdict->attr))
+			PT_TRY(pt_layout_get(ctx, params, &verdict->layout, err));
 	}
 	if (tests_pids)
 		PT_TRY(pt_layout_pids(ctx, params, err));
-	c->in_namespace = params->values[PT_P_NS_LEVEL];
+	verdict->in_namespace = params->values[PT_P_NS_LEVEL];
 	if (!filter->cgroups.count)
 		return 0;
-	c->cgroups =
+	verdict->cgroups =
 		pt_bpf_map(bpf, BPF_MAP_TYPE_CGROUP_ARRAY, sizeof(int), filter->cgroups.count, err);
-	PT_TRY(c->cgroups);
+	PT_TRY(verdict->cgroups);
 	for (size_t i = 0; i < filter->cgroups.count; i++)
-		PT_TRY(pt_bpf_set_fd(c->cgroups, i, filter->cgroups.items[i], err));
+		PT_TRY(pt_bpf_set_fd(verdict->cgroups, i, filter->cgroups.items[i], err));
 	return 0;
 }
 
@@ -347,15 +353,12 @@ int pt_filter_load(struct pt_bpf *bpf, struct pmutrace_context *ctx,
 		   const struct pt_bpf_code *body, struct pt_bpf_params *params,
 		   struct pmutrace_error **err)
 {
-	struct compiler c = { verdict->filter, verdict->attr };
+	struct pt_verdict whole = *verdict;
+	PT_AUTOFREE pt_insns insns = { 0 };
 
-	if (c.filter)
-		PT_TRY(gather(&c, bpf, ctx, params, err));
-	emit_program(&c, verdict->uid, type == BPF_PROG_TYPE_PERF_EVENT, body);
-
-	PT_AUTOFREE struct bpf_insn *insns = c.insns.items;
-
-	if (c.failed)
+	if (whole.filter)
+		PT_TRY(gather(&whole, bpf, ctx, params, err));
+	if (!pt_filter_compile(&whole, type == BPF_PROG_TYPE_PERF_EVENT, body, &insns))
 		return pt_no_memory(err);
-	return pt_bpf_load_insns(bpf, type, body->name, insns, c.insns.count, params, err);
+	return pt_bpf_load_insns(bpf, type, body->name, insns.items, insns.count, params, err);
 }

@@ -120,7 +120,17 @@ struct pt_verdict {
 	const struct pmutrace_filter *filter; /* or NULL */
 	uint32_t uid; /* or PT_BPF_ANY_USER */
 	const struct pt_attr *attr; /* of the event that it will run for */
+	/* pt_filter_load() finds these, where the terms need them. */
+	const struct pt_layout *layout;
+	bool in_namespace;
+	int cgroups; /* a map of the filter's */
 };
+
+typedef PT_VEC(struct bpf_insn) pt_insns;
+
+/* The half of pt_filter_load() that needs no kernel. False if memory ran out; free insns anyway. */
+bool pt_filter_compile(const struct pt_verdict *verdict, bool has_period,
+		       const struct pt_bpf_code *body, pt_insns *insns);
 
 /* Refuse a term that the event or the kernel cannot supply, and ask for the fields of the rest. */
 int pt_filter_fit(const struct pmutrace_filter *filter, struct pmutrace_context *ctx,

@@ -24,6 +24,8 @@ static const struct {
 	[PT_P_TASK_PID] = { "task_struct", "thread_pid" },
 	[PT_P_PID_LEVEL] = { "pid", "level" },
 	[PT_P_PID_NUMBERS] = { "pid", "numbers" },
+	[PT_P_EVENT_HW] = { "perf_event", "hw" },
+	[PT_P_HW_INTERRUPTS] = { "hw_perf_event", "interrupts" },
 	[PT_P_SAMPLE_FLAGS] = { "perf_sample_data", "sample_flags" },
 };
 

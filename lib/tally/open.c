@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Opening, starting, stopping and closing a tally. */
 #include "base/sized.h"
-#include "filter/tracepoint.h"
-#include "sys/diagnose.h"
 #include "tally/tally.h"
 
 #define ALL_KEYS (2 * PMUTRACE_TALLY_CGROUP - 1)
@@ -68,138 +66,15 @@ static int plan_source(struct pmutrace_tally *tally, uint32_t index, uint64_t pe
 	return 0;
 }
 
-static void close_sites(struct pmutrace_tally *tally, size_t from)
-{
-	while (tally->sites.count > from) {
-		int fd = tally->sites.items[--tally->sites.count].fd;
-
-		if (fd >= 0)
-			pt_kernel(tally->events->ctx)->close(fd);
-	}
-}
-
-/* Returns the descriptor or -errno. */
-static int open_event(struct pmutrace_tally *tally, uint32_t index, const struct pt_place *place,
-		      int group)
-{
-	struct pt_attr *attr = &tally->sources[index].attr;
-	bool flexible = tally->events->attrs.items[index].marks & PT_MARK_PRECISE_MAX;
-	int fd;
-
-	while ((fd = pt_perf_open(tally->events->ctx, attr, place, group)) < 0 && flexible &&
-	       attr->precise_ip && (fd == -EINVAL || fd == -EOPNOTSUPP))
-		attr->precise_ip--;
-	return fd;
-}
-
-/* Open every event that can run at the place, unless the place has gone. */
-static int open_place(struct pmutrace_tally *tally, const struct pt_place *place,
-		      struct pmutrace_error **err)
-{
-	const struct pmutrace_events *events = tally->events;
-	size_t first = tally->sites.count;
-	int group = -1;
-
-	if (!pt_vec_reserve(&tally->sites, events->attrs.count))
-		return pt_no_memory(err);
-	for (uint32_t i = 0; i < events->attrs.count; i++) {
-		const struct pt_event_attr *one = &events->attrs.items[i];
-		const struct pt_tally_source *source = &tally->sources[i];
-
-		if (one->leader == i)
-			group = -1;
-		if (one->cpus && place->cpu >= 0 && !pt_cpuset_has(one->cpus, place->cpu))
-			continue;
-
-		int fd = open_event(tally, i, place, group), rc = 0;
-
-		if (fd >= 0)
-			tally->sites.items[tally->sites.count++] =
-				(struct pt_tally_site){ i, place->cpu, fd };
-		if (fd >= 0 && source->program >= 0)
-			rc = pt_bpf_attach(events->ctx, fd, source->program, err);
-		if (fd < 0 && !pt_place_gone(events->ctx, place, -fd)) {
-			struct pt_refusal refusal = { pt_tally_name(tally, i),
-						      &source->attr,
-						      *place,
-						      -fd,
-						      group,
-						      group < 0 ? NULL :
-								  &tally->sources[one->leader].attr,
-						      i - one->leader };
-
-			rc = pt_diagnose_open(events->ctx, &refusal, err);
-		}
-		if (fd < 0 || rc < 0) {
-			close_sites(tally, first);
-			return rc;
-		}
-		if (one->leader == i)
-			group = fd;
-	}
-	return 0;
-}
-
-static int control(struct pmutrace_tally *tally, size_t from, bool on, struct pmutrace_error **err)
-{
-	for (size_t i = from; i < tally->sites.count; i++) {
-		const struct pt_tally_site *site = &tally->sites.items[i];
-
-		if (site->fd < 0 || !tally->sources[site->source].attr.disabled)
-			continue;
-
-		int rc = pt_kernel(tally->events->ctx)
-				 ->ioctl(site->fd,
-					 on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-
-		if (rc < 0)
-			return pt_fail_errno(err, -rc, "cannot %s %s", on ? "start" : "stop",
-					     pt_tally_name(tally, site->source));
-	}
-	return 0;
-}
-
 static void set_running(struct pmutrace_tally *tally, bool on)
 {
 	const struct pt_cpuset *cpus = tally->target->cpus;
 
 	tally->running = on;
-	tally->steady = false;
+
 	for (uint32_t cpu = 0; cpu < tally->table.cpu_count; cpu++)
 		__atomic_store_n(&pt_table_cpu(&tally->table, cpu)->on,
 				 on && (!cpus || pt_cpuset_has(cpus, cpu)), __ATOMIC_RELEASE);
-}
-
-int pt_tally_follow_cpus(struct pmutrace_tally *tally, struct pmutrace_error **err)
-{
-	const struct pmutrace_target *target = tally->target;
-	struct pt_cpuset online = { 0 }, covered = { 0 };
-
-	if (pt_target_has_tasks(target))
-		return 0;
-	PT_TRY(pt_cpuset_read(tally->events->ctx, "online", &online, err));
-	if (target->cpus)
-		pt_cpuset_intersect(&online, target->cpus);
-	pt_vec_for_each (site, &tally->sites) {
-		if (site->fd >= 0 && !pt_cpuset_has(&online, site->cpu))
-			pt_kernel(tally->events->ctx)->close(pt_take_fd(&site->fd));
-		if (site->fd >= 0)
-			pt_cpuset_add(&covered, site->cpu);
-	}
-	pt_cpuset_for_each (cpu, &online) {
-		struct pt_place place = { target->cgroup_fd, cpu,
-					  target->kind == PT_TARGET_CGROUP ? PERF_FLAG_PID_CGROUP :
-									     0,
-					  -1 };
-		size_t first = tally->sites.count;
-
-		if (pt_cpuset_has(&covered, cpu))
-			continue;
-		PT_TRY(open_place(tally, &place, err));
-		if (tally->running)
-			PT_TRY(control(tally, first, true, err));
-	}
-	return 0;
 }
 
 static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_options *options,
@@ -218,16 +93,19 @@ static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_opti
 		PT_TRY(plan_source(tally, i, options->period, err));
 	tally->table.keys = options->keys ? options->keys : PMUTRACE_TALLY_PROCESS;
 	tally->table.max_rows = options->max_keys ? options->max_keys : PT_TABLE_DEFAULT_ROWS;
-	tally->table.width = tally->table.cpu_width = events->events.count;
+	tally->table.width = events->events.count;
+	tally->table.cpu_width =
+		tally->table.width * sizeof(struct pt_bpf_dropped) / sizeof(uint64_t);
 
 	int rc = pt_target_expand(events->ctx, tally->target, 0, &places, err);
 
 	if (rc >= 0)
 		rc = pt_tally_load(tally, options->filter, &places, err);
-	for (size_t i = 0; rc >= 0 && i < places.count; i++)
-		rc = open_place(tally, &places.items[i], err);
+	for (size_t i = 0; rc >= 0 && pt_target_has_tasks(tally->target) && i < places.count; i++)
+		rc = pt_tally_open_place(tally, &places.items[i], err);
 	pt_vec_free(&places);
 	PT_TRY(rc);
+	PT_TRY(pt_tally_follow_cpus(tally, err));
 	if (!tally->sites.count)
 		return pt_fail(err, PMUTRACE_E_NOT_FOUND,
 			       "the target has exited, or has no CPU that can count these events");
@@ -268,14 +146,16 @@ PT_EXPORT int pmutrace_tally_open(const struct pmutrace_events *events,
 PT_EXPORT int pmutrace_tally_start(struct pmutrace_tally *tally, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, tally);
+	PT_TRY(pt_tally_read_sites(tally, error));
+	PT_TRY(pt_tally_follow_cpus(tally, error));
 	set_running(tally, true);
-	return pt_target_held(tally->target) ? 0 : control(tally, 0, true, error);
+	return pt_target_held(tally->target) ? 0 : pt_tally_control(tally, 0, true, error);
 }
 
 PT_EXPORT int pmutrace_tally_stop(struct pmutrace_tally *tally, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, tally);
-	PT_TRY(control(tally, 0, false, error));
+	PT_TRY(pt_tally_control(tally, 0, false, error));
 	set_running(tally, false);
 	return 0;
 }
@@ -284,8 +164,11 @@ PT_EXPORT void pmutrace_tally_free(struct pmutrace_tally *tally)
 {
 	if (!tally)
 		return;
-	close_sites(tally, 0);
+	pt_tally_close_sites(tally, 0);
 	pt_vec_free(&tally->sites);
+	pt_vec_for_each (watch, &tally->watches)
+		pt_kernel(tally->events->ctx)->close(watch->fd);
+	pt_vec_free(&tally->watches);
 	pt_bpf_free(&tally->bpf);
 	pt_table_free(&tally->table);
 	free(tally->sources);

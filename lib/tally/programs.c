@@ -74,6 +74,22 @@ static bool has_tracepoint(const struct pmutrace_events *events)
 	return false;
 }
 
+/* The clocks' periods are kept long enough, so they are watched only if BTF is at hand anyway. */
+static int watch_throttling(struct pmutrace_context *ctx, const struct pt_attr *attr,
+			    struct pt_bpf_params *params, struct pmutrace_error **err)
+{
+	const struct pt_layout *layout;
+
+	if (attr->type == PERF_TYPE_SOFTWARE) {
+		params->values[PT_P_THROTTLES] =
+			attr->config <= PERF_COUNT_SW_TASK_CLOCK && params->values[PT_P_EVENT_HW];
+		return 0;
+	}
+	params->values[PT_P_THROTTLES] =
+		attr->type != PERF_TYPE_BREAKPOINT && attr->type != PERF_TYPE_TRACEPOINT;
+	return params->values[PT_P_THROTTLES] ? pt_layout_get(ctx, params, &layout, err) : 0;
+}
+
 int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *filter,
 		  const pt_places *places, struct pmutrace_error **err)
 {
@@ -97,6 +113,7 @@ int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *fi
 			continue;
 		params.values[PT_P_EVENT] = events->attrs.items[i].event;
 		verdict.attr = &source->attr;
+		PT_TRY(watch_throttling(events->ctx, &source->attr, &params, err));
 		PT_TRY(pt_filter_fit(filter, events->ctx, pt_tally_name(tally, i), &source->attr,
 				     err));
 		if (source->attr.type == PERF_TYPE_TRACEPOINT)

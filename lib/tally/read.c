@@ -9,34 +9,6 @@ enum {
 	RUNNING
 };
 
-static int read_sites(struct pmutrace_tally *tally, struct pmutrace_error **err)
-{
-	const struct pt_kernel *kernel = pt_kernel(tally->events->ctx);
-	/* A CPU's own event is enabled all the time, unless that CPU has been offline. */
-	bool must_advance = tally->steady && (tally->target->kind == PT_TARGET_CPUS ||
-					      tally->target->kind == PT_TARGET_USER);
-	struct pt_cpuset stalled = { 0 };
-
-	pt_vec_for_each (site, &tally->sites) {
-		uint64_t now[PT_BPF_READING];
-		ssize_t size = site->fd < 0 ? 0 : kernel->read(site->fd, now, sizeof(now));
-
-		if (size < 0)
-			return pt_fail_errno(err, (int)-size, "cannot read %s",
-					     pt_tally_name(tally, site->source));
-		if (size != sizeof(now))
-			continue;
-		if (must_advance && now[ENABLED] == site->reading[ENABLED])
-			pt_cpuset_add(&stalled, site->cpu);
-		memcpy(site->reading, now, sizeof(now));
-	}
-	pt_vec_for_each (site, &tally->sites)
-		if (site->fd >= 0 && pt_cpuset_has(&stalled, site->cpu))
-			kernel->close(pt_take_fd(&site->fd));
-	tally->steady = tally->running;
-	return 0;
-}
-
 /* The counts were read before the sums, so whatever they have in excess is missing from those. */
 static void total_event(struct pmutrace_tally *tally, uint32_t index)
 {
@@ -57,9 +29,13 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 		all.running_ns += site->reading[RUNNING];
 		explained += PT_MAX(tally->sources[site->source].attr.sample_period, 1) - 1;
 	}
-	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++)
-		all.filtered +=
-			__atomic_load_n(&pt_table_cpu(table, cpu)->values[index], __ATOMIC_RELAXED);
+	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++) {
+		const struct pt_bpf_dropped *dropped =
+			(struct pt_bpf_dropped *)pt_table_cpu(table, cpu)->values + index;
+
+		all.filtered += __atomic_load_n(&dropped->filtered, __ATOMIC_RELAXED);
+		all.throttled += __atomic_load_n(&dropped->throttled, __ATOMIC_RELAXED);
+	}
 	for (size_t i = 0; i < pt_table_row_count(table); i++)
 		all.sum += pt_table_row(table, i)->values[index];
 	explained += cleared->sum + all.sum + all.filtered;
@@ -69,6 +45,7 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 	all.overflow = pt_table_row(table, 0)->values[index];
 	all.lost = event->lost - cleared->lost;
 	all.filtered -= cleared->filtered;
+	all.throttled -= cleared->throttled;
 	all.enabled_ns -= cleared->enabled_ns;
 	all.running_ns -= cleared->running_ns;
 	event->shown = all;
@@ -81,6 +58,7 @@ static void clear(struct pmutrace_tally *tally)
 
 		event->cleared.sum += event->shown.sum;
 		event->cleared.filtered += event->shown.filtered;
+		event->cleared.throttled += event->shown.throttled;
 		event->cleared.lost += event->shown.lost;
 		event->cleared.enabled_ns += event->shown.enabled_ns;
 		event->cleared.running_ns += event->shown.running_ns;
@@ -111,7 +89,7 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 	PT_TRY(pt_row_check(row_size, error));
 	if (flags & ~PMUTRACE_TALLY_CLEAR)
 		return pt_fail(error, PMUTRACE_E_INVALID, "unknown read flags %#x", flags);
-	PT_TRY(read_sites(tally, error));
+	PT_TRY(pt_tally_read_sites(tally, error));
 	PT_TRY(pt_tally_follow_cpus(tally, error));
 	PT_TRY(pt_table_collect(&tally->table, error));
 

@@ -23,6 +23,12 @@ struct pt_tally_site {
 	uint64_t reading[PT_BPF_READING];
 };
 
+/* An event that is always enabled on a CPU. Its time stops for good if the CPU goes offline. */
+struct pt_tally_watch {
+	int32_t cpu;
+	int fd;
+};
+
 struct pt_tally_event {
 	struct pmutrace_tally_totals shown; /* with the last read */
 	struct pmutrace_tally_totals cleared; /* all that came before the last clear */
@@ -37,10 +43,18 @@ struct pmutrace_tally {
 	struct pt_tally_source *sources;
 	struct pt_tally_event *totals;
 	PT_VEC(struct pt_tally_site) sites;
+	PT_VEC(struct pt_tally_watch) watches;
 	bool running;
-	bool steady; /* it has been running since before the last reading */
 };
 
+/* Open every event that can run at the place, unless the place has gone. */
+int pt_tally_open_place(struct pmutrace_tally *tally, const struct pt_place *place,
+			struct pmutrace_error **err);
+/* These two apply to the sites from that index on. */
+int pt_tally_control(struct pmutrace_tally *tally, size_t from, bool on,
+		     struct pmutrace_error **err);
+void pt_tally_close_sites(struct pmutrace_tally *tally, size_t from);
+int pt_tally_read_sites(struct pmutrace_tally *tally, struct pmutrace_error **err);
 /* Open the events on the target's CPUs where they are not open, or have died with the CPU. */
 int pt_tally_follow_cpus(struct pmutrace_tally *tally, struct pmutrace_error **err);
 /* Load a program for each source, and hook those of tracepoints. */
