@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/context.h"
+#include "common/metric.h"
+
+static const char help[] =
+	"usage: pmutrace-metric --counts FILE [OPTION]... [NAME]...\n"
+	"\n"
+	"Evaluate metrics from saved counts. A NAME is a metric, a group of metrics or a wildcard.\n"
+	"With none, every metric whose events are in the file is shown.\n"
+	"\n"
+	"      --counts FILE      the output of `perf stat -j` or `pmutrace-stat -j`; - for standard input\n"
+	"      --json             print one JSON object a line\n" METRIC_HELP CONTEXT_HELP
+		CLI_HELP_END;
+
+enum {
+	OPTION_COUNTS = CLI_OPTION_OWN,
+	OPTION_JSON
+};
+
+static const struct option options[] = {
+	{ "counts", required_argument, NULL, OPTION_COUNTS },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	METRIC_OPTIONS,
+	CONTEXT_OPTIONS,
+	CLI_OPTIONS_END,
+};
+
+/* Returns how many were printed. */
+static size_t print_values(const struct pmutrace_metrics *metrics,
+			   const struct pmutrace_metric_value *values, bool all, bool json)
+{
+	size_t printed = 0;
+
+	for (size_t i = 0; i < pmutrace_metrics_count(metrics); i++) {
+		const struct pmutrace_error *reason = pmutrace_metrics_reason(metrics, i);
+
+		if (reason)
+			cli_warn("%s", pmutrace_error_message(reason));
+		if (!all && values[i].status == PMUTRACE_METRIC_UNSUPPORTED)
+			continue;
+		if (json)
+			putchar('{');
+		(json ? metric_print_json : metric_print_text)(stdout, &values[i]);
+		puts(json ? "}" : "");
+		printed++;
+	}
+	return printed;
+}
+
+int main(int argc, char **argv)
+{
+	const char *path = NULL;
+	char *names = NULL;
+	bool json = false;
+
+	for (int option; (option = cli_option(argc, argv, "h", options, help)) != -1;)
+		if (option == OPTION_COUNTS)
+			path = strcmp(optarg, "-") ? optarg : "/dev/stdin";
+		else if (option == OPTION_JSON)
+			json = true;
+		else if (!metric_option(option, optarg))
+			context_option(option, optarg);
+	if (!path)
+		cli_usage("give --counts FILE");
+	for (int i = optind; i < argc; i++)
+		metric_join(&names, argv[i]);
+
+	struct pmutrace_metrics_options supplied = { .size = sizeof(supplied),
+						     .flags = PMUTRACE_METRICS_SUPPLIED };
+	struct pmutrace_metrics *metrics;
+
+	cli_check(pmutrace_metrics_resolve(metric_context(), names ? names : "*", &supplied,
+					   &metrics, &cli_error));
+
+	size_t count = pmutrace_metrics_count(metrics);
+	struct pmutrace_metric_value *values = cli_alloc(count, sizeof(*values));
+
+	cli_check(pmutrace_metrics_evaluate_file(metrics, path, values, sizeof(*values), count,
+						 &cli_error));
+	if (!print_values(metrics, values, names, json))
+		cli_fail("none of the %zu metrics can be evaluated from %s", count, path);
+	free(values);
+	free(names);
+	pmutrace_metrics_free(metrics);
+	return cli_finish(0);
+}

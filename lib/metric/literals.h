@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The values that formulas take from the machine, such as #num_cores. */
+#pragma once
+
+#include "sys/target.h"
+
+#define PT_LITERALS 10
+
+/* Starts zeroed, but for the first three fields. The caller holds the context's lock. */
+struct pt_literals {
+	struct pmutrace_context *ctx;
+	bool every_task; /* the counts cover all that runs on their CPUs */
+	const struct pt_cpuset *cpus; /* those CPUs; NULL for all */
+	bool known[PT_LITERALS];
+	double values[PT_LITERALS];
+};
+
+/* name has no '#'. The value is NaN if the literal exists but this machine does not tell it. */
+int pt_literal(struct pt_literals *literals, const char *name, double *value,
+	       struct pmutrace_error **err);
+
+/* How many chips or cores a '?' in a POWER event stands for; 0 if the machine does not tell. */
+int pt_parameter_range(struct pmutrace_context *ctx, const char *event, uint64_t *range,
+		       struct pmutrace_error **err);

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of resolved metrics. */
+#pragma once
+
+#include <pmutrace/metrics.h>
+
+#include "base/intern.h"
+#include "event/events.h"
+#include "metric/formula.h"
+
+#define PT_INPUT_KEYS 3
+
+/* An event that one metric reads. */
+struct pt_input {
+	const char *name;
+	const char *core; /* the core type of the formula that names it, or "" */
+	bool for_value; /* otherwise only the threshold reads it, or it is only asked after */
+	bool for_threshold;
+	bool is_time; /* counted in nanoseconds, and read in seconds */
+	uint32_t boxes; /* how many this machine has, if source_count() asks or it is planned */
+	uint32_t row; /* its event in the plan, or PT_NONE */
+	uint32_t keys[PT_INPUT_KEYS]; /* what a supplied count may be called, best first; or PT_NONE
+				       */
+};
+
+/*
+ * A metric as a program: its formula and its threshold, with nested metrics linked in and constants
+ * folded. The literals that are left are those whose value is not known.
+ */
+struct pt_metric {
+	struct pmutrace_metric_info info;
+	struct pmutrace_error *reason; /* if not NULL, it cannot be used and has no program */
+	struct pt_op *ops;
+	struct pt_input *inputs;
+	uint32_t op_count;
+	uint32_t input_count;
+	uint32_t value; /* the index of an op */
+	uint32_t threshold; /* likewise, or PT_NONE */
+	bool ungrouped; /* a constraint of its own, or of a nested metric, forbids one group */
+	bool split; /* the plan has events of one PMU in several groups */
+};
+
+struct pmutrace_metrics {
+	struct pmutrace_context *ctx;
+	struct pmutrace_events *events; /* NULL if counts are supplied */
+	PT_VEC(struct pt_metric) metrics;
+	uint32_t most_ops; /* of any one metric */
+	struct pt_intern keys; /* see pt_input_key() */
+	struct pt_arena arena;
+};
+
+/* What is known of one event when metrics are evaluated. */
+struct pt_reading {
+	double count;
+	uint32_t status; /* PMUTRACE_COUNT_*; 0 if there is no such reading */
+	uint32_t sources;
+};
+
+/* Replace the text with the form in which supplied counts are matched. */
+void pt_input_key(struct pt_text *key, const char *core, const char *name);
+/* Whether it names one of the times that formulas read in seconds. */
+bool pt_is_time(const char *name);
+
+int pt_metrics_check_output(const struct pmutrace_metrics *metrics, const void *values,
+			    size_t value_size, size_t capacity, struct pmutrace_error **err);
+/* There is a reading for each key, or else for each event of the plan. */
+int pt_metrics_run(const struct pmutrace_metrics *metrics, const struct pt_reading *readings,
+		   bool by_key, struct pmutrace_metric_value *values, size_t value_size,
+		   struct pmutrace_error **err);

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Grouping. The events that a metric needs from one PMU should run at the same time, so they go
+ * into one weak group; but each further group takes time from the others, so groups are shared.
+ */
+#include "event/resolve.h"
+#include "metric/planner.h"
+
+/* Every core has this many general counters, even with SMT on. */
+#define SURE_COUNTERS 4
+
+struct need {
+	struct pt_metric *metric;
+	struct pt_input *input;
+	const struct pt_probe *probe;
+	uint64_t set; /* the same for those of a metric that belong together */
+	uint32_t group;
+};
+
+/* A run of needs that belong together. */
+struct set {
+	struct need *needs;
+	size_t count;
+};
+
+struct group {
+	PT_VEC(const struct pt_probe *) members;
+	uint32_t pmus;
+	uint32_t counters;
+	uint32_t first_row;
+};
+
+struct plan {
+	struct pt_planner *planner;
+	PT_VEC(struct need) needs;
+	PT_VEC(struct set) sets;
+	PT_VEC(struct group) groups;
+	struct pt_map members; /* from a group and an encoding to its place in that group */
+	struct pt_map homes; /* from an encoding to the first group that has it */
+	struct pmutrace_error **err;
+};
+
+static uint32_t place_in(const struct plan *plan, size_t group, const struct pt_probe *probe)
+{
+	return pt_map_get(&plan->members, (uint64_t)group << 32 | probe->encoding);
+}
+
+static int add_needs(struct plan *plan, struct pt_metric *metric)
+{
+	uint32_t flags = plan->planner->options.flags;
+	bool apart = metric->ungrouped || (flags & PMUTRACE_METRICS_NO_GROUPS);
+
+	for (struct pt_input *input = metric->inputs; input < metric->inputs + metric->input_count;
+	     input++) {
+		const struct pt_probe *probe;
+
+		if (!input->for_value && !input->for_threshold)
+			continue;
+		PT_TRY(pt_probe(plan->planner, input->name, input->core, &probe, plan->err));
+		if (probe->failure)
+			continue;
+		input->boxes = probe->boxes;
+
+		bool alone =
+			probe->kind == PT_PROBE_FREE || (apart && probe->kind != PT_PROBE_TOPDOWN);
+		uint64_t set =
+			(uint64_t)!input->for_value << 32 | (alone ? probe->encoding : probe->pmus);
+
+		if (!pt_vec_push(&plan->needs, (struct need){ metric, input, probe, set, PT_NONE }))
+			return pt_no_memory(plan->err);
+	}
+	return 0;
+}
+
+static int compare_needs(const void *left, const void *right)
+{
+	const struct need *a = left, *b = right;
+
+	return PT_COMPARE(a->metric, b->metric)	  ?:
+		       PT_COMPARE(a->set, b->set) ?:
+						    PT_COMPARE(a->input, b->input);
+}
+
+/* The largest come first, so that the others can find their events among them. */
+static int compare_sets(const void *left, const void *right)
+{
+	const struct set *a = left, *b = right;
+
+	return PT_COMPARE(b->count, a->count) ?: PT_COMPARE(a->needs, b->needs);
+}
+
+static int find_sets(struct plan *plan)
+{
+	bool thresholds = plan->planner->options.flags & PMUTRACE_METRICS_THRESHOLDS;
+
+	pt_vec_sort(&plan->needs, compare_needs);
+	pt_vec_for_each (need, &plan->needs) {
+		if (!need->input->for_value && !thresholds)
+			continue;
+		if (need > plan->needs.items && need[-1].metric == need->metric &&
+		    need[-1].set == need->set)
+			plan->sets.items[plan->sets.count - 1].count++;
+		else if (!pt_vec_push(&plan->sets, (struct set){ need, 1 }))
+			return pt_no_memory(plan->err);
+	}
+	pt_vec_sort(&plan->sets, compare_sets);
+	return 0;
+}
+
+/* A group that has all of a set, or else one that has some and room for the rest; or PT_NONE. */
+static uint32_t choose_group(const struct plan *plan, const struct set *set)
+{
+	const struct pt_probe *first = set->needs->probe;
+	uint32_t roomy = PT_NONE, from = PT_NONE;
+
+	for (size_t i = 0; i < set->count; i++)
+		from = PT_MIN(from, pt_map_get(&plan->homes, set->needs[i].probe->encoding));
+	for (size_t number = from; number < plan->groups.count; number++) {
+		const struct group *group = &plan->groups.items[number];
+		size_t lacking = 0, counters = 0;
+
+		if (group->pmus != first->pmus)
+			continue;
+		for (size_t i = 0; i < set->count; i++)
+			if (place_in(plan, number, set->needs[i].probe) == PT_NONE) {
+				lacking++;
+				counters += set->needs[i].probe->kind != PT_PROBE_TOPDOWN;
+			}
+		if (!lacking)
+			return number;
+		if (roomy == PT_NONE && lacking < set->count && first->kind != PT_PROBE_OTHER &&
+		    (!counters || group->counters + counters <= SURE_COUNTERS))
+			roomy = number;
+	}
+	return roomy;
+}
+
+static int place_set(struct plan *plan, const struct set *set)
+{
+	uint32_t number = choose_group(plan, set);
+
+	if (number == PT_NONE) {
+		number = plan->groups.count;
+		if (!pt_vec_push(&plan->groups, (struct group){ .pmus = set->needs->probe->pmus }))
+			return pt_no_memory(plan->err);
+	}
+
+	struct group *group = &plan->groups.items[number];
+
+	for (struct need *need = set->needs; need < set->needs + set->count; need++) {
+		uint32_t encoding = need->probe->encoding;
+
+		need->group = number;
+		if (place_in(plan, number, need->probe) != PT_NONE)
+			continue;
+		if (plan->members.count == PT_MAX_ATTRS)
+			return pt_fail(plan->err, PMUTRACE_E_LIMIT,
+				       "the metrics need more than %d events", PT_MAX_ATTRS);
+		if (!pt_map_set(&plan->members, (uint64_t)number << 32 | encoding,
+				group->members.count) ||
+		    !pt_map_set(&plan->homes, encoding,
+				PT_MIN(number, pt_map_get(&plan->homes, encoding))) ||
+		    !pt_vec_push(&group->members, need->probe))
+			return pt_no_memory(plan->err);
+		group->counters += need->probe->kind != PT_PROBE_TOPDOWN;
+	}
+	return 0;
+}
+
+/* The resolver puts slots first, and adds it where only its fractions are named. */
+static int resolve_group(struct plan *plan, struct group *group)
+{
+	struct pmutrace_events *events = plan->planner->metrics->events;
+	struct pt_resolve_options options = { group->members.items[0]->core, true };
+	const char *modifiers = plan->planner->options.modifiers ?: "";
+	bool weak = group->members.count > 1 && !strchr(modifiers, 'W');
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+
+	pt_vec_for_each (member, &group->members)
+		pt_text_printf(&text, "%c%s", text.size ? ',' : '{', (*member)->text);
+	pt_text_printf(&text, "}%s%s%s", weak || *modifiers ? ":" : "", weak ? "W" : "", modifiers);
+	if (text.failed)
+		return pt_no_memory(plan->err);
+	group->first_row = events->events.count;
+
+	int rc = pt_events_append(events, text.data, &options, plan->err);
+
+	if (rc) {
+		pt_error_prefix(plan->err, "in %.200s", text.data);
+		return rc;
+	}
+	for (size_t i = 0; i < group->members.count; i++) {
+		const char **name = &events->events.items[group->first_row + i].name;
+
+		*name = pt_arena_strdup(&events->arena, group->members.items[i]->shown);
+		if (!*name)
+			return pt_no_memory(plan->err);
+	}
+	return 0;
+}
+
+static int bind_rows(struct plan *plan)
+{
+	PT_AUTO_MAP struct pt_map used = { 0 }; /* from a metric and its PMUs to a group */
+
+	pt_vec_for_each (need, &plan->needs) {
+		/* A threshold makes do with an event that is counted anyway. */
+		if (need->group == PT_NONE)
+			need->group = pt_map_get(&plan->homes, need->probe->encoding);
+		if (need->group == PT_NONE)
+			continue;
+		need->input->row = plan->groups.items[need->group].first_row +
+				   place_in(plan, need->group, need->probe);
+		if (!need->input->for_value || need->probe->kind == PT_PROBE_FREE)
+			continue;
+
+		uint64_t metric = need->metric - plan->planner->metrics->metrics.items;
+		uint64_t key = metric << 32 | need->probe->pmus;
+		uint32_t other = pt_map_get(&used, key);
+
+		need->metric->split |= other != PT_NONE && other != need->group;
+		if (!pt_map_set(&used, key, need->group))
+			return pt_no_memory(plan->err);
+	}
+	return 0;
+}
+
+static int make_plan(struct plan *plan)
+{
+	pt_vec_for_each (metric, &plan->planner->metrics->metrics)
+		PT_TRY(add_needs(plan, metric));
+	PT_TRY(find_sets(plan));
+	pt_vec_for_each (set, &plan->sets)
+		PT_TRY(place_set(plan, set));
+	pt_vec_for_each (group, &plan->groups)
+		PT_TRY(resolve_group(plan, group));
+	return bind_rows(plan);
+}
+
+int pt_metrics_plan(struct pt_planner *planner, struct pmutrace_error **err)
+{
+	struct plan plan = { planner, .err = err };
+	int rc = make_plan(&plan);
+
+	pt_vec_for_each (group, &plan.groups)
+		pt_vec_free(&group->members);
+	pt_vec_free(&plan.groups);
+	pt_vec_free(&plan.sets);
+	pt_vec_free(&plan.needs);
+	pt_map_free(&plan.members);
+	pt_map_free(&plan.homes);
+	return rc;
+}
