@@ -182,7 +182,7 @@ static int fill(struct perfdata *file, struct batch *batch, struct pmutrace_erro
 	PT_TRY(pt_decoder_begin(&scan->header.decoder, err));
 	if (file->reader.totals.uncounted_losses < scan->gaps) {
 		file->reader.totals.uncounted_losses++;
-		batch->records[batch->count++] = pt_loss_record(file->time, 0);
+		batch->records[batch->count++] = pt_perf_loss(file->time, 0);
 		batch->records[0].flags = PMUTRACE_RECORD_UNCOUNTED;
 	} else if (earliest_is_due(scan)) {
 		while (!batch->closed && earliest_is_due(scan))

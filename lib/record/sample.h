@@ -78,7 +78,7 @@ static inline bool pt_decoder_full(const struct pt_decoder *decoder)
 int pt_decode(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
 	      struct pmutrace_record *records, size_t capacity, struct pmutrace_error **err);
 
-static inline struct pmutrace_record pt_loss_record(uint64_t time, uint64_t count)
+static inline struct pmutrace_record pt_perf_loss(uint64_t time, uint64_t count)
 {
 	return (struct pmutrace_record){ .time = time,
 					 .type = PMUTRACE_RECORD_LOST,

@@ -38,17 +38,28 @@ static void take_task(struct side_band *side)
 	side->record->tid = (int32_t)pt_cursor_u32(&side->body);
 }
 
+/*
+ * When one event has asked for build ids, the kernel may leave the bit set for others that have
+ * not, and that get a device and an inode. perf also adds ids to the records of such events.
+ */
+static bool has_build_id(const struct side_band *side, const uint8_t *identity)
+{
+	if (!(side->misc & PT_RECORD_MISC_MMAP_BUILD_ID))
+		return false;
+	pt_vec_for_each (layout, &side->decoder->layouts)
+		if (layout->attr.build_id)
+			return true;
+	return (identity[0] == 16 || identity[0] == 20) && !identity[1];
+}
+
 static void take_file_identity(struct side_band *side, struct pmutrace_record_map *map)
 {
 	struct pt_cursor identity = pt_cursor_part(&side->body, 24);
+	const uint8_t *bytes = identity.data;
 
-	if (side->misc & PT_RECORD_MISC_MMAP_BUILD_ID) {
-		const uint8_t *bytes = pt_cursor_bytes(&identity, 24);
-
-		if (bytes && bytes[0] <= sizeof(map->build_id)) {
-			map->build_id_size = bytes[0];
-			memcpy(map->build_id, bytes + 4, bytes[0]);
-		}
+	if (!identity.failed && has_build_id(side, bytes)) {
+		map->build_id_size = bytes[0] <= sizeof(map->build_id) ? bytes[0] : 0;
+		memcpy(map->build_id, bytes + 4, map->build_id_size);
 		return;
 	}
 
@@ -165,7 +176,7 @@ static void decode_lost_samples(struct side_band *side)
 bool pt_decode_untold_loss(struct pt_decoder *decoder, uint64_t time,
 			   struct pmutrace_record *record)
 {
-	*record = pt_loss_record(time, take_untold_loss(decoder, decoder->lost_in_all));
+	*record = pt_perf_loss(time, take_untold_loss(decoder, decoder->lost_in_all));
 	return record->period;
 }
 

@@ -152,6 +152,43 @@ static bool belongs(const struct pt_sampled *sampled, const struct pt_place *pla
 	return !cpus || place->cpu < 0 || pt_cpuset_has(cpus, place->cpu);
 }
 
+/*
+ * When arm64 checks that a group fits the hardware it leaves a disabled leader out, and so accepts
+ * one that never runs. Try a copy of the group that is enabled, but only counts.
+ */
+static int check_fit(const struct connection *c, uint32_t leader, const struct pt_place *place,
+		     struct pmutrace_error **err)
+{
+	struct pmutrace_sampler *sampler = c->sampler;
+	const struct pt_sampled *all = sampler->sampled.items;
+	size_t first = sampler->fds.count, count = sampler->sampled.count;
+	int group = -1, rc = 0;
+
+	if (all[leader].opened || !has_mark(&all[leader], PT_MARK_CORE) || leader + 1 == count ||
+	    all[leader + 1].leader != leader)
+		return 0;
+	for (uint32_t i = leader; i < count && all[i].leader == leader; i++) {
+		struct pt_attr attr = all[i].attr;
+
+		attr.disabled = attr.enable_on_exec = attr.inherit = attr.precise_ip = attr.freq =
+			0;
+		attr.sample_period = attr.sample_type = attr.read_format = 0;
+
+		int fd = pt_perf_open(c->ctx, &attr, place, group);
+
+		/* The real open will meet any other refusal. */
+		if (fd == -EINVAL && i > leader && (i + 1 == count || all[i + 1].leader != leader))
+			rc = refused(c, i, place, group, EINVAL, true, err);
+		if (fd < 0)
+			break;
+		sampler->fds.items[sampler->fds.count++] = (struct pt_sampler_fd){ fd, i };
+		if (group < 0)
+			group = fd;
+	}
+	close_from(sampler, first);
+	return rc;
+}
+
 static int open_place(const struct connection *c, const struct pt_place *place, bool last_try,
 		      struct pmutrace_error **err)
 {
@@ -168,6 +205,11 @@ static int open_place(const struct connection *c, const struct pt_place *place, 
 		if (!belongs(sampled, place) ||
 		    !belongs(&sampler->sampled.items[sampled->leader], place))
 			continue;
+
+		int rc = group < 0 ? check_fit(c, i, place, err) : 0;
+
+		if (rc)
+			return rc;
 
 		int fd = open_sampled(c, sampled, place, group);
 

@@ -53,8 +53,12 @@ static void choose_fields(const struct pmutrace_sampler_options *options, struct
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (options->flags & PMUTRACE_SAMPLER_ADDRESS)
 		attr->sample_type |= PERF_SAMPLE_ADDR;
-	if (options->stack != PMUTRACE_SAMPLER_STACK_NONE)
+	if (options->stack != PMUTRACE_SAMPLER_STACK_NONE) {
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+		/* New kernels ask for privilege otherwise, even if the event excludes the kernel.
+		 */
+		attr->exclude_callchain_kernel = attr->exclude_kernel;
+	}
 	if (options->stack == PMUTRACE_SAMPLER_STACK_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->exclude_callchain_user = 1;

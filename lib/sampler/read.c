@@ -135,7 +135,7 @@ static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, stru
 				continue;
 			sampler->samples++;
 		} else if (record->type == PMUTRACE_RECORD_LOST) {
-			*record = pt_loss_record(sampler->time, record->period);
+			*record = pt_perf_loss(sampler->time, record->period);
 			record->cpu = ring->cpu;
 		} else {
 			PT_TRY(pt_follow_names(&sampler->reader, record, err));

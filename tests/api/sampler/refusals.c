@@ -21,7 +21,7 @@ static const struct {
 	{ "cpu-clock:u", { .stack = 3 }, PMUTRACE_E_INVALID, "no kind of stack" },
 	{ "cpu-clock:u", { .user_stack_size = 65529 }, PMUTRACE_E_INVALID, "65528" },
 	{ "cpu-clock:u", { .ring_size = UINT64_MAX }, PMUTRACE_E_INVALID, "1 GiB" },
-	{ "cpu-clock:u", { .flags = 1U << 31 }, PMUTRACE_E_INVALID, "flag" },
+	{ "cpu-clock:u", { .flags = 1U << 31 }, PMUTRACE_E_UNSUPPORTED, "flag" },
 	{ "cpu-clock:u",
 	  { .stack = PMUTRACE_SAMPLER_STACK_DWARF, .user_stack_size = 65528, .ring_size = 65536 },
 	  PMUTRACE_E_INVALID,
@@ -54,9 +54,10 @@ TEST(rings_by_thread_need_tasks_and_tasks_must_live)
 	worker_wait(worker);
 	ck_fails(sampling_try("dummy:u", SAMPLER_OPTIONS(.target = gone), &sampler),
 		 PMUTRACE_E_NOT_FOUND, "exited");
-	ck_fails(sampling_try("dummy:u",
-			      SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_PER_THREAD, .target = machine),
-			      &sampler),
+	ck_fails(sampling_try(
+			 "dummy:u",
+			 SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_PER_THREAD, .target = machine),
+			 &sampler),
 		 PMUTRACE_E_INVALID, "needs a target of tasks");
 	pmutrace_target_free(gone);
 	pmutrace_target_free(machine);
@@ -82,6 +83,11 @@ TEST(default_rings_shrink_to_the_locked_memory_and_given_ones_name_both_limits)
 	test_need_root();
 	ck_assert(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 65536, 65536 }));
 	become_user(3000000 + getpid());
+	pmutrace_sampler_free(sampling_start("dummy:u", NULL));
+	/* Stacks need no more privilege than that. */
+	ck_ok(sampling_try("dummy:u", SAMPLER_OPTIONS(.stack = PMUTRACE_SAMPLER_STACK_FP),
+			   &sampler));
+	pmutrace_sampler_free(sampler);
 
 	struct pmutrace_sampler *first =
 		sampling_start("dummy:u", SAMPLER_OPTIONS(.stack = PMUTRACE_SAMPLER_STACK_DWARF));
@@ -111,7 +117,8 @@ TEST(too_few_descriptors_give_the_number_needed)
 
 	pmutrace_sampler_free(sampling_start("dummy:u", NULL));
 	getrlimit(RLIMIT_NOFILE, &limit);
-	ck_assert(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ test_count_fds() + 6, limit.rlim_max }));
+	ck_assert(!setrlimit(RLIMIT_NOFILE,
+			     &(struct rlimit){ test_count_fds() + 6, limit.rlim_max }));
 	ck_fails(sampling_try("cs:u,cs:u,cs:u,cs:u,cs:u,cs:u,cs:u,cs:u",
 			      SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_PER_THREAD), &sampler),
 		 PMUTRACE_E_LIMIT, "need 8 descriptors");
