@@ -20,7 +20,7 @@ INLINE bool is_wanted(void)
 	uint32_t uid = PARAM(UID);
 
 	if (uid == PT_BPF_ANY_USER)
-		return true;
+		return !outside_cgroup();
 	/* The idle tasks have root's uid, but are nobody's. */
 	return (uint32_t)current_uid_gid() == uid && (uid || current_pid_tgid());
 }
@@ -30,7 +30,7 @@ INLINE void settle(bool interruptible)
 	uint32_t number = current_cpu();
 	struct pt_bpf_cpu *cpu = element(POINTER(CPUS), number);
 
-	if (!cpu)
+	if (!cpu || !cpu->on)
 		return;
 
 	bool wanted = is_wanted(), keyed = wanted && PARAM(KEYS);
@@ -45,6 +45,7 @@ INLINE void settle(bool interruptible)
 			before[j] = ONCE(count->last[j]);
 		if (event_read(POINTER(EVENTS), number * PARAM(EVENT_COUNT) + i, now, sizeof(now)))
 			continue;
+		now[PT_BPF_NOT_RUNNING] = now[PT_BPF_ENABLED] - now[2];
 #pragma clang loop unroll(full)
 		for (int j = 0; j < PT_BPF_READING; j++) {
 			uint64_t gain = advance(&count->last[j], before[j], now[j], interruptible);
@@ -68,12 +69,6 @@ PROGRAM(count_switch, void *ctx)
 {
 	settle(false);
 	return 0;
-}
-
-PROGRAM(count_change, void *ctx)
-{
-	settle(true);
-	return 1;
 }
 
 /* The calls that can change a uid are a set of 256 bits. Settling once too often does no harm. */

@@ -32,12 +32,19 @@ struct pmutrace_counters;
  * @PMUTRACE_COUNTERS_USER_READ: read with no system call where the hardware allows it. That needs
  *                               the target to be one thread, with no children, which itself opens
  *                               and reads. Any other read makes the system call.
+ * @PMUTRACE_COUNTERS_PER_PROCESS: keep apart each process of CPUs, a user or a cgroup
+ * @PMUTRACE_COUNTERS_PER_CGROUP: likewise each cgroup of version 2, without those below it
+ *
+ * The last two use BPF, as a user target does, and need CAP_BPF and CAP_PERFMON. They keep 16384
+ * keys between two resets. The first key, with pid -1 and cgroup id 0, has the counts of any more.
  */
 enum pmutrace_counters_flag {
 	PMUTRACE_COUNTERS_PARTIAL = 1 << 0,
 	PMUTRACE_COUNTERS_SPLIT = 1 << 1,
 	PMUTRACE_COUNTERS_PER_CPU = 1 << 2,
-	PMUTRACE_COUNTERS_USER_READ = 1 << 3
+	PMUTRACE_COUNTERS_USER_READ = 1 << 3,
+	PMUTRACE_COUNTERS_PER_PROCESS = 1 << 4,
+	PMUTRACE_COUNTERS_PER_CGROUP = 1 << 5
 };
 
 /**

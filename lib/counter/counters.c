@@ -3,17 +3,21 @@
 
 #include "base/sized.h"
 #include "counter/groups.h"
+#include "counter/shares.h"
 
 #define KNOWN_FLAGS                                                                        \
 	(PMUTRACE_COUNTERS_PARTIAL | PMUTRACE_COUNTERS_SPLIT | PMUTRACE_COUNTERS_PER_CPU | \
-	 PMUTRACE_COUNTERS_USER_READ)
+	 PMUTRACE_COUNTERS_USER_READ | PMUTRACE_COUNTERS_PER_PROCESS |                     \
+	 PMUTRACE_COUNTERS_PER_CGROUP)
 
-static int choose_backend(struct pmutrace_counters *counters, struct pmutrace_error **err)
+static const struct pt_counter_backend *choose_backend(const struct pmutrace_counters *counters)
 {
-	if (counters->target->kind == PT_TARGET_USER)
-		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "this build cannot count by user");
-	counters->backend = &pt_groups_backend;
-	return 0;
+	bool shared = counters->target->kind == PT_TARGET_USER ||
+		      counters->flags & PMUTRACE_COUNTERS_PER_CGROUP ||
+		      (counters->flags & PMUTRACE_COUNTERS_PER_PROCESS &&
+		       !pt_target_has_tasks(counters->target));
+
+	return shared ? &pt_shares_backend : &pt_groups_backend;
 }
 
 int pt_counters_refuse(struct pmutrace_counters *counters, uint32_t event,
@@ -79,7 +83,7 @@ PT_EXPORT int pmutrace_counters_open(const struct pmutrace_events *events,
 	PT_TRY(pt_target_get(made->ctx, opts.target, &made->target, error));
 	made->running = made->started = pt_target_held(made->target);
 	PT_TRY(pt_tools_open(made, error));
-	PT_TRY(choose_backend(made, error));
+	made->backend = choose_backend(made);
 	PT_TRY(made->backend->open(made, error));
 	PT_TRY(check_permitted(made, error));
 	*counters = pt_take(made);
@@ -131,6 +135,8 @@ PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
 {
 	PT_REQUIRE(error, counters);
 	PT_TRY(pt_counters_update(counters, error));
+	if (counters->backend->forget)
+		counters->backend->forget(counters);
 	pt_vec_for_each (cell, &counters->table.cells)
 		cell->history.zero = cell->history.mark = cell->history.now;
 	for (size_t i = 0; i < PT_COUNT(counters->tools.times); i++) {

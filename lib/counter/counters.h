@@ -16,6 +16,8 @@ struct pt_counter_backend {
 	int (*enable)(struct pmutrace_counters *counters, bool on, struct pmutrace_error **err);
 	/* Bring each cell's "now" up to date. It may add sites and cells. */
 	int (*update)(struct pmutrace_counters *counters, struct pmutrace_error **err);
+	/* At a reset, just after an update, it may drop sites. May be NULL. */
+	void (*forget)(struct pmutrace_counters *counters);
 	/* May run in a forked child, so it must only release. */
 	void (*close)(struct pmutrace_counters *counters);
 };

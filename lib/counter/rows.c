@@ -231,8 +231,10 @@ static int check_key(const struct pmutrace_counters *counters, uint32_t key,
 		[PMUTRACE_BY_CPU... PMUTRACE_BY_SOCKET] =
 			"rows by CPU, core or socket need PMUTRACE_COUNTERS_PER_CPU or CPUs as the target",
 		[PMUTRACE_BY_THREAD] = "rows by thread need tasks as the target",
-		[PMUTRACE_BY_PROCESS] = "these counters do not tell processes apart",
-		[PMUTRACE_BY_CGROUP] = "these counters do not tell cgroups apart",
+		[PMUTRACE_BY_PROCESS] =
+			"rows by process need PMUTRACE_COUNTERS_PER_PROCESS or tasks as the target",
+		[PMUTRACE_BY_CGROUP] =
+			"rows by cgroup need PMUTRACE_COUNTERS_PER_CGROUP or a cgroup as the target",
 	};
 
 	if (key >= PT_COUNT(needs))

@@ -89,7 +89,7 @@ int pt_site_compare(const struct pt_site *a, const struct pt_site *b, uint32_t k
 	case PMUTRACE_BY_THREAD:
 		return process ?: PT_COMPARE(a->place.pid, b->place.pid);
 	case PMUTRACE_BY_PROCESS:
-		return process;
+		return process ?: PT_COMPARE(a->start_ns, b->start_ns);
 	default:
 		return PT_COMPARE(a->cgroup_id, b->cgroup_id);
 	}

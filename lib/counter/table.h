@@ -33,6 +33,7 @@ struct pt_site {
 	int32_t socket, die, core; /* after pt_site_locate() */
 	uint32_t cells; /* the first of its list, or PT_NONE */
 	uint64_t cgroup_id;
+	uint64_t start_ns; /* tells apart processes that have had one pid; or 0 */
 	char name[16]; /* a task's; if empty, it is looked up when a row needs it */
 	char *path; /* a cgroup's name, which the table frees; or NULL */
 };

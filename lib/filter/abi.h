@@ -118,7 +118,7 @@ struct pt_bpf_control {
 
 struct pt_bpf_cpu {
 	uint64_t busy; /* how many programs are using the table */
-	uint64_t on; /* whether hits of tracepoints count here */
+	uint64_t on; /* whether tracepoints count here */
 	uint64_t values[];
 };
 
@@ -128,8 +128,14 @@ struct pt_bpf_dropped {
 	uint64_t throttled;
 };
 
-/* A counter's value, enabled time and running time. */
-#define PT_BPF_READING 3
+/* The kernel reads a counter as its value, enabled time and running time. Counts keep these. */
+enum pt_bpf_word {
+	PT_BPF_VALUE,
+	PT_BPF_ENABLED,
+	PT_BPF_NOT_RUNNING,
+	PT_BPF_READING
+};
+#define PT_BPF_MAX_COUNTED 128
 /* For counting, a CPU's values hold one of these for each event. */
 struct pt_bpf_count {
 	uint64_t last[PT_BPF_READING];

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "shares.h"
 #include "tallies.h"
 
 static const struct {
@@ -73,6 +74,15 @@ static void drop_capabilities(uint64_t mask)
 	ck_assert_int_eq(syscall(SYS_capset, &header, data), 0);
 }
 
+static int count_a_user(void)
+{
+	struct pmutrace_counters_options options = { sizeof(options), .target = actor_user(0) };
+	struct pmutrace_counters *counters;
+
+	return pmutrace_counters_open(actor_events("page-faults:u"), &options, &counters,
+				      &test_error);
+}
+
 #define ADMIN (1ULL << 21)
 #define PERFMON (1ULL << 38)
 #define BPF (1ULL << 39)
@@ -110,6 +120,7 @@ TEST_EACH(missing_privileges_are_named_and_nothing_is_printed, powerless)
 		 powerless[_i].words);
 	ck_fails(pmutrace_sampler_open(events, &options, &sampler, &test_error),
 		 PMUTRACE_E_PERMISSION, powerless[_i].words);
+	ck_fails(count_a_user(), PMUTRACE_E_PERMISSION, powerless[_i].words);
 	fflush(NULL);
 	ck_assert_str_eq(test_read_file("printed", NULL), "");
 	ck_assert(!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur == 65536);
@@ -131,6 +142,7 @@ TEST(a_build_without_bpf_says_so)
 	ck_fails(pmutrace_sampler_open(actor_events("page-faults:u"), &options, &sampler,
 				       &test_error),
 		 PMUTRACE_E_UNSUPPORTED, "built without");
+	ck_fails(count_a_user(), PMUTRACE_E_UNSUPPORTED, "built without");
 }
 
 static void count_btf_reads(void *reads, uint32_t level, const char *message)

@@ -1,0 +1,353 @@
+// SPDX-License-Identifier: MIT
+/* The groups count whole CPUs, and bpf/count.c credits each stretch to the task that ran in it. */
+#include "counter/shares.h"
+
+#include <sys/syscall.h>
+
+#include "counter/groups.h"
+#include "filter/table.h"
+
+/* The calls that can change the real uid. The bare numbers are those of 32-bit x86 and Arm. */
+static const uint32_t uid_calls[] = {
+	SYS_setuid, SYS_setreuid, SYS_setresuid, 23, 70, 164, 203, 208, 213,
+};
+
+/* What was last seen of one of the groups' members. */
+struct link {
+	uint64_t earlier_ns; /* changes when it is reopened, unless it had never run */
+	uint64_t gaps;
+};
+
+struct shares {
+	struct pmutrace_counters *counters;
+	struct pt_groups groups;
+	struct pt_cells whole; /* what the groups counted for all tasks */
+	struct pt_bpf bpf;
+	struct pt_table table;
+	int events; /* the map that the programs read counters from */
+	int program; /* settles the CPU that it runs on */
+	uint32_t width; /* attrs */
+	PT_VEC(struct link) links;
+	uint32_t reopenings;
+	size_t named; /* sites that have their cgroup's path */
+};
+
+static struct pt_bpf_count *count_at(const struct shares *s, int cpu, uint32_t attr)
+{
+	return (struct pt_bpf_count *)pt_table_cpu(&s->table, cpu)->values + attr;
+}
+
+static int cpu_of(const struct shares *s, const struct pt_cell *cell)
+{
+	return s->whole.sites.items[cell->site].place.cpu;
+}
+
+static int settle_cpu(const struct shares *s, int cpu, struct pmutrace_error **err)
+{
+	uint32_t unused;
+	int rc = pt_bpf_run(s->program, cpu, 0, &unused);
+
+	/* An offline CPU was settled by its last switch. */
+	return rc < 0 && rc != -ENXIO ? pt_bpf_fail(err, -rc, "collect a CPU's counts") : 0;
+}
+
+static int settle(const struct shares *s, struct pmutrace_error **err)
+{
+	pt_vec_for_each (site, &s->whole.sites)
+		PT_TRY(settle_cpu(s, site->place.cpu, err));
+	return 0;
+}
+
+static void switch_programs(struct shares *s, bool on)
+{
+	pt_vec_for_each (site, &s->whole.sites)
+		if ((uint32_t)site->place.cpu < s->table.cpu_count)
+			__atomic_store_n(&pt_table_cpu(&s->table, site->place.cpu)->on, on,
+					 __ATOMIC_RELEASE);
+}
+
+static int link_member(struct shares *s, size_t index, struct pmutrace_error **err)
+{
+	const struct pt_member *member = &s->groups.members.items[index];
+	const struct pt_cell *cell = &s->whole.cells.items[index];
+	struct link *link = &s->links.items[index];
+	int cpu = cpu_of(s, cell);
+	uint32_t slot = cpu * s->width + cell->attr;
+
+	if ((uint32_t)cpu >= s->table.cpu_count)
+		return pt_fail(err, PMUTRACE_E_INVALID, "sysfs has CPU %d online, but not possible",
+			       cpu);
+	if (cell->attr == PT_NONE || member->fd < 0)
+		return 0;
+	if (link->earlier_ns != member->earlier.enabled_ns) {
+		/* The new event starts from zero. Once the CPU has answered, it is done with the
+		 * old. */
+		PT_TRY(pt_bpf_set_fd(s->events, slot, -1, err));
+		PT_TRY(settle_cpu(s, cpu, err));
+		memset(count_at(s, cpu, cell->attr)->last, 0, sizeof(uint64_t[PT_BPF_READING]));
+		link->earlier_ns = member->earlier.enabled_ns;
+	}
+	return pt_bpf_set_fd(s->events, slot, member->fd, err);
+}
+
+/* Show the programs the groups' descriptors, which hotplug replaces. */
+static int link_members(struct shares *s, struct pmutrace_error **err)
+{
+	while (s->links.count < s->groups.members.count)
+		if (!pt_vec_add(&s->links))
+			return pt_no_memory(err);
+	for (size_t i = 0; i < s->groups.members.count; i++)
+		PT_TRY(link_member(s, i, err));
+	s->reopenings = s->groups.reopenings;
+	switch_programs(s, s->groups.on);
+	return 0;
+}
+
+static int follow_groups(struct shares *s, struct pmutrace_error **err)
+{
+	bool same =
+		s->reopenings == s->groups.reopenings && s->links.count == s->groups.members.count;
+
+	return same ? 0 : link_members(s, err);
+}
+
+static int refuse_ownerless(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	pt_vec_for_each (attr, &counters->events->attrs) {
+		PT_AUTO_ERROR struct pmutrace_error *why = NULL;
+
+		if (!(attr->marks & (PT_MARK_UNCORE | PT_MARK_PER_PKG | PT_MARK_SNAPSHOT)) ||
+		    attr->event == PT_NONE)
+			continue;
+		pt_error_set(
+			&why, PMUTRACE_E_UNSUPPORTED, 0, -1,
+			"%s counts for more than one CPU, so it belongs to no user, process or cgroup",
+			counters->events->events.items[attr->event].name);
+		PT_TRY(pt_counters_refuse(counters, attr->event, &why, err));
+	}
+	return 0;
+}
+
+static int load_programs(struct shares *s, struct pmutrace_error **err)
+{
+	const struct pmutrace_target *target = s->counters->target;
+	struct pt_bpf_params params = { 0 };
+
+	PT_TRY(pt_table_open(&s->table, s->counters->ctx, &s->bpf, &params, err));
+	PT_TRY(s->events = pt_bpf_map(&s->bpf, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int),
+				      s->table.cpu_count * s->width, err));
+	pt_bpf_param_map(&params, PT_P_EVENTS, s->events);
+	params.values[PT_P_EVENT_COUNT] = s->width;
+	params.values[PT_P_UID] = target->kind == PT_TARGET_USER ? target->uid : PT_BPF_ANY_USER;
+	if (target->kind == PT_TARGET_CGROUP)
+		PT_TRY(pt_bpf_confine(&s->bpf, target->cgroup_fd, &params, err));
+	PT_TRY(s->program = pt_bpf_load_hook(&s->bpf, "sched_switch", &pt_bpf_count_switch, &params,
+					     err));
+	if (target->kind != PT_TARGET_USER)
+		return 0;
+	for (size_t i = 0; i < PT_COUNT(uid_calls); i++)
+		params.values[PT_P_SYSCALLS + uid_calls[i] / 64 % 4] |= 1ULL << uid_calls[i] % 64;
+	PT_TRY(pt_bpf_load_hook(&s->bpf, "sys_enter", &pt_bpf_count_syscall, &params, err));
+	return 0;
+}
+
+static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	struct shares *s = counters->state = calloc(1, sizeof(*s));
+	uint32_t flags = counters->flags, keys = 0;
+
+	if (!s)
+		return pt_no_memory(err);
+	s->counters = counters;
+	s->width = counters->events->attrs.count;
+	if (flags & PMUTRACE_COUNTERS_PER_PROCESS) {
+		keys |= PT_BPF_BY_PROCESS;
+		counters->keys |= 1 << PMUTRACE_BY_PROCESS;
+	}
+	if (flags & PMUTRACE_COUNTERS_PER_CGROUP) {
+		keys |= PT_BPF_BY_CGROUP;
+		counters->keys |= 1 << PMUTRACE_BY_CGROUP;
+	}
+	if (!keys || flags & PMUTRACE_COUNTERS_PER_CPU) {
+		keys |= keys ? PT_BPF_BY_CPU : 0;
+		counters->keys |=
+			1 << PMUTRACE_BY_CPU | 1 << PMUTRACE_BY_CORE | 1 << PMUTRACE_BY_SOCKET;
+	}
+	s->table = (struct pt_table){ keys, PT_TABLE_DEFAULT_ROWS, s->width * PT_BPF_READING,
+				      2 * s->width * PT_BPF_READING };
+	if (pt_target_has_tasks(counters->target))
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "rows for each cgroup need CPUs, a user or a cgroup as the target");
+	PT_TRY(pt_bpf_check(counters->ctx,
+			    keys ? "counting by process or cgroup" : "counting a user", err));
+	if (s->width > PT_BPF_MAX_COUNTED)
+		return pt_fail(err, PMUTRACE_E_LIMIT,
+			       "BPF can count at most %d events at once, not %u",
+			       PT_BPF_MAX_COUNTED, s->width);
+	PT_TRY(refuse_ownerless(counters, err));
+	PT_TRY(pt_groups_open(&s->groups, counters, &s->whole, err));
+	PT_TRY(load_programs(s, err));
+	return link_members(s, err);
+}
+
+static int shares_enable(struct pmutrace_counters *counters, bool on, struct pmutrace_error **err)
+{
+	struct shares *s = counters->state;
+
+	if (on) {
+		switch_programs(s, true);
+		PT_TRY(pt_groups_enable(&s->groups, true, err));
+		return follow_groups(s, err);
+	}
+
+	/* BPF cannot read a pinned event once it is stopped. */
+	settle(s, NULL);
+	PT_TRY(pt_groups_enable(&s->groups, false, err));
+	PT_TRY(settle(s, err));
+	switch_programs(s, false);
+	return 0;
+}
+
+/* The words may be written as they are read, and must neither fall nor seem to differ by chance. */
+static void store(struct pt_cell *cell, const uint64_t words[PT_BPF_READING])
+{
+	struct pt_reading *now = &cell->history.now;
+	uint64_t enabled = __atomic_load_n(&words[PT_BPF_ENABLED], __ATOMIC_RELAXED);
+	uint64_t idle = __atomic_load_n(&words[PT_BPF_NOT_RUNNING], __ATOMIC_RELAXED);
+
+	now->raw = __atomic_load_n(&words[PT_BPF_VALUE], __ATOMIC_RELAXED);
+	now->enabled_ns = enabled;
+	now->running_ns = PT_MAX(now->running_ns, enabled - PT_MIN(idle, enabled));
+}
+
+/* With no keys, the counters' table has the shape of the groups'. */
+static int copy_cpus(struct shares *s, struct pmutrace_error **err)
+{
+	struct pt_cells *own = &s->counters->table;
+
+	while (own->sites.count < s->whole.sites.count)
+		if (pt_cells_add_site(own, s->whole.sites.items[own->sites.count].place) == PT_NONE)
+			return pt_no_memory(err);
+	for (size_t i = 0; i < s->whole.cells.count; i++) {
+		const struct pt_cell *whole = &s->whole.cells.items[i];
+
+		if (i == own->cells.count &&
+		    pt_cells_add_cell(own, whole->site, whole->attr) == PT_NONE)
+			return pt_no_memory(err);
+		if (whole->attr != PT_NONE)
+			store(&own->cells.items[i],
+			      count_at(s, cpu_of(s, whole), whole->attr)->sum);
+		own->cells.items[i].history.now.gaps = whole->history.now.gaps;
+		own->cells.items[i].flags = whole->flags;
+	}
+	return 0;
+}
+
+/* Row 0, the overflow, has no key. Each site has a cell for each attr, in order. */
+static int add_row_site(struct shares *s, struct pmutrace_error **err)
+{
+	struct pt_cells *own = &s->counters->table;
+	size_t index = own->sites.count;
+	const struct pt_bpf_key *key = &pt_table_row(&s->table, index)->key;
+	struct pt_place place = { -1,
+				  index && s->table.keys & PT_BPF_BY_CPU ? (int32_t)key->cpu : -1,
+				  0, -1 };
+
+	if (!pt_vec_reserve(&own->cells, s->width) || pt_cells_add_site(own, place) == PT_NONE)
+		return pt_no_memory(err);
+	own->sites.items[index].cgroup_id = key->cgroup;
+	own->sites.items[index].start_ns = key->start_ns;
+	for (uint32_t attr = 0; attr < s->width; attr++)
+		pt_cells_add_cell(own, index, PT_NONE);
+	return 0;
+}
+
+static int copy_rows(struct shares *s, struct pmutrace_error **err)
+{
+	struct pt_cells *own = &s->counters->table;
+	struct {
+		bool open;
+		uint32_t flags;
+		uint64_t gaps;
+	} columns[PT_BPF_MAX_COUNTED] = { 0 };
+
+	PT_TRY(pt_table_collect(&s->table, err));
+	while (own->sites.count < pt_table_row_count(&s->table))
+		PT_TRY(add_row_site(s, err));
+	/* Anyone may have run on a CPU while it was not counted. */
+	for (size_t i = 0; i < s->whole.cells.count; i++) {
+		const struct pt_cell *whole = &s->whole.cells.items[i];
+
+		if (whole->attr == PT_NONE)
+			continue;
+		columns[whole->attr].open = true;
+		columns[whole->attr].flags |= whole->flags;
+		columns[whole->attr].gaps += whole->history.now.gaps - s->links.items[i].gaps;
+		s->links.items[i].gaps = whole->history.now.gaps;
+	}
+	for (size_t i = 0; i < own->sites.count; i++) {
+		const struct pt_bpf_entry *row = pt_table_row(&s->table, i);
+		struct pt_site *site = &own->sites.items[i];
+
+		if (i && site->place.process != (int32_t)row->pid)
+			own->sorted_by = 0;
+		site->place.process = i ? (int32_t)row->pid : -1;
+		memcpy(site->name, i ? row->name : (char[PT_BPF_NAME]){ "(other)" }, PT_BPF_NAME);
+		for (uint32_t attr = 0; attr < s->width; attr++) {
+			struct pt_cell *cell = &own->cells.items[i * s->width + attr];
+
+			store(cell, row->values + (size_t)attr * PT_BPF_READING);
+			cell->attr = columns[attr].open ? attr : PT_NONE;
+			cell->flags = columns[attr].flags;
+			cell->history.now.gaps += columns[attr].gaps;
+		}
+	}
+	if (s->table.keys & PT_BPF_BY_CGROUP && s->named < own->sites.count)
+		PT_TRY(pt_name_cgroups(own, s->named, err));
+	s->named = own->sites.count;
+	return 0;
+}
+
+static int shares_update(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	struct shares *s = counters->state;
+
+	PT_TRY(pt_groups_update(&s->groups, err));
+	PT_TRY(follow_groups(s, err));
+	if (s->groups.on)
+		PT_TRY(settle(s, err));
+	return s->table.keys ? copy_rows(s, err) : copy_cpus(s, err);
+}
+
+static void shares_forget(struct pmutrace_counters *counters)
+{
+	struct shares *s = counters->state;
+
+	if (!s->table.keys)
+		return;
+	pt_table_clear(&s->table);
+	pt_cells_free(&counters->table);
+	s->named = 0;
+}
+
+static void shares_close(struct pmutrace_counters *counters)
+{
+	struct shares *s = counters->state;
+
+	if (!s)
+		return;
+	pt_bpf_free(&s->bpf);
+	pt_table_free(&s->table);
+	pt_groups_close(&s->groups);
+	pt_cells_free(&s->whole);
+	pt_vec_free(&s->links);
+	free(s);
+}
+
+const struct pt_counter_backend pt_shares_backend = {
+	.open = shares_open,
+	.enable = shares_enable,
+	.update = shares_update,
+	.forget = shares_forget,
+	.close = shares_close,
+};
