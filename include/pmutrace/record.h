@@ -23,7 +23,7 @@ extern "C" {
  * @PMUTRACE_RECORD_SWITCH_OUT: a task left its CPU
  * @PMUTRACE_RECORD_THROTTLE: the kernel paused an event that sampled too often
  * @PMUTRACE_RECORD_UNTHROTTLE: the kernel resumed that event
- * @PMUTRACE_RECORD_TEXT: a line from a latency tracer, in the record's data
+ * @PMUTRACE_RECORD_TEXT: a line from a latency tracer, with its newline, in the record's data
  *
  * Later releases may add types; skip those that you do not know.
  */

@@ -172,7 +172,10 @@ static int load(struct pt_tracing *tracing, enum pt_section section, struct pmut
 		rc = adopt_symbols(tracing, &stored, &cursor, err);
 	else if (stored.size && !take_section(tracing, section, &cursor))
 		rc = pt_no_memory(err);
-	if (!rc && cursor.failed)
+	if (!rc && cursor.failed && tracing->damaged)
+		rc = tracing->damaged(tracing->source, section, section_names[section], cursor.at,
+				      err);
+	else if (!rc && cursor.failed)
 		rc = pt_fail(err, PMUTRACE_E_CORRUPT, "the %s are damaged at their byte %zu",
 			     section_names[section], cursor.at);
 	if (rc)

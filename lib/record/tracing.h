@@ -51,6 +51,10 @@ struct pt_tracing {
 	/* A file sets these to supply its sections on demand. Leaving the text empty means none. */
 	int (*load)(void *source, enum pt_section section, struct pt_text *stored,
 		    struct pmutrace_error **err);
+	/* Told where a loaded section stops making sense. If it returns 0, what came before is
+	 * kept. */
+	int (*damaged)(void *source, enum pt_section section, const char *name, size_t byte,
+		       struct pmutrace_error **err);
 	void *source;
 
 	/* The rest is private. */

@@ -25,3 +25,6 @@ enum pt_option_id {
 	PT_OPTION_LAST_BOOT_INFO = 24,
 	PT_OPTION_MODULES = 25,
 };
+
+/* The one flag in a section's header. */
+#define PT_SECTION_PACKED 1
