@@ -116,16 +116,22 @@ static int create(struct pt_output *output)
 	return 0;
 }
 
-int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_error **err)
+static struct pt_output *new_output(const char *path)
 {
-	PT_AUTO_OUTPUT struct pt_output *made = calloc(1, sizeof(*made));
+	PT_AUTOFREE struct pt_output *made = calloc(1, sizeof(*made));
 
-	if (!made)
-		return pt_no_memory(err);
+	if (!made || !(made->path = strdup(path)))
+		return NULL;
 	made->fd = made->dir = -1;
 	made->owner = getpid();
-	made->path = strdup(path);
-	if (!made->path)
+	return pt_take(made);
+}
+
+int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_error **err)
+{
+	PT_AUTO_OUTPUT struct pt_output *made = new_output(path);
+
+	if (!made)
 		return pt_no_memory(err);
 
 	int errnum = create(made);
@@ -133,6 +139,44 @@ int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_
 	if (errnum)
 		return pt_fail_errno(err, errnum, "cannot create %s", path);
 	*output = pt_take(made);
+	return 0;
+}
+
+static int create_scratch(struct pt_output *output, int dir)
+{
+	const char *place = dir >= 0 ? "." : secure_getenv("TMPDIR");
+	int errnum;
+
+	output->dir = PT_RETRY(openat(dir >= 0 ? dir : AT_FDCWD, place && *place ? place : "/tmp",
+				      O_PATH | O_DIRECTORY | O_CLOEXEC));
+	if (output->dir < 0)
+		return errno;
+	output->fd = PT_RETRY(openat(output->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+	if (output->fd < 0) {
+		if ((errnum = name_file(output)))
+			return errnum;
+		if (unlinkat(output->dir, output->temporary, 0))
+			return errno;
+		output->temporary[0] = '\0';
+	}
+	close(pt_take_fd(&output->dir));
+	return 0;
+}
+
+int pt_output_open_scratch(const struct pt_output *beside, struct pt_output **scratch,
+			   struct pmutrace_error **err)
+{
+	PT_AUTO_OUTPUT struct pt_output *made = new_output(beside->path);
+
+	if (!made)
+		return pt_no_memory(err);
+
+	int errnum = create_scratch(made, beside->dir);
+
+	if (errnum)
+		return pt_fail_errno(err, errnum, "cannot create a scratch file for %s",
+				     made->path);
+	*scratch = pt_take(made);
 	return 0;
 }
 
@@ -211,6 +255,27 @@ int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes
 {
 	PT_TRY(flush(output, err));
 	return put(output, bytes, size, offset, err);
+}
+
+int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size_t size,
+		   struct pmutrace_error **err)
+{
+	PT_TRY(flush(scratch, err));
+
+	ssize_t got = pt_pread(scratch->fd, bytes, size, offset);
+
+	if (got != (ssize_t)size)
+		return pt_fail_errno(err, got < 0 ? errno : EIO,
+				     "cannot read the scratch file for %s", scratch->path);
+	/* A file system that cannot do this only keeps the space until the end. */
+	if (size >= BUFFER_SIZE / 2)
+		fallocate(scratch->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
+	return 0;
+}
+
+bool pt_output_seekable(const struct pt_output *output)
+{
+	return output->dir >= 0 || lseek(output->fd, 0, SEEK_CUR) >= 0;
 }
 
 uint64_t pt_output_size(const struct pt_output *output)

@@ -19,9 +19,18 @@ int pt_output_write(struct pt_output *output, const void *bytes, size_t size,
 int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes, size_t size,
 		    struct pmutrace_error **err);
 uint64_t pt_output_size(const struct pt_output *output);
+/* Whether pt_output_patch() can work. */
+bool pt_output_seekable(const struct pt_output *output);
 int pt_output_finish(struct pt_output *output, struct pmutrace_error **err);
 /* Discards the file unless it was finished. In a forked child it leaves the file alone. */
 void pt_output_free(struct pt_output *output);
+
+/* A file that never gets a name: beside an output, or in $TMPDIR if that is written directly. */
+int pt_output_open_scratch(const struct pt_output *beside, struct pt_output **scratch,
+			   struct pmutrace_error **err);
+/* Read bytes of a scratch file for the last time, so that their space can be given back. */
+int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size_t size,
+		   struct pmutrace_error **err);
 
 static inline void pt_output_free_at(struct pt_output **output)
 {

@@ -48,6 +48,16 @@ bool pt_page_start(struct pt_page_walk *walk, const struct pt_page_layout *layou
 	return true;
 }
 
+const uint8_t *pt_page_fault(struct pt_page_walk walk)
+{
+	int rc;
+
+	do
+		rc = pt_page_next(&walk);
+	while (rc > 0);
+	return rc ? walk.at : NULL;
+}
+
 struct pmutrace_record pt_loss_record(const struct pt_loss *loss, uint64_t time, uint32_t buffer,
 				      int32_t cpu)
 {

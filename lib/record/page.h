@@ -100,6 +100,9 @@ static inline __attribute__((always_inline)) int pt_page_next(struct pt_page_wal
 	return 0;
 }
 
+/* The first entry from here on that cannot be, or NULL. */
+const uint8_t *pt_page_fault(struct pt_page_walk walk);
+
 /* The walk's current record. Every event starts with a 16-bit id, and has its thread at byte 4. */
 static inline __attribute__((always_inline)) struct pmutrace_record pt_page_record(
 	const struct pt_page_walk *walk, uint32_t buffer, int32_t cpu)

@@ -2,7 +2,6 @@
 /* The tracing headers: their sections as files store them, and the formats in them. */
 #include "record/tracing.h"
 
-#include "base/intern.h"
 #include "record/put.h"
 
 static const char *const section_names[PT_SECTION_COUNT] = {
@@ -313,33 +312,36 @@ static void put_text(struct pt_text *stored, struct pt_span text, bool wide, boo
 	pt_text_add(stored, text.data, text.size);
 }
 
-static void put_system(const struct pt_tracing *tracing, const char *system, struct pt_text *stored)
+/* Where a count will go once it is known. */
+static size_t begin_count(struct pt_text *stored)
 {
-	uint32_t count = 0;
-
-	pt_vec_for_each (format, &tracing->formats)
-		count += !strcmp((*format)->system, system);
-	pt_put32(stored, count, tracing->swap);
-	pt_vec_for_each (format, &tracing->formats)
-		if (!strcmp((*format)->system, system))
-			put_text(stored, (*format)->text, true, tracing->swap);
+	pt_put32(stored, 0, false);
+	return stored->size - 4;
 }
 
-static void put_systems(const struct pt_tracing *tracing, struct pt_text *stored)
+static void count_one(struct pt_text *stored, size_t at, bool swap)
 {
-	PT_AUTO_INTERN struct pt_intern systems = { 0 };
+	if (!stored->failed)
+		pt_store32(stored->data + at, pt_load32(stored->data + at, swap) + 1, swap);
+}
+
+/* The formats keep their order, so a system is listed once for each run of its events. */
+static void put_formats(const struct pt_tracing *tracing, bool ftrace, struct pt_text *stored)
+{
+	size_t systems = begin_count(stored), formats = systems;
+	const char *system = "ftrace";
 
 	pt_vec_for_each (format, &tracing->formats) {
-		const char *system = (*format)->system;
-
-		if (strcmp(system, "ftrace") != 0 &&
-		    pt_intern_add(&systems, system, strlen(system)) == PT_NONE)
-			stored->failed = true;
-	}
-	pt_put32(stored, systems.all.count, tracing->swap);
-	pt_vec_for_each (system, &systems.all) {
-		pt_put_string(stored, system->bytes);
-		put_system(tracing, system->bytes, stored);
+		if ((strcmp((*format)->system, "ftrace") == 0) != ftrace)
+			continue;
+		if (strcmp((*format)->system, system) != 0) {
+			system = (*format)->system;
+			count_one(stored, systems, tracing->swap);
+			pt_put_string(stored, system);
+			formats = begin_count(stored);
+		}
+		count_one(stored, formats, tracing->swap);
+		put_text(stored, (*format)->text, true, tracing->swap);
 	}
 }
 
@@ -348,14 +350,11 @@ int pt_tracing_store(struct pt_tracing *tracing, enum pt_section section, struct
 {
 	bool header = section == PT_SECTION_HEADERS;
 
-	if (!tracing->loaded[section] && tracing->load)
-		PT_TRY(tracing->load(tracing->source, section, stored, err));
-	if (stored->size)
-		return 0;
-	if (section == PT_SECTION_FTRACE)
-		put_system(tracing, "ftrace", stored);
-	if (section == PT_SECTION_EVENTS)
-		put_systems(tracing, stored);
+	if (section == PT_SECTION_FTRACE || section == PT_SECTION_EVENTS) {
+		PT_TRY(pt_tracing_load_formats(tracing, err));
+		put_formats(tracing, section == PT_SECTION_FTRACE, stored);
+	}
+	PT_TRY(load(tracing, section, err));
 	for (int which = 0; which < PT_TEXT_COUNT; which++) {
 		if (section_of_text[which] != section)
 			continue;

@@ -114,6 +114,6 @@ int pt_tracing_printk(struct pt_tracing *tracing, uint64_t address, const char *
 int pt_tracing_task_name(struct pt_tracing *tracing, int32_t tid, const char **name,
 			 struct pmutrace_error **err);
 
-/* A section as files store it, into an empty text. One that was never parsed is passed on as is. */
+/* A section as files store it, into an empty text.  */
 int pt_tracing_store(struct pt_tracing *tracing, enum pt_section section, struct pt_text *stored,
 		     struct pmutrace_error **err);

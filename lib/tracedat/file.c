@@ -74,6 +74,24 @@ int pt_file_add_cpu(struct pt_trace_file *file, struct pt_trace_buffer *buffer, 
 	return 0;
 }
 
+int pt_file_text(struct pt_trace_file *file, struct pt_place *place, struct pt_text *text,
+		 struct pmutrace_error **err)
+{
+	struct pt_piece piece;
+	size_t size;
+
+	PT_TRY(pt_place_next(&file->input, place, place->extent.packed ? 1 : 64 << 10, &piece,
+			     err));
+	if (!piece.stored)
+		return 0;
+	if (!pt_text_reserve(text, piece.size))
+		return pt_no_memory(err);
+	PT_TRY(pt_piece_load(&file->input, &piece, &file->pool.tools,
+			     (uint8_t *)text->data + text->size, &size, err));
+	text->size += size;
+	return 1;
+}
+
 static int read_header(struct pt_trace_file *file, struct pmutrace_error **err)
 {
 	struct pt_scan scan = { .input = &file->input };

@@ -29,6 +29,9 @@ int pt_v7_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace
 /* Add a CPU's data, if it has any. Salvage keeps the part that the file holds. */
 int pt_file_add_cpu(struct pt_trace_file *file, struct pt_trace_buffer *buffer, uint32_t id,
 		    struct pt_extent data, struct pmutrace_error **err);
+/* Append the next piece of latency text: 1, or 0 at its end. */
+int pt_file_text(struct pt_trace_file *file, struct pt_place *place, struct pt_text *text,
+		 struct pmutrace_error **err);
 /* Find the CPUs in a version 7 section whose table is lost. */
 int pt_file_recover(struct pt_trace_file *file, const struct pt_trace_section *section,
 		    struct pmutrace_error **err);

@@ -82,3 +82,5 @@ int pt_piece_load(const struct pt_input *input, const struct pt_piece *piece,
 /* Report a fault at a byte of a loaded piece: at its offset in the file, or at its chunk's. */
 int pt_piece_corrupt(const struct pt_input *input, const struct pt_piece *piece, size_t byte,
 		     const char *what, struct pmutrace_error **err);
+#define PT_BAD_PAGE "a page claims more bytes than it has"
+#define PT_BAD_RECORD "a record runs past the end of its page"

@@ -13,18 +13,19 @@ static void load_block(struct pt_task *task, struct pt_tools *tools)
 	pt_piece_load(block->input, &block->piece, tools, block->data, &block->size, &block->fault);
 }
 
-void pt_stream_init(struct pt_stream *stream, struct pt_trace_file *file, uint32_t buffer,
-		    const struct pt_trace_cpu *cpu, size_t peers)
+void pt_stream_init(struct pt_stream *stream, struct pt_trace_file *file, struct pt_pool *pool,
+		    uint32_t buffer, const struct pt_trace_cpu *cpu, size_t peers)
 {
 	uint32_t page_size = file->trace.buffers.items[buffer].page_size;
 	size_t share = READ_AHEAD_BUDGET / peers;
-	bool ahead = file->pool.threads > 1 &&
+	bool ahead = pool->threads > 1 &&
 		     (peers == 1 || share >= (size_t)PT_STREAM_DEPTH * PT_CHUNK_PAGES * page_size);
 
 	*stream = (struct pt_stream){
 		.buffer = buffer,
 		.cpu = cpu->id,
 		.file = file,
+		.pool = pool,
 		.layout = pt_file_layout(file, page_size),
 		.place = { cpu->data, page_size },
 		.depth = ahead ? PT_STREAM_DEPTH : 1,
@@ -41,7 +42,7 @@ static void drop_blocks(struct pt_stream *stream)
 {
 	for (struct pt_block *block = stream->blocks; block < stream->blocks + stream->depth;
 	     block++) {
-		pt_pool_cancel(&stream->file->pool, &block->task);
+		pt_pool_cancel(stream->pool, &block->task);
 		pmutrace_error_free(pt_take(block->fault));
 	}
 	stream->current = NULL;
@@ -95,7 +96,7 @@ static void plan_blocks(struct pt_stream *stream)
 			break;
 		if (!make_room(file, block, PT_ROUND_UP(block->piece.size, stream->layout.size),
 			       &block->fault))
-			pt_pool_submit(&file->pool, &block->task);
+			pt_pool_submit(stream->pool, &block->task);
 	}
 }
 
@@ -116,7 +117,7 @@ static int next_block(struct pt_stream *stream, struct pmutrace_error **err)
 		return 0;
 	stream->current = block = &stream->blocks[stream->first];
 	stream->next_page = 0;
-	pt_pool_wait(&stream->file->pool, &block->task);
+	pt_pool_wait(stream->pool, &block->task);
 	/* The records in a page that is cut short can still be walked. */
 	if (block->size % stream->layout.size)
 		memset(block->data + block->size, 0, -block->size % stream->layout.size);

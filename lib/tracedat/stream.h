@@ -25,6 +25,7 @@ struct pt_stream {
 	uint32_t cpu;
 
 	struct pt_trace_file *file;
+	struct pt_pool *pool;
 	struct pt_page_layout layout;
 	struct pt_place place;
 	size_t wanted; /* in a block */
@@ -41,8 +42,8 @@ enum {
 };
 
 /* The stream must not move afterwards. peers is how many streams will be open at once. */
-void pt_stream_init(struct pt_stream *stream, struct pt_trace_file *file, uint32_t buffer,
-		    const struct pt_trace_cpu *cpu, size_t peers);
+void pt_stream_init(struct pt_stream *stream, struct pt_trace_file *file, struct pt_pool *pool,
+		    uint32_t buffer, const struct pt_trace_cpu *cpu, size_t peers);
 /* Move to the first item at or after an adjusted time. Returns PT_STREAM_END or PT_STREAM_ITEM. */
 int pt_stream_seek(struct pt_stream *stream, uint64_t time, struct pmutrace_error **err);
 /*
@@ -66,7 +67,3 @@ static inline uint64_t pt_stream_time(const struct pt_stream *stream)
 /* The raw time of the first record at a place; UINT64_MAX if that page is empty or damaged. */
 int pt_place_time(struct pt_trace_file *file, struct pt_place place, uint64_t *time,
 		  struct pmutrace_error **err);
-
-/* What pt_piece_corrupt() says of the two ways in which a page can be wrong. */
-#define PT_BAD_PAGE "a page claims more bytes than it has"
-#define PT_BAD_RECORD "a record runs past the end of its page"

@@ -3,7 +3,8 @@
 #include "record/sample_merge.h"
 #include "tracedat/stream.h"
 
-#define TEXT_PIECE (64U << 10)
+/* A line that is longer may come in parts. */
+#define LONGEST_LINE (64U << 10)
 #define EVENT_IDS 65536
 
 struct text_reader {
@@ -94,8 +95,8 @@ static int open_streams(struct pt_timeline *timeline, struct pmutrace_error **er
 	for (size_t i = 0; i < chosen.count; i++) {
 		struct pt_stream *stream = &timeline->streams.items[timeline->streams.count++];
 
-		pt_stream_init(stream, file, chosen.items[i].buffer, chosen.items[i].cpu,
-			       chosen.count);
+		pt_stream_init(stream, file, &file->pool, chosen.items[i].buffer,
+			       chosen.items[i].cpu, chosen.count);
 
 		int rc = pt_stream_seek(stream, timeline->start, err);
 
@@ -110,25 +111,6 @@ static int open_streams(struct pt_timeline *timeline, struct pmutrace_error **er
 	return 0;
 }
 
-/* Append to the pending text: 1, or 0 at the end of the buffer. */
-static int load_text(struct pt_trace_file *file, struct text_reader *text,
-		     struct pmutrace_error **err)
-{
-	struct pt_piece piece;
-	size_t size;
-
-	PT_TRY(pt_place_next(&file->input, &text->place, text->place.extent.packed ? 1 : TEXT_PIECE,
-			     &piece, err));
-	if (!piece.stored)
-		return 0;
-	if (!pt_text_reserve(&text->pending, piece.size))
-		return pt_no_memory(err);
-	PT_TRY(pt_piece_load(&file->input, &piece, &file->pool.tools,
-			     (uint8_t *)text->pending.data + text->pending.size, &size, err));
-	text->pending.size += size;
-	return 1;
-}
-
 static size_t take_lines(struct text_reader *text, bool last, struct pmutrace_record *records,
 			 size_t capacity)
 {
@@ -139,7 +121,7 @@ static size_t take_lines(struct text_reader *text, bool last, struct pmutrace_re
 		size_t size = text->pending.size - text->delivered;
 		const char *end = memchr(line, '\n', size);
 
-		if (!end && !last && size < TEXT_PIECE)
+		if (!end && !last && size < LONGEST_LINE)
 			break;
 		size = end ? (size_t)(end + 1 - line) : size;
 		records[count++] = (struct pmutrace_record){
@@ -184,7 +166,9 @@ static int read_text(struct pt_trace_file *file, struct text_reader *text,
 				text->pending.size);
 			text->delivered = 0;
 		}
-		PT_TRY(pt_tolerate(file, err, more = load_text(file, text, &fault)));
+		PT_TRY(pt_tolerate(
+			file, err,
+			more = pt_file_text(file, &text->place, &text->pending, &fault)));
 	}
 	return 0;
 }

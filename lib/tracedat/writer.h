@@ -29,12 +29,17 @@ void pt_trace_writer_cpu_count(struct pt_trace_writer *writer, uint32_t count);
 /* Whole ring-buffer pages of the buffer's page size, in their order for that CPU. */
 int pt_trace_writer_pages(struct pt_trace_writer *writer, uint32_t buffer, uint32_t cpu,
 			  const void *pages, size_t size, struct pmutrace_error **err);
-/* Or records: one with data, or a loss. Time must not go backwards within a buffer's CPU. */
+/* Or records: one with data, or a loss. One whose time goes back starts a new page. */
 int pt_trace_writer_record(struct pt_trace_writer *writer, const struct pmutrace_record *record,
 			   struct pmutrace_error **err);
 /* Or a latency tracer's text, in pieces. */
 int pt_trace_writer_text(struct pt_trace_writer *writer, uint32_t buffer, const void *text,
 			 size_t size, struct pmutrace_error **err);
+
+/* The latest time of the records so far, or 0. */
+uint64_t pt_trace_writer_time(const struct pt_trace_writer *writer, uint32_t buffer, uint32_t cpu);
+/* Fail if it has finished, or if an earlier write has failed. */
+int pt_trace_writer_usable(const struct pt_trace_writer *writer, struct pmutrace_error **err);
 
 int pt_trace_writer_finish(struct pt_trace_writer *writer, struct pmutrace_error **err);
 void pt_trace_writer_free(struct pt_trace_writer *writer);

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+/* Copy or cut a trace.dat file, or turn a recording into another format. */
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <pmutrace/reader.h>
+#include <pmutrace/record.h>
+#include <pmutrace/source.h>
+#include <pmutrace/writer.h>
+
+#include "common/context.h"
+#include "common/export.h"
+
+#define MAX_CPUS 65536
+
+static const char help[] =
+	"usage: pmutrace-convert [options] -i IN -o OUT\n"
+	"\n"
+	"Copy or cut a trace.dat or perf.data file as trace.dat, or export it as a profile. OUT\n"
+	"appears whole or not at all, and may be IN itself.\n"
+	"\n"
+	"  -i, --input FILE       the file to read (default: trace.dat)\n"
+	"  -o, --output FILE      the file to write\n"
+	"      --file-version N   6, or 7 (the default)\n"
+	"      --compression HOW  none, zlib or zstd (the default for version 7)\n"
+	"      --threads N        how many threads may pack and unpack (default: all CPUs)\n"
+	"      --start TIME       keep records from this time: seconds, as in 12.5 or 12s, or a\n"
+	"                         whole number in the clock's own unit, usually nanoseconds\n"
+	"      --end TIME         keep records up to and including this time\n"
+	"      --cpu LIST         keep these CPUs, such as 0,2-3\n"
+	"      --buffer NAME      keep this instance, or - for the top buffer; repeatable\n"
+	"      --event PATTERN    keep events like NAME, SYSTEM:NAME or SYSTEM; repeatable\n"
+	"      --salvage          keep all that can be read, and say what could not\n"
+	"      --format FORMAT    trace (the default), firefox, gecko, pprof, folded or svg\n" EXPORT_HELP
+		CLI_HELP_END;
+
+enum {
+	OPTION_FILE_VERSION = CLI_OPTION_OWN,
+	OPTION_COMPRESSION,
+	OPTION_THREADS,
+	OPTION_START,
+	OPTION_END,
+	OPTION_CPU,
+	OPTION_BUFFER,
+	OPTION_EVENT,
+	OPTION_SALVAGE
+};
+
+static const struct option options[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "file-version", required_argument, NULL, OPTION_FILE_VERSION },
+	{ "compression", required_argument, NULL, OPTION_COMPRESSION },
+	{ "threads", required_argument, NULL, OPTION_THREADS },
+	{ "start", required_argument, NULL, OPTION_START },
+	{ "end", required_argument, NULL, OPTION_END },
+	{ "cpu", required_argument, NULL, OPTION_CPU },
+	{ "buffer", required_argument, NULL, OPTION_BUFFER },
+	{ "event", required_argument, NULL, OPTION_EVENT },
+	{ "salvage", no_argument, NULL, OPTION_SALVAGE },
+	EXPORT_OPTIONS,
+	CLI_OPTIONS_END
+};
+
+static const char *input = "trace.dat", *output;
+static const char **buffers, **events;
+static uint32_t cpus[MAX_CPUS];
+static struct pmutrace_reader *reader;
+static struct pmutrace_reader_options reading = { .size = sizeof(reading) };
+static struct pmutrace_writer_options writing = { .size = sizeof(writing) };
+static struct pmutrace_selection selection = { .size = sizeof(selection), .cpus = cpus };
+static struct cli_export export;
+
+static uint32_t parse_compression(const char *name)
+{
+	static const char *const names[] = { "any", "none", "zstd", "zlib" };
+
+	for (uint32_t method = 0; method < CLI_COUNT(names); method++)
+		if (!strcasecmp(name, names[method]))
+			return method;
+	cli_usage("--compression takes none, zstd or zlib, not '%s'", name);
+}
+
+/* Digit by digit, because a double cannot hold a time of day in nanoseconds. */
+static uint64_t parse_time(const char *option, const char *text)
+{
+	size_t whole = strspn(text, "0123456789");
+	const char *fraction = text + whole + (text[whole] == '.');
+	size_t places = strspn(fraction, "0123456789");
+	bool bad = !(whole + places) || places > 9 ||
+		   (fraction[places] && strcmp(fraction + places, "s") != 0);
+	uint64_t time = 0;
+
+	for (size_t i = 0; i < whole + (text[whole] ? 9 : 0); i++) {
+		int digit = i < whole ? text[i] : i - whole < places ? fraction[i - whole] : '0';
+
+		bad |= __builtin_mul_overflow(time, 10, &time);
+		bad |= __builtin_add_overflow(time, digit - '0', &time);
+	}
+	if (bad)
+		cli_usage("%s takes a time such as 12.5, 12s or 12500000000, not '%s'", option,
+			  text);
+	return time;
+}
+
+static void parse_cpus(const char *list)
+{
+	char *end;
+
+	for (const char *at = list;; at = end + 1) {
+		unsigned long first = strtoul(at, &end, 10), last = first;
+
+		if (end > at && *end == '-')
+			last = strtoul(at = end + 1, &end, 10);
+		if (end == at || (*end && *end != ',') || first > last || last >= MAX_CPUS ||
+		    last - first >= MAX_CPUS - selection.cpu_count)
+			cli_usage("--cpu takes a list such as 0,2-3, not '%s'", list);
+		while (first <= last)
+			cpus[selection.cpu_count++] = first++;
+		if (!*end)
+			return;
+	}
+}
+
+static void take_option(int option, const char *value)
+{
+	switch (option) {
+	case 'i':
+		input = value;
+		break;
+	case 'o':
+		output = value;
+		break;
+	case OPTION_FILE_VERSION:
+		writing.version = cli_number("--file-version", value, 6, 7);
+		break;
+	case OPTION_COMPRESSION:
+		writing.compression = parse_compression(value);
+		break;
+	case OPTION_THREADS:
+		writing.threads = cli_number("--threads", value, 1, 4096);
+		break;
+	case OPTION_START:
+		selection.start = parse_time("--start", value);
+		break;
+	case OPTION_END:
+		if (!(selection.end = parse_time("--end", value)))
+			cli_usage("--end must be above 0");
+		break;
+	case OPTION_CPU:
+		parse_cpus(value);
+		break;
+	case OPTION_BUFFER:
+		buffers[selection.buffer_count++] = strcmp(value, "-") ? value : "";
+		break;
+	case OPTION_EVENT:
+		events[selection.event_count++] = value;
+		break;
+	case OPTION_SALVAGE:
+		reading.flags |= PMUTRACE_READER_SALVAGE;
+		break;
+	default:
+		cli_export_option(&export, option, value);
+	}
+}
+
+static void parse(int argc, char **argv)
+{
+	cpu_set_t allowed;
+
+	selection.buffers = buffers = cli_alloc(argc, sizeof(*buffers));
+	selection.events = events = cli_alloc(argc, sizeof(*events));
+	writing.threads = sched_getaffinity(0, sizeof(allowed), &allowed) ? 2 : CPU_COUNT(&allowed);
+	for (int option; (option = cli_option(argc, argv, "i:o:h", options, help)) != -1;)
+		take_option(option, optarg);
+	reading.threads = writing.threads;
+	if (optind < argc)
+		cli_usage("unexpected argument '%s': name the files with -i and -o", argv[optind]);
+	if (!output)
+		cli_usage("name the output with -o");
+	if (selection.end && selection.end < selection.start)
+		cli_usage("--end comes before --start");
+	if (writing.version == 6 && writing.compression > PMUTRACE_COMPRESSION_NONE)
+		cli_usage("version 6 cannot hold compression: use --file-version 7");
+	if (export.chosen && (writing.version || writing.compression))
+		cli_usage("--file-version and --compression apply only to --format trace");
+	if (!export.chosen && export.given)
+		cli_usage("%s applies only to the profile formats", export.given);
+}
+
+/* A time in the wrong unit is an easy mistake. Looking costs a trace.dat copy no record. */
+static void warn_if_nothing_is_selected(void)
+{
+	struct pmutrace_record first;
+	size_t count;
+
+	if (!pmutrace_reader_seek(reader, 0, NULL) &&
+	    !pmutrace_reader_read(reader, &first, sizeof(first), 1, 0, &count, NULL) && !count)
+		cli_warn("no record of %s is selected", input);
+}
+
+int main(int argc, char **argv)
+{
+	const struct pmutrace_error *damage;
+
+	parse(argc, argv);
+	cli_check(pmutrace_reader_open(context_get(), input, &reading, &reader, &cli_error));
+	cli_catch_signals();
+
+	bool cuts = selection.start || selection.end || selection.cpu_count ||
+		    selection.buffer_count || selection.event_count;
+
+	if (cuts)
+		cli_check(pmutrace_reader_select(reader, &selection, &cli_error));
+	if (export.chosen) {
+		cli_export_file(&export, context_get(), reader, output);
+	} else {
+		writing.job = cli_job();
+		cli_check(pmutrace_reader_copy(reader, strcmp(output, "-") ? output : "/dev/stdout",
+					       &writing, &cli_error));
+		if (cuts)
+			warn_if_nothing_is_selected();
+	}
+	for (uint32_t i = 0; (damage = pmutrace_reader_damage(reader, i)); i++)
+		cli_warn("not salvaged: %s", pmutrace_error_message(damage));
+	pmutrace_reader_free(reader);
+	return cli_finish(0);
+}

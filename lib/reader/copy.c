@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* Writing any reader as trace.dat. */
+#include "base/job.h"
+#include "base/sized.h"
+#include "tracedat/tracedat.h"
+#include "tracedat/writer.h"
+
+#define BATCH 256
+#define CANCEL_CHECK_MS 100
+
+struct conversion {
+	struct pmutrace_reader *reader;
+	struct pt_trace_writer *writer;
+	struct pt_map threads;
+	uint64_t done;
+	uint64_t without_cpu, left_out;
+};
+
+static void free_conversion(struct conversion *conversion)
+{
+	pt_trace_writer_free(conversion->writer);
+	pt_map_free(&conversion->threads);
+}
+
+static int start(struct conversion *conversion, const char *path,
+		 const struct pmutrace_writer_options *options, struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = conversion->reader;
+	const struct pmutrace_source_info *info = &reader->info;
+	uint32_t index;
+
+	if (!reader->tracing) {
+		pt_error_set(err, PMUTRACE_E_UNSUPPORTED, 0, -1,
+			     "trace.dat holds only tracepoints, and this %s has none",
+			     info->format);
+		pt_error_hint(err, "export its samples as a profile");
+		return PMUTRACE_E_UNSUPPORTED;
+	}
+	PT_TRY(pt_trace_writer_open(path, options, reader->tracing, &conversion->writer, err));
+	pt_trace_writer_cpu_count(conversion->writer, info->cpu_count);
+	pt_vec_for_each (buffer, &reader->buffers)
+		PT_TRY(pt_trace_writer_buffer(conversion->writer, buffer->name, buffer->clock,
+					      buffer->page_size ? buffer->page_size :
+								  reader->tracing->page_size,
+					      &index, err));
+	if (!info->host || !info->release || !info->arch)
+		return 0;
+
+	PT_AUTOFREE char *uname =
+		pt_format("Linux %s %s %s", info->host, info->release, info->arch);
+
+	return uname ? pt_trace_writer_option(conversion->writer, PT_OPTION_UNAME, uname,
+					      strlen(uname) + 1, err) :
+		       pt_no_memory(err);
+}
+
+static int convert(struct conversion *conversion, struct pmutrace_record *record,
+		   struct pmutrace_error **err)
+{
+	const struct pt_event_format *format = NULL;
+
+	if (record->type == PMUTRACE_RECORD_TEXT)
+		return pt_trace_writer_text(conversion->writer, record->buffer, record->data,
+					    record->data_size, err);
+	if (record->type == PMUTRACE_RECORD_SAMPLE) {
+		PT_TRY(pt_reader_format(conversion->reader, record->event, &format, err));
+		if (!format || !record->data_size) {
+			conversion->left_out++;
+			return 0;
+		}
+	} else if (record->type != PMUTRACE_RECORD_TRACE && record->type != PMUTRACE_RECORD_LOST) {
+		return 0;
+	}
+	if (record->cpu < 0) {
+		conversion->without_cpu += record->type != PMUTRACE_RECORD_LOST;
+		record->cpu = 0;
+	}
+	if (record->tid > 0 && !pt_map_set(&conversion->threads, record->tid, 0))
+		return pt_no_memory(err);
+	conversion->done += record->data_size;
+	return pt_trace_writer_record(conversion->writer, record, err);
+}
+
+/* Of two lines for one thread, readers disagree about which counts, so each gets one. */
+static int name_tasks(struct conversion *conversion, struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = conversion->reader;
+	struct pt_map *threads = &conversion->threads;
+	PT_AUTO_TEXT struct pt_text lines = { 0 };
+	const char *name;
+
+	if (!reader->task_index.count)
+		return 0;
+	for (size_t i = 0; i < threads->capacity; i++) {
+		int32_t tid = threads->slots[i].key;
+
+		if (!threads->slots[i].used)
+			continue;
+		PT_TRY(pmutrace_reader_task_name(reader, tid, &name, err));
+		if (name && *name && *name != '\n')
+			pt_text_printf(&lines, "%d %.*s\n", tid, (int)strcspn(name, "\n"), name);
+	}
+	if (lines.failed)
+		return pt_no_memory(err);
+	return pt_tracing_set_text(reader->tracing, PT_TEXT_CMDLINES, lines.size ? lines.data : "",
+				   lines.size, err);
+}
+
+static int copy_stream(struct pmutrace_reader *reader, const char *path,
+		       const struct pmutrace_writer_options *options, struct pmutrace_error **err)
+{
+	PT_CLEANUP(free_conversion) struct conversion conversion = { reader };
+	PT_AUTOFREE struct pmutrace_record *records = malloc(BATCH * sizeof(*records));
+	struct pmutrace_writer_options asked;
+	size_t count;
+
+	if (!records)
+		return pt_no_memory(err);
+	PT_TRY(pt_options(&asked, options, 0, err));
+	PT_TRY(start(&conversion, path, options, err));
+	do {
+		PT_TRY(pt_job_step(asked.job, conversion.done, 0, err));
+		PT_TRY(pmutrace_reader_read(reader, records, sizeof(*records), BATCH,
+					    CANCEL_CHECK_MS, &count, err));
+		for (size_t i = 0; i < count; i++)
+			PT_TRY(convert(&conversion, &records[i], err));
+	} while (count || !reader->at_end);
+	if (conversion.left_out)
+		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
+		       "%llu samples have no tracepoint data, and were left out",
+		       (unsigned long long)conversion.left_out);
+	if (conversion.without_cpu)
+		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
+		       "%llu records name no CPU, and were written as CPU 0",
+		       (unsigned long long)conversion.without_cpu);
+	PT_TRY(name_tasks(&conversion, err));
+	return pt_trace_writer_finish(conversion.writer, err);
+}
+
+PT_EXPORT int pmutrace_reader_copy(struct pmutrace_reader *reader, const char *path,
+				   const struct pmutrace_writer_options *options,
+				   struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, reader && path);
+	return pt_is_tracedat(reader) ? pt_tracedat_copy(reader, path, options, error) :
+					copy_stream(reader, path, options, error);
+}

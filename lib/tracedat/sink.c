@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: MIT
+#include "tracedat/sink.h"
+
+#include <stdio.h>
+
+#include "base/job.h"
+#include "base/sized.h"
+#include "record/put.h"
+
+#define PIECE_SIZE (320U << 10)
+
+int pt_sink_open(struct pt_sink *sink, const char *path,
+		 const struct pmutrace_writer_options *options, struct pmutrace_error **err)
+{
+	struct pmutrace_writer_options asked;
+
+	PT_TRY(pt_options(&asked, options, 0, err));
+	PT_REQUIRE(err, !asked.reserved);
+	sink->version = asked.version ? asked.version : 7;
+	if (sink->version != 6 && sink->version != 7)
+		return pt_fail(err, PMUTRACE_E_INVALID, "the file version must be 6 or 7, not %u",
+			       sink->version);
+	sink->compression = asked.compression;
+	if (sink->version == 6 && !sink->compression)
+		sink->compression = PMUTRACE_COMPRESSION_NONE;
+	PT_TRY(pt_compression_check(&sink->compression, err));
+	sink->packs = sink->compression != PMUTRACE_COMPRESSION_NONE;
+	if (sink->version == 6 && sink->packs)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "version 6 cannot hold %s compression",
+			       pt_compression_name(sink->compression));
+	sink->job = pt_job_ref(asked.job);
+	pt_pool_init(&sink->pool, asked.threads);
+	PT_TRY(pt_output_open(path, &sink->output, err));
+	if (pt_output_seekable(sink->output))
+		return 0;
+	return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+		       "%s is a pipe or a terminal, and trace.dat cannot be written in sequence",
+		       path);
+}
+
+static uint32_t slot_count(const struct pt_sink *sink)
+{
+	return sink->pool.threads > 1 ? 2 * sink->pool.threads + 2 : 1;
+}
+
+void pt_sink_free(struct pt_sink *sink)
+{
+	for (struct pt_sink_slot *slot = sink->slots; slot < sink->slots + slot_count(sink);
+	     slot++) {
+		pt_pool_cancel(&sink->pool, &slot->task);
+		pt_text_free(&slot->plain);
+		pt_text_free(&slot->packed);
+		pmutrace_error_free(slot->fault);
+	}
+	pt_pool_free(&sink->pool);
+	pt_output_free(sink->output);
+	pmutrace_job_free(sink->job);
+	memset(sink, 0, sizeof(*sink));
+}
+
+static int put_block(const struct pt_sink *sink, struct pt_tools *tools, const char *bytes,
+		     size_t size, struct pt_text *to, struct pmutrace_error **err)
+{
+	size_t packed;
+
+	if (!pt_text_reserve(to, 8 + pt_pack_bound(size)) ||
+	    pt_pack(&tools->compressor, sink->compression, bytes, size, to->data + to->size + 8,
+		    &packed))
+		return pt_no_memory(err);
+	pt_store32(to->data + to->size, packed, sink->swap);
+	pt_store32(to->data + to->size + 4, size, sink->swap);
+	to->size += 8 + packed;
+	return 0;
+}
+
+int pt_sink_pack(struct pt_sink *sink, struct pt_text *text, struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text plain = *text;
+
+	*text = (struct pt_text){ 0 };
+	if (plain.failed)
+		return pt_no_memory(err);
+	return put_block(sink, &sink->pool.tools, plain.size ? plain.data : "", plain.size, text,
+			 err);
+}
+
+/* A copy must not pass for sound when its original is not. */
+static int check_pages(const struct pt_sink_slot *slot, struct pmutrace_error **err)
+{
+	const uint8_t *data = (uint8_t *)slot->plain.data;
+	struct pt_page_walk walk;
+	struct pt_loss loss;
+
+	for (size_t at = 0; at < slot->plain.size; at += slot->layout.size) {
+		if (!pt_page_start(&walk, &slot->layout, data + at,
+				   PT_MIN(slot->layout.size, slot->plain.size - at), &loss))
+			return pt_piece_corrupt(slot->input, &slot->piece, at, PT_BAD_PAGE, err);
+
+		const uint8_t *fault = pt_page_fault(walk);
+
+		if (fault)
+			return pt_piece_corrupt(slot->input, &slot->piece, fault - data,
+						PT_BAD_RECORD, err);
+	}
+	return 0;
+}
+
+static int prepare(struct pt_sink_slot *slot, struct pt_tools *tools, struct pmutrace_error **err)
+{
+	const struct pt_sink *sink = slot->sink;
+	struct pt_text *plain = &slot->plain;
+
+	if (slot->verbatim) {
+		slot->chunks = slot->piece.chunks;
+		return pt_input_section(
+			slot->input, &(struct pt_extent){ slot->piece.offset, slot->piece.stored },
+			&slot->packed, err);
+	}
+	if (slot->input) {
+		size_t whole = PT_ROUND_UP(slot->piece.size, PT_MAX(slot->layout.size, 1));
+
+		if (!pt_text_reserve(plain, whole))
+			return pt_no_memory(err);
+		PT_TRY(pt_piece_load(slot->input, &slot->piece, tools, (uint8_t *)plain->data,
+				     &plain->size, err));
+		if (slot->layout.size)
+			PT_TRY(check_pages(slot, err));
+		memset(plain->data + plain->size, 0, whole - plain->size);
+		plain->size = whole;
+	}
+	for (size_t at = 0; sink->packs && at < plain->size; at += sink->chunk_size, slot->chunks++)
+		PT_TRY(put_block(sink, tools, plain->data + at,
+				 PT_MIN(sink->chunk_size, plain->size - at), &slot->packed, err));
+	return 0;
+}
+
+static void run_slot(struct pt_task *task, struct pt_tools *tools)
+{
+	struct pt_sink_slot *slot = pt_container_of(task, struct pt_sink_slot, task);
+
+	prepare(slot, tools, &slot->fault);
+}
+
+static int write_oldest(struct pt_sink *sink, struct pmutrace_error **err)
+{
+	struct pt_sink_slot *slot = &sink->slots[sink->first];
+
+	pt_pool_wait(&sink->pool, &slot->task);
+	if (slot->fault)
+		return pt_error_move(err, &slot->fault);
+	PT_TRY(pt_sink_append(sink, sink->packs ? &slot->packed : &slot->plain, err));
+	pt_text_clear(&slot->plain);
+	sink->chunks += slot->chunks;
+	sink->first = (sink->first + 1) % slot_count(sink);
+	sink->busy--;
+	return pt_job_step(sink->job, sink->done, sink->total, err);
+}
+
+/* There is always one that is not busy, in which loose bytes gather. */
+static struct pt_sink_slot *free_slot(struct pt_sink *sink)
+{
+	return &sink->slots[(sink->first + sink->busy) % slot_count(sink)];
+}
+
+static int submit(struct pt_sink *sink, const struct pt_input *input, bool verbatim,
+		  struct pmutrace_error **err)
+{
+	struct pt_sink_slot *slot = free_slot(sink);
+
+	slot->task.run = run_slot;
+	slot->sink = sink;
+	slot->input = input;
+	slot->verbatim = verbatim;
+	slot->chunks = 0;
+	pt_pool_submit(&sink->pool, &slot->task);
+	return ++sink->busy == slot_count(sink) ? write_oldest(sink, err) : 0;
+}
+
+int pt_sink_piece(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
+		  struct pt_page_layout layout, struct pmutrace_error **err)
+{
+	free_slot(sink)->piece = *piece;
+	free_slot(sink)->layout = layout;
+	return submit(sink, input, false, err);
+}
+
+int pt_sink_chunks(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
+		   struct pmutrace_error **err)
+{
+	free_slot(sink)->piece = *piece;
+	return submit(sink, input, true, err);
+}
+
+int pt_sink_bytes(struct pt_sink *sink, const void *bytes, size_t size, struct pmutrace_error **err)
+{
+	for (size_t at = 0, part; at < size; at += part) {
+		struct pt_text *plain = &free_slot(sink)->plain;
+
+		part = PT_MIN(size - at, sink->piece_size - plain->size);
+		pt_text_add(plain, (const char *)bytes + at, part);
+		if (plain->failed)
+			return pt_no_memory(err);
+		if (plain->size == sink->piece_size)
+			PT_TRY(submit(sink, NULL, false, err));
+	}
+	return 0;
+}
+
+int pt_sink_append(struct pt_sink *sink, struct pt_text *text, struct pmutrace_error **err)
+{
+	if (text->failed)
+		return pt_no_memory(err);
+	PT_TRY(pt_output_write(sink->output, text->data, text->size, err));
+	pt_text_clear(text);
+	return 0;
+}
+
+int pt_sink_patch(struct pt_sink *sink, uint64_t offset, struct pt_text *text,
+		  struct pmutrace_error **err)
+{
+	if (text->failed)
+		return pt_no_memory(err);
+	PT_TRY(pt_output_patch(sink->output, offset, text->data, text->size, err));
+	pt_text_clear(text);
+	return 0;
+}
+
+int pt_sink_cpu(struct pt_sink *sink, const struct pt_trace_buffer *buffer,
+		struct pt_trace_cpu *cpu, struct pmutrace_error **err)
+{
+	static const char zeros[1024];
+	uint64_t at = pt_output_size(sink->output);
+	uint64_t start = buffer->text ? at : PT_ROUND_UP(at, buffer->page_size);
+	uint32_t count;
+
+	for (uint64_t first = start + (sink->packs ? sizeof(count) : 0); at < first;
+	     at += sizeof(zeros))
+		PT_TRY(pt_output_write(sink->output, zeros, PT_MIN(first - at, sizeof(zeros)),
+				       err));
+	sink->chunk_size = (size_t)PT_CHUNK_PAGES * buffer->page_size;
+	sink->piece_size = PT_ROUND_UP(PIECE_SIZE, sink->chunk_size);
+	sink->chunks = 0;
+	PT_TRY(sink->supplier->data(sink->supplier, buffer, cpu, err));
+	if (free_slot(sink)->plain.size)
+		PT_TRY(submit(sink, NULL, false, err));
+	while (sink->busy)
+		PT_TRY(write_oldest(sink, err));
+	cpu->data = (struct pt_extent){ start, pt_output_size(sink->output) - start, sink->packs };
+	if (sink->chunks > UINT32_MAX)
+		return pt_fail(err, PMUTRACE_E_LIMIT, "CPU %u has too many chunks", cpu->id);
+	pt_store32(&count, sink->chunks, sink->swap);
+	return sink->packs ? pt_output_patch(sink->output, start, &count, sizeof(count), err) : 0;
+}
+
+void pt_put_file_header(struct pt_text *text, const struct pt_trace *trace)
+{
+	pt_text_add(text, PT_TRACING_MAGIC, PT_TRACING_MAGIC_SIZE);
+	pt_put_string(text, trace->version == 6 ? "6" : "7");
+	pt_text_putc(text, trace->big_endian);
+	pt_text_putc(text, trace->long_size);
+	pt_put32(text, trace->page_size, trace->swap);
+}
+
+/* Version 7 has the count of CPUs nowhere else, and readers know the clocks only by this option. */
+static int complete_options(struct pt_trace *trace, struct pmutrace_error **err)
+{
+	uint32_t stated = pt_trace_stated_cpus(trace), count;
+	const char *clock = trace->buffers.items[0].clock;
+	char text[PT_MAX_NAME + 2] = "";
+	bool clocks = false;
+
+	trace->cpu_count = PT_MAX(trace->cpu_count, PT_MAX(stated, 1));
+	pt_store32(&count, trace->cpu_count, trace->swap);
+	if (stated != trace->cpu_count &&
+	    (trace->version == 7 || pt_trace_option(trace, PT_OPTION_CPUCOUNT)))
+		PT_TRY(pt_trace_add_option(trace, PT_OPTION_CPUCOUNT, &count, sizeof(count), err));
+	pt_vec_for_each (buffer, &trace->buffers)
+		clocks |= *buffer->clock &&
+			  (trace->version == 6 || strcmp(buffer->clock, "local") != 0);
+	if (!clocks || pt_trace_option(trace, PT_OPTION_TRACECLOCK))
+		return 0;
+	if (*clock)
+		snprintf(text, sizeof(text), "[%s]", clock);
+	return pt_trace_add_option(trace, PT_OPTION_TRACECLOCK, text, strlen(text) + 1, err);
+}
+
+int pt_sink_finish(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
+		   struct pmutrace_error **err)
+{
+	sink->swap = trace->swap;
+	sink->supplier = supplier;
+	trace->version = sink->version;
+	trace->compression = sink->compression;
+	pt_trace_order_cpus(trace);
+	PT_TRY(complete_options(trace, err));
+	PT_TRY(pt_job_step(sink->job, sink->done, sink->total, err));
+	PT_TRY(sink->version == 6 ? pt_v6_write(sink, trace, err) : pt_v7_write(sink, trace, err));
+	PT_TRY(pt_job_step(sink->job, sink->total, sink->total, err));
+	return pt_output_finish(sink->output, err);
+}
