@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* List the events and metrics of a machine. */
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <pmutrace/listing.h>
+#include <pmutrace/metrics.h>
 
 #include "common/context.h"
 
@@ -104,6 +107,71 @@ static size_t list_events(const char *pattern, bool json)
 	return count;
 }
 
+static bool in_group(const char *groups, const char *group)
+{
+	for (size_t length; *groups; groups += length + !!groups[length]) {
+		length = strcspn(groups, ";");
+		if (length == strlen(group) && !strncasecmp(groups, group, length))
+			return true;
+	}
+	return false;
+}
+
+static bool metric_matches(const struct pmutrace_metric_info *metric, const char *pattern)
+{
+	return strcasestr(metric->name, pattern) || !fnmatch(pattern, metric->name, FNM_CASEFOLD) ||
+	       !strcasecmp(pattern, "metric") || !strcasecmp(pattern, metric->pmu) ||
+	       in_group(metric->groups, pattern);
+}
+
+static void print_metric(const struct pmutrace_metric_info *metric, bool json)
+{
+	const struct pair pairs[] = {
+		{ "name", metric->name },
+		{ "kind", "metric" },
+		{ "pmu", metric->pmu },
+		{ "groups", metric->groups },
+		{ "description", metric->description },
+		{ "expression", metric->expression },
+		{ "threshold", metric->threshold },
+		{ "unit", metric->unit },
+		{ "source", metric->source },
+	};
+
+	if (json) {
+		print_pairs(pairs, CLI_COUNT(pairs));
+		printf(",\"scale\":%.17g}\n", metric->scale);
+		return;
+	}
+	print_part("", metric->name);
+	printf("  [metric");
+	print_part(" on ", metric->pmu);
+	print_part(" in ", metric->groups);
+	print_part(", from ", metric->source);
+	printf("]\n");
+	print_wrapped(*metric->description ? metric->description : metric->expression);
+}
+
+static size_t list_metrics(const char *pattern, bool json)
+{
+	struct pmutrace_metric_info *metrics;
+	size_t count = 0, listed = 0;
+
+	/* Any failure but the lack of room comes again. */
+	pmutrace_metrics_list(context_get(), NULL, sizeof(*metrics), 0, &count, NULL);
+	metrics = cli_alloc(count + 1, sizeof(*metrics));
+	cli_check(pmutrace_metrics_list(context_get(), metrics, sizeof(*metrics), count, &count,
+					&cli_error));
+	for (size_t i = 0; i < count; i++) {
+		if (metric_matches(&metrics[i], pattern)) {
+			print_metric(&metrics[i], json);
+			listed++;
+		}
+	}
+	free(metrics);
+	return listed;
+}
+
 int main(int argc, char **argv)
 {
 	bool json = false;
@@ -115,8 +183,9 @@ int main(int argc, char **argv)
 		cli_usage("only one pattern may be given");
 
 	const char *pattern = optind < argc ? argv[optind] : "";
+	size_t events = list_events(pattern, json);
 
-	if (!list_events(pattern, json))
+	if (!list_metrics(pattern, json) && !events)
 		cli_fail("no event or metric matches '%s'", pattern);
 	return cli_finish(0);
 }

@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import harness
-from test_catalog import compiled, expected, kernel_tree, unpacked
+from test_catalog import compiled, expected, kernel_tree, table, unpacked
 
 # What the manual says that we accept although perf does not, and the spelling that perf takes.
 RESPELLED = {
@@ -79,12 +79,12 @@ class Programs(harness.Case):
         return dict(zip(texts, lines, strict=True))
 
     def test_every_row_of_the_syntax_table(self):
-        table = defaultdict(lambda: defaultdict(list))
+        strings = defaultdict(lambda: defaultdict(list))
         with harness.shared("pmu/syntax.tsv").open() as file:
             for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE):
-                table[row["machine"]][row["input"]].append(row)
-        self.assertEqual(sum(map(len, table.values())), 196)
-        for machine, inputs in table.items():
+                strings[row["machine"]][row["input"]].append(row)
+        self.assertEqual(sum(map(len, strings.values())), 196)
+        for machine, inputs in strings.items():
             options = [*machine_options(machine), "--catalog", kernel_tree()]
             got = self.resolve(options, [*inputs, *set(RESPELLED.values()) - set(inputs)])
             for text, rows in inputs.items():
@@ -111,6 +111,16 @@ class Programs(harness.Case):
                 self.assertEqual({name.lower() for name in bare}, wanted)
                 got = self.resolve(options, sorted(names))
                 self.assertEqual([line for line in got.values() if "error" in line], [])
+
+    def test_the_list_has_the_metrics_that_perf_evaluates(self):
+        options = [*machine_options("adl"), "--catalog", compiled(kernel_tree())[0]]
+        listed = self.lines("pmutrace-list", "--json", *options, "metric")
+        got = {(row["name"], row["pmu"]) for row in listed if row["kind"] == "metric"}
+        rows = table("adl", "metrics.tsv")
+        self.assertEqual({name for name, _ in got}, {row["metric"] for row in rows})
+        self.assertLessEqual({(r["metric"], r["pmu"]) for r in rows if r["pmu"] != "-"}, got)
+        text = self.call("pmutrace-list", *options, "topdownl1").stdout
+        self.assertIn("tma_retiring  [metric on cpu_atom in ", text)
 
     def test_the_list_asks_perf_if_no_catalog_covers_the_cpu(self):
         packed = harness.shared("pmu/zen3/perf-list-6.12.json.gz").read_bytes()

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/* What the styles share. A failed allocation for the output shows in renderer->out. */
+#pragma once
+
+#include <pmutrace/render.h>
+
+#include "record/reader.h"
+
+struct pt_shown_field {
+	struct pt_field field;
+	struct pt_span label; /* " name=" */
+	bool in_hex;
+};
+
+enum pt_event_role {
+	PT_ROLE_PLAIN,
+	PT_ROLE_STACK, /* a call chain, which is longer or shorter than its format says */
+	PT_ROLE_PRINTK, /* trace_printk(), whose format and arguments are in the record */
+};
+
+/* What is worked out once for each event. */
+struct pt_shown_event {
+	struct pmutrace_source_event info; /* its name is NULL if the source does not know it */
+	const struct pt_event_format *format; /* or NULL */
+	struct pt_span column; /* ": name: ", padded */
+	struct pt_shown_field *fields; /* but for the common ones */
+	uint32_t field_count;
+	enum pt_event_role role;
+	bool compiled;
+	struct pt_template *template; /* NULL if the print format is not used */
+};
+
+struct pmutrace_renderer {
+	struct pmutrace_reader *reader;
+	struct pmutrace_renderer_options options;
+	struct pt_text out;
+	size_t buffer_width; /* of the longest instance name */
+	PT_VEC(struct pt_shown_event *) events;
+	struct pt_map event_index;
+	/* The reader's names run ahead, to the end of its batch. */
+	struct pt_intern names;
+	struct pt_map name_index;
+	struct pt_printer *printer;
+	struct pt_arena arena;
+};
+
+/* renderer.c */
+
+/* Never NULL. */
+int pt_render_task_name(struct pmutrace_renderer *renderer, int32_t tid, const char **name,
+			struct pmutrace_error **err);
+void pt_render_hex(struct pt_text *out, const struct pmutrace_record *record);
+
+/* As pt_field_locate(), but a string or an array may be cut short by the end of the record. */
+static inline bool pt_render_locate(const struct pt_field *field,
+				    const struct pmutrace_record *record, struct pt_span *bytes)
+{
+	if (!record->data)
+		return false;
+	if (pt_likely(pt_field_locate(field, record->data, record->data_size, bytes)))
+		return true;
+	if (field->place != PT_FIELD_FIXED || field->info.type == PMUTRACE_FIELD_INTEGER ||
+	    field->info.offset > record->data_size)
+		return false;
+	*bytes = (struct pt_span){ (const char *)record->data + field->info.offset,
+				   record->data_size - field->info.offset };
+	return true;
+}
+
+/* lines.c and json.c. event is NULL unless the record is a trace event or a sample. */
+
+int pt_render_line(struct pmutrace_renderer *renderer, struct pt_shown_event *event,
+		   const struct pmutrace_record *record, struct pmutrace_error **err);
+int pt_render_json(struct pmutrace_renderer *renderer, const struct pt_shown_event *event,
+		   const struct pmutrace_record *record, struct pmutrace_error **err);
+
+/* printer.c */
+
+/* Add the event's own text and return 1, or add nothing and return 0. */
+int pt_printer_print(struct pmutrace_renderer *renderer, struct pt_shown_event *event,
+		     const struct pmutrace_record *record, struct pmutrace_error **err);
+void pt_printer_free(struct pt_printer *printer);
