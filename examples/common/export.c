@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "export.h"
 
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static const char *const formats[] = {
 	[PMUTRACE_EXPORT_FIREFOX] = "firefox", [PMUTRACE_EXPORT_GECKO] = "gecko",
@@ -58,6 +63,20 @@ bool cli_export_option(struct cli_export *export, int option, const char *argume
 	default:
 		return false;
 	}
+}
+
+void cli_export_check_path(const char *path)
+{
+	char *copy = strcpy(cli_alloc(strlen(path) + 1, 1), path);
+	struct stat status;
+	bool exists = !stat(path, &status);
+	/* A file is replaced through its directory; a pipe or a device is written directly. */
+	bool direct = exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6));
+	int fault = exists && S_ISDIR(status.st_mode) ? EISDIR : !*path ? ENOENT : access(direct ? path : dirname(copy), W_OK) ? errno : 0;
+
+	free(copy);
+	if (fault && strcmp(path, "-") != 0)
+		cli_fail("cannot write %s: %s", path, strerror(fault));
 }
 
 void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,

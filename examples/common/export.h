@@ -42,6 +42,8 @@ struct cli_export {
 
 /* Take one of the options above. False if it is another, or --format trace. */
 bool cli_export_option(struct cli_export *export, int option, const char *argument);
+/* Exit now if the output could not be written, rather than after a recording. */
+void cli_export_check_path(const char *path);
 /* As pmutrace_profile_import(), but it exits on a failure. */
 void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
 		       struct pmutrace_reader *reader, int32_t timeout_ms);

@@ -3,6 +3,8 @@
 #include "profile/import.h"
 
 #define NS_PER_S 1000000000
+/* Set in import->frames if the frame is inside others, to spare a look at it. */
+#define INLINED (1U << 31)
 
 static const uint8_t categories[] = {
 	[PT_ORIGIN_USER] = PT_CATEGORY_USER,
@@ -40,6 +42,8 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 		return;
 	profile->events.items[event].cycles = attr->type == PERF_TYPE_HARDWARE &&
 					      (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	if (attr->type == PERF_TYPE_TRACEPOINT && (attr->freq || attr->sample_period > 1))
+		pt_profile_note(profile, "Only some hits of %s were sampled: add /period=1/ to its name for a marker at each", from->name);
 	if (attr->freq && attr->sample_freq)
 		profile->events.items[event].interval_ns = NS_PER_S / attr->sample_freq;
 }
@@ -50,12 +54,21 @@ void pt_import_events(struct pt_import *import)
 		add_event(import, &import->reader->events.items[import->events.count]);
 }
 
-static uint32_t make_frames(struct pmutrace_profile *profile, const struct pt_location *location)
+static uint32_t library_of(struct pt_import *import, const struct pt_library *from)
 {
-	const struct pt_library *from = location->library;
-	uint32_t library = from ? pt_profile_library(profile, from->path, from->name,
-						     from->build_id, from->build_id_size) :
-				  0;
+	uint32_t library = pt_map_get(&import->libraries, from->index);
+
+	if (library == PT_NONE) {
+		library = pt_profile_library(import->profile, from->path, from->name, from->build_id, from->build_id_size);
+		pt_profile_got(import->profile, pt_map_set(&import->libraries, from->index, library));
+	}
+	return library;
+}
+
+static uint32_t make_frames(struct pt_import *import, const struct pt_location *location)
+{
+	struct pmutrace_profile *profile = import->profile;
+uint32_t library = location->library ? library_of(import, location->library) : 0;
 	uint32_t innermost = 0;
 
 	for (uint32_t depth = 0; depth < location->function_count; depth++) {
@@ -93,16 +106,16 @@ static uint32_t frame_slowly(struct pt_import *import, uint32_t number, bool lea
 	struct pmutrace_profile *profile = import->profile;
 
 	if (location->origin == PT_ORIGIN_UNKNOWN && leaf)
-		return make_frames(profile, location);
+		return make_frames(import, location);
 	if (location->origin == PT_ORIGIN_UNKNOWN) {
 		if (!import->unknown_frame)
-			import->unknown_frame = make_frames(profile, &nowhere);
+			import->unknown_frame = make_frames(import, &nowhere);
 		return import->unknown_frame;
 	}
 	while (import->frames.count <= number)
 		if (!pt_profile_got(profile, pt_vec_push(&import->frames, 0)))
 			return 0;
-	return import->frames.items[number] = make_frames(profile, location);
+	return import->frames.items[number] = make_frames(import, location) | (location->function_count > 1 ? INLINED : 0);
 }
 
 static uint32_t push_inlined(struct pmutrace_profile *profile, uint32_t prefix, uint32_t frame)
@@ -113,20 +126,36 @@ static uint32_t push_inlined(struct pmutrace_profile *profile, uint32_t prefix, 
 			       frame);
 }
 
-uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack)
+static uint32_t follow_trail(struct pt_import *import, struct pt_trail *trail, const struct pt_stack *stack)
 {
-	uint32_t result = 0;
+	const uint32_t *outermost = stack->locations + stack->depth - 1;
+	/* A leaf is always looked up, since one in no mapping differs from such a caller. */
+	size_t shared = 0, most = PT_MIN(trail->steps.count, stack->depth - 1);
 
-	for (uint32_t depth = stack->depth; depth--;) {
+	while (shared < most && trail->steps.items[shared].location == *(outermost - shared))
+		shared++;
+	trail->steps.count = shared;
+	if (!pt_profile_got(import->profile, pt_vec_reserve(&trail->steps, stack->depth - shared)))
+		return 0;
+
+	uint32_t result = shared ? trail->steps.items[shared - 1].stack : 0;
+
+	for (uint32_t depth = stack->depth - shared; depth--;) {
 		uint32_t location = stack->locations[depth];
-		uint32_t frame =
-			location < import->frames.count ? import->frames.items[location] : 0;
+		uint32_t frame = location < import->frames.count ? import->frames.items[location] : 0;
 
 		if (pt_unlikely(!frame))
 			frame = frame_slowly(import, location, !depth);
-		result = push_inlined(import->profile, result, frame);
+		result = frame & INLINED ? push_inlined(import->profile, result, frame & ~INLINED) : pt_profile_push(import->profile, result, frame);
+		if (depth)
+			trail->steps.items[trail->steps.count++] = (struct pt_step){ location, result };
 	}
 	return result;
+}
+
+uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack)
+{
+	return stack->depth ? follow_trail(import, import->trails, stack) : 0;
 }
 
 static bool samples_switches(const struct pt_attr *attr, const struct pt_event_format *format)
@@ -155,7 +184,7 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 
 	const struct pt_attr *attr = &import->reader->events.items[record->event].attr;
 	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
-	uint32_t stack = pt_import_stack(import, &found);
+	uint32_t stack = follow_trail(import, &import->trails[(uint32_t)record->tid % PT_TRAILS], &found);
 	const struct pt_stack_frame *leaf =
 		pt_frame_at(profile, profile->stacks.items[stack].frame);
 

@@ -31,6 +31,9 @@ void pt_import_free(struct pt_import *import)
 	pmutrace_reader_free(import->reader);
 	pt_vec_free(&import->events);
 	pt_vec_free(&import->frames);
+pt_map_free(&import->libraries);
+for (size_t i = 0; i < PT_TRAILS; i++)
+pt_vec_free(&import->trails[i].steps);
 	pt_vec_free(&import->waits);
 	pt_map_free(&import->wait_by_tid);
 	pt_map_free(&import->kind_by_format);

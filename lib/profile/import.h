@@ -14,6 +14,16 @@ struct pt_wait {
 	bool preempted;
 };
 
+#define PT_TRAILS 8
+
+/* The frames of an earlier sample, outermost first. The next mostly starts with the same. */
+struct pt_trail {
+	PT_VEC(struct pt_step {
+		uint32_t location;
+		uint32_t stack; /* up to and with it */
+	}) steps;
+};
+
 struct pt_import {
 	struct pmutrace_profile *profile;
 	struct pmutrace_reader *reader;
@@ -22,6 +32,8 @@ struct pt_import {
 	PT_VEC(uint32_t) events; /* by the reader's event: the profile's */
 	PT_VEC(uint32_t) frames; /* by location: its innermost frame, or 0 until it is first met */
 	uint32_t unknown_frame;
+	struct pt_map libraries; /* by the symbolizer's: the profile's */
+	struct pt_trail trails[PT_TRAILS]; /* by thread, which several may share */
 	PT_VEC(struct pt_wait) waits;
 	struct pt_map wait_by_tid;
 	uint64_t last_switch;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The functions that an ELF file names, and names for its PLT stubs. */
-#include "base/text.h"
+#include "base/cursor.h"
+#include "base/map.h"
 #include "symbol/binary.h"
 
 static unsigned int binding_rank(const GElf_Sym *symbol)
@@ -118,12 +119,50 @@ static const char *target_of(const struct stubs *stubs, const GElf_Rela *relocat
 	return elf_strptr(stubs->binary->elf, stubs->strings, symbol.st_name);
 }
 
+static bool add_stub(struct pt_symbols *symbols, struct pt_arena *names, const char *target, uint64_t start, uint32_t size)
+{
+	size_t length = strcspn(target, "@");
+	char *name = pt_arena_alloc(names, length + sizeof("@plt"));
+
+	if (!name)
+		return false;
+	memcpy(mempcpy(name, target, length), "@plt", sizeof("@plt"));
+	return pt_vec_push(&symbols->all, (struct pt_symbol){ start, name, size, PT_RANK_SIZED });
+}
+
+/* On x86-64, the stubs of functions whose address is also taken show their slot only in their code. */
+static bool name_got_stubs(struct stubs stubs, struct pt_symbols *symbols, struct pt_arena *names)
+{
+	static const uint8_t jump[] = { 0xff, 0x25 };
+	GElf_Shdr plt, header;
+	const Elf_Data *code = elf_rawdata(pt_binary_section(stubs.binary, ".plt.got", &plt), NULL);
+	PT_AUTO_MAP struct pt_map stub_by_slot = { 0 };
+	GElf_Rela relocation;
+
+	if (!code || stubs.binary->header.e_machine != EM_X86_64 || (plt.sh_entsize != 8 && plt.sh_entsize != 16))
+		return true;
+	for (size_t at = 0; at + plt.sh_entsize <= code->d_size; at += plt.sh_entsize) {
+		const char *bytes = code->d_buf, *found = memmem(bytes + at, plt.sh_entsize - 4, jump, sizeof(jump));
+
+		if (found && !pt_map_set(&stub_by_slot, plt.sh_addr + (found + 6 - bytes) + (int32_t)pt_load32(found + 2, stubs.binary->swap), at))
+			return false;
+	}
+	stubs.relocations = elf_getdata(pt_binary_section(stubs.binary, ".rela.dyn", &header), NULL);
+	for (int i = 0; stubs.relocations && get_relocation(stubs.relocations, i, &relocation); i++) {
+		uint32_t at = pt_map_get(&stub_by_slot, relocation.r_offset);
+		const char *target = at == PT_NONE ? NULL : target_of(&stubs, &relocation);
+
+		if (target && !add_stub(symbols, names, target, plt.sh_addr + at, plt.sh_entsize))
+			return false;
+	}
+	return true;
+}
+
 /* Stubs are in the order of their GOT slots, which is not always that of the relocations. */
 static bool name_stubs(const struct stubs *stubs, const char *section, uint64_t skip, uint32_t size,
 		       struct pt_symbols *symbols, struct pt_arena *names)
 {
 	unsigned int word = stubs->binary->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-	PT_AUTO_TEXT struct pt_text text = { 0 };
 	GElf_Rela relocation;
 	GElf_Shdr plt;
 
@@ -138,18 +177,7 @@ static bool name_stubs(const struct stubs *stubs, const char *section, uint64_t 
 
 		if (!target || index >= (plt.sh_size - skip) / size)
 			continue;
-		pt_text_clear(&text);
-		pt_text_add(&text, target, strcspn(target, "@"));
-		pt_text_puts(&text, "@plt");
-
-		struct pt_symbol stub = {
-			.start = plt.sh_addr + skip + index * size,
-			.name = text.failed ? NULL : pt_arena_strdup(names, text.data),
-			.size = size,
-			.rank = PT_RANK_SIZED,
-		};
-
-		if (!stub.name || !pt_vec_push(&symbols->all, stub))
+		if (!add_stub(symbols, names, target, plt.sh_addr + skip + index * size, size))
 			return false;
 	}
 	return true;
@@ -167,10 +195,12 @@ bool pt_binary_stubs(struct pt_binary *binary, const struct pt_symbols *known,
 		section = pt_binary_section(binary, ".rel.plt", &header);
 	all.relocations = elf_getdata(section, NULL);
 	all.dynamic_symbols = elf_getdata(pt_binary_section(binary, ".dynsym", &header), NULL);
-	if (!all.relocations || !all.dynamic_symbols)
-		return true;
-	all.strings = header.sh_link;
-	for (; get_relocation(all.relocations, all.count, &relocation); all.count++)
+	if (!all.dynamic_symbols)
+return true;
+all.strings = header.sh_link;
+if (!name_got_stubs(all, stubs, names))
+return false;
+for (; all.relocations && get_relocation(all.relocations, all.count, &relocation); all.count++)
 		all.first_slot = PT_MIN(all.first_slot, relocation.r_offset);
 	for (size_t i = 0; all.count && i < PT_COUNT(plt_layouts); i++) {
 		const struct plt_layout *layout = &plt_layouts[i];

@@ -49,7 +49,7 @@ static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const cha
 		marks->reference = address;
 	if (ends_text || is_named(name, length, "_edata"))
 		marks->ends_alike |= address == kernel->end;
-	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$')
+	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$' || (tab && kernel->provisional))
 		return true;
 
 	char *copy = pt_arena_alloc(&kernel->names, end - name + 2);
@@ -153,16 +153,41 @@ static int open_saved(const struct pt_kernel_symbols *kernel, const struct pt_se
 	return 0;
 }
 
-int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+/*
+ * The kernel takes longer to list its symbols than a short profile takes to export. The copy that
+ * perf record keeps serves for as long as no address is outside the kernel's own code.
+ */
+static int load_copy(struct pt_kernel_symbols *kernel, struct pmutrace_error **err)
+{
+	struct landmarks marks = { 0 };
+	PT_AUTOCLOSE int fd = -1;
+	char path[PATH_MAX];
+
+	if (!kernel->reference_address || !is_running(&kernel->build_id) ||
+	    !pt_search_cache_path(&kernel->build_id, "kallsyms", path, sizeof(path)))
+		return 0;
+	PT_TRY(pt_open_regular(path, &fd, err));
+	kernel->provisional = true;
+	if (fd >= 0)
+		PT_TRY(parse_file(kernel, fd, &marks, err));
+	return marks.reference ? finish(kernel, &marks, err) : 0;
+}
+
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search, uint64_t address,
 			   struct pmutrace_error **err)
 {
 	struct landmarks marks = { 0 };
 	bool unproven = false;
 	PT_AUTOCLOSE int fd = -1;
 
-	if (kernel->loaded)
+	if (!kernel->loaded && !kernel->provisional && !kernel->listing_size && !search->live && !search->symfs) {
+		kernel->symbols.all.count = 0;
+		PT_TRY(load_copy(kernel, err));
+	}
+	if (kernel->loaded && (!kernel->provisional || pt_symbols_find(&kernel->symbols, address - kernel->slide)))
 		return 0;
-	pt_kernel_symbols_free(kernel);
+	kernel->loaded = kernel->provisional = false;
+	kernel->symbols.all.count = kernel->slide = 0;
 	if (kernel->listing_size) {
 		PT_TRY(parse(kernel, kernel->listing, kernel->listing_size, &marks, err));
 		return finish(kernel, &marks, err);
@@ -186,8 +211,8 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 	/* With no build id, only a kernel that starts and ends at the same places is the same. */
 	if (unproven && !kernel->state &&
 	    (marks.reference != kernel->reference_address || !marks.ends_alike)) {
-		pt_kernel_symbols_free(kernel);
-		kernel->state = PT_LIBRARY_MISMATCH;
+		pt_vec_free(&kernel->symbols.all);
+kernel->state = PT_LIBRARY_MISMATCH;
 	}
 	return 0;
 }

@@ -15,13 +15,15 @@ struct pt_kernel_symbols {
 	uint64_t reference_address, end;
 
 	bool loaded;
+	bool provisional; /* from a copy of the running kernel's listing, without its modules */
 	enum pt_library_state state;
 	uint64_t slide; /* recorded address less listed address */
 	struct pt_symbols symbols; /* a module's "[name]" or "" follows the NUL of each name */
 	struct pt_arena names;
 };
 
-int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+/* Get ready to find the address. Names that were found earlier stay valid. */
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search, uint64_t address,
 			   struct pmutrace_error **err);
 /* *module is "" for the kernel itself, and *start is a recorded address. NULL if unknown. */
 const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,

@@ -1,246 +1,299 @@
 // SPDX-License-Identifier: MIT
 #include "symbol/lines.h"
 
-#if PT_HAVE_DWARF
-#include <dwarf.h>
-#include <elfutils/libdw.h>
+#include "symbol/debug.h"
 
-#define MAX_NESTING 128
+#define MAX_NESTING 256
+#define MAX_ORIGINS 8
 
-/* libdw's own look-ups are linear, and need .debug_aranges, which clang does not write. */
-struct range {
-	uint64_t start, end;
-	Dwarf_Off die;
-	uint32_t unit;
+/* A function, or one call that was inlined in it. */
+struct scope {
+	uint64_t entry;
+	const char *name, *file;
+	uint32_t call_file, call_line;
+	bool described;
 };
 
-struct ranges {
-	PT_VEC(struct range) all;
-};
-
-struct unit {
-	bool indexed;
-	struct ranges functions;
+struct function {
+	uint32_t scope;
+	PT_VEC(struct pt_ranges) levels; /* of its inlined calls, by depth; an item is a scope */
 };
 
 struct pt_lines {
-	Dwarf *dwarf;
-	struct ranges unit_ranges;
-	PT_VEC(struct unit) units;
+	struct pt_debug debug, shared;
+	struct pt_ranges units; /* an item is the offset of a unit */
+	unsigned int searches; /* for units so far */
+	PT_VEC(struct scope) scopes;
+	PT_VEC(struct function) functions;
+	struct pt_map function_by_entry;
 };
 
-static int by_start(const void *a, const void *b)
+int pt_lines_open(const struct pt_binary *binary, const struct pt_binary *shared,
+		  struct pt_lines **lines, struct pmutrace_error **err)
 {
-	return PT_COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
-static bool add_ranges(struct ranges *ranges, Dwarf_Die *die, uint32_t unit)
-{
-	Dwarf_Addr base, start, end;
-
-	/* Code that the linker dropped is left at address 0. */
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start && start < end &&
-		    !pt_vec_push(&ranges->all,
-				 (struct range){ start, end, dwarf_dieoffset(die), unit }))
-			return false;
-	return true;
-}
-
-static const struct range *find_range(const struct ranges *ranges, uint64_t address)
-{
-	size_t after = pt_vec_after(&ranges->all, start, address);
-
-	return after && address < ranges->all.items[after - 1].end ? &ranges->all.items[after - 1] :
-								     NULL;
-}
-
-/* libdw reads and unpacks every section that it knows, and these are large and of no use here. */
-static void hide_unused_sections(struct pt_binary *binary)
-{
-	static const char *const unused[] = { ".debug_loc",	".debug_loclists", ".debug_macro",
-					      ".debug_macinfo", ".debug_pubnames", ".debug_types",
-					      ".debug_aranges" };
 	GElf_Shdr header;
 
-	for (size_t i = 0; i < PT_COUNT(unused); i++) {
-		Elf_Scn *section = pt_binary_section(binary, unused[i], &header);
-
-		header.sh_type = SHT_NOBITS;
-		if (section)
-			gelf_update_shdr(section, &header);
-	}
-}
-
-static void free_at(struct pt_lines **lines)
-{
-	pt_lines_free(*lines);
-}
-
-int pt_lines_open(struct pt_binary *binary, struct pt_lines **lines, struct pmutrace_error **err)
-{
-	PT_CLEANUP(free_at) struct pt_lines *made = calloc(1, sizeof(*made));
-	Dwarf_Die die;
-	uint8_t kind;
-
 	*lines = NULL;
-	if (!made)
-		return pt_no_memory(err);
-	hide_unused_sections(binary);
-	made->dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
-	if (!made->dwarf)
+	if (!pt_binary_section(binary, ".debug_info", &header))
 		return 0;
-	for (Dwarf_CU *unit = NULL;
-	     !dwarf_get_units(made->dwarf, unit, &unit, NULL, &kind, &die, NULL);)
-		if ((kind == DW_UT_compile || kind == DW_UT_skeleton) &&
-		    (!add_ranges(&made->unit_ranges, &die, made->units.count) ||
-		     !pt_vec_add(&made->units)))
-			return pt_no_memory(err);
-	pt_vec_sort(&made->unit_ranges.all, by_start);
-	*lines = pt_take(made);
+	*lines = calloc(1, sizeof(**lines));
+	if (!*lines)
+		return pt_no_memory(err);
+	pt_debug_open(&(*lines)->debug, binary);
+	if (shared)
+		pt_debug_open((*lines)->debug.shared = &(*lines)->shared, shared);
 	return 0;
 }
 
-static bool index_functions(struct ranges *functions, Dwarf_Die *parent, int depth)
+static int check(const struct pt_lines *lines, struct pmutrace_error **err)
 {
-	Dwarf_Die die;
+	bool failed = lines->debug.no_memory || lines->shared.no_memory;
 
-	if (depth > MAX_NESTING || dwarf_child(parent, &die))
-		return true;
-	do {
-		int tag = dwarf_tag(&die);
+	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
+		failed |= lines->debug.sections[i].no_memory | lines->shared.sections[i].no_memory;
+	return failed ? pt_no_memory(err) : 0;
+}
 
-		if (tag == DW_TAG_subprogram && !add_ranges(functions, &die, 0))
-			return false;
-		/* A lambda's code stands inside a type, inside its function. */
-		if ((tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-		     tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
-		     tag == DW_TAG_lexical_block) &&
-		    !index_functions(functions, &die, depth + 1))
-			return false;
-	} while (!dwarf_siblingof(&die, &die));
+int pt_lines_read_all(struct pt_lines *lines, struct pmutrace_error **err)
+{
+	if (!lines)
+		return 0;
+	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++) {
+		pt_section_read(&lines->debug.sections[i], 0, UINT64_MAX);
+		pt_section_read(&lines->shared.sections[i], 0, UINT64_MAX);
+	}
+	return check(lines, err);
+}
+
+static void add_listed_units(struct pt_lines *lines)
+{
+	struct pt_section *section = &lines->debug.sections[PT_DEBUG_ARANGES];
+	uint8_t offset_size;
+
+	for (uint64_t start = 0, end;; start = end) {
+		struct pt_cursor in = pt_debug_table(section, start, UINT64_MAX, &offset_size, &end);
+
+		pt_cursor_u16(&in);
+
+		struct pt_range range = { .item = pt_cursor_sized(&in, offset_size) };
+		unsigned int size = pt_cursor_u8(&in);
+
+		if (pt_cursor_u8(&in) || (size != 4 && size != 8))
+			return;
+		pt_cursor_bytes(&in, (start - in.at) % (2 * size));
+		while (pt_cursor_left(&in)) {
+			range.start = pt_cursor_sized(&in, size);
+			range.end = range.start + pt_cursor_sized(&in, size);
+			pt_ranges_add(&lines->debug, &lines->units, range);
+		}
+	}
+}
+
+/* clang lists none of its units, and may have made only some of the file. */
+static void add_other_units(struct pt_lines *lines)
+{
+	struct pt_debug *debug = &lines->debug;
+	PT_AUTO_MAP struct pt_map listed = { 0 };
+	uint8_t offset_size;
+
+	pt_vec_for_each (range, &lines->units.all)
+		pt_debug_got(debug, pt_map_set(&listed, range->item, 0));
+	for (uint64_t start = 0, end;
+	     !pt_debug_table(&debug->sections[PT_DEBUG_INFO], start, 0, &offset_size, &end).failed; start = end) {
+		struct pt_unit *unit = pt_map_get(&listed, start) == PT_NONE ? pt_debug_unit(debug, start) : NULL;
+
+		if (unit)
+			pt_entry_ranges(unit, &unit->root, start, &lines->units);
+	}
+}
+
+static struct pt_unit *unit_at(struct pt_lines *lines, uint64_t address)
+{
+	const struct pt_range *range;
+
+	while (!(range = pt_ranges_find(&lines->units, address)) && lines->searches < 2) {
+		(lines->searches++ ? add_other_units : add_listed_units)(lines);
+		pt_ranges_sort(&lines->units);
+	}
+	return range ? pt_debug_unit(&lines->debug, range->item) : NULL;
+}
+
+/* Few functions stand inside a type or another function, so the first search passes over those. */
+static void find_functions(struct pt_unit *unit, bool thorough)
+{
+	struct pt_cursor in = pt_unit_entries(unit, unit->first_entry, UINT64_MAX);
+	struct pt_entry entry;
+
+	unit->functions.all.count = 0;
+	while (pt_unit_next(unit, &in, true, &entry)) {
+		if (entry.tag == PT_TAG_SUBPROGRAM)
+			pt_entry_ranges(unit, &entry, entry.offset, &unit->functions);
+		if (entry.has_children && !thorough && entry.offset != unit->first_entry &&
+		    entry.tag != PT_TAG_NAMESPACE && entry.tag != PT_TAG_MODULE)
+			pt_unit_skip_children(unit, &entry, &in);
+	}
+	pt_ranges_sort(&unit->functions);
+}
+
+static bool add_call(struct pt_lines *lines, struct pt_unit *unit, struct function *function,
+		     const struct pt_entry *entry, size_t level)
+{
+	struct scope scope = { .entry = entry->offset,
+			       .call_file = pt_entry_value(entry, PT_AT_CALL_FILE).number,
+			       .call_line = pt_entry_value(entry, PT_AT_CALL_LINE).number };
+
+	if (!pt_debug_got(&lines->debug, (level < function->levels.count || pt_vec_add(&function->levels)) &&
+						 pt_vec_push(&lines->scopes, scope)))
+		return false;
+	pt_entry_ranges(unit, entry, lines->scopes.count - 1, &function->levels.items[level]);
 	return true;
 }
 
-static const char *name_of(Dwarf_Die *die)
+static void find_calls(struct pt_lines *lines, struct pt_unit *unit, struct function *function, uint64_t offset)
 {
-	static const unsigned int names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
-					      DW_AT_name };
-	Dwarf_Attribute attribute;
-	const char *name = NULL;
+	struct pt_cursor in = pt_unit_entries(unit, offset, UINT64_MAX);
+	/* By depth in the tree: the inlined calls around it, or the limit inside another function. */
+	uint8_t levels[MAX_NESTING] = { 0 };
+	struct pt_entry entry;
 
-	for (size_t i = 0; i < PT_COUNT(names) && !name; i++)
-		name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
-	return name;
+	if (!pt_unit_next(unit, &in, true, &entry) || !entry.has_children)
+		return;
+	for (size_t depth = 1; depth && depth < MAX_NESTING && pt_unit_next(unit, &in, true, &entry);) {
+		unsigned int level = entry.tag == PT_TAG_SUBPROGRAM ? PT_MAX_INLINED : levels[depth - 1];
+
+		if (entry.tag == PT_TAG_INLINED_SUBROUTINE && level + 1 < PT_MAX_INLINED &&
+		    !add_call(lines, unit, function, &entry, level++))
+			break;
+		if (!entry.tag)
+			depth--;
+		else if (entry.has_children)
+			levels[depth++] = level;
+	}
+	pt_vec_for_each (ranges, &function->levels)
+		pt_ranges_sort(ranges);
 }
 
-/* Step down to the child scope that holds the address. */
-static bool descend(Dwarf_Die *scope, uint64_t address)
+static struct function *function_at(struct pt_lines *lines, struct pt_unit *unit, uint64_t address)
 {
-	if (dwarf_child(scope, scope))
-		return false;
-	do {
-		int tag = dwarf_tag(scope);
+	const struct pt_range *range;
 
-		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-		    dwarf_haspc(scope, address) > 0)
-			return true;
-	} while (!dwarf_siblingof(scope, scope));
-	return false;
+	while (!(range = pt_ranges_find(&unit->functions, address)) && unit->searches < 2)
+		find_functions(unit, unit->searches++);
+	if (!range)
+		return NULL;
+
+	uint32_t index = pt_map_get(&lines->function_by_entry, range->item);
+
+	if (index != PT_NONE)
+		return &lines->functions.items[index];
+
+	struct function *function = pt_vec_add(&lines->functions);
+
+	if (!pt_debug_got(&lines->debug,
+			  function && pt_vec_push(&lines->scopes, (struct scope){ .entry = range->item }) &&
+				  pt_map_set(&lines->function_by_entry, range->item, lines->functions.count - 1)))
+		return NULL;
+	function->scope = lines->scopes.count - 1;
+	find_calls(lines, unit, function, range->item);
+	return function;
 }
 
-/* An inlined function knows the line that called it, which is its caller's place. */
-static void place_caller(Dwarf_Die *unit, Dwarf_Die *inlined, struct pt_function *caller)
+/* The name and the file may be on the entry, on its abstract form or on its declaration. */
+static void describe(struct pt_unit *unit, struct scope *scope)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Files *files;
-	Dwarf_Word value;
+	const char *plain = NULL;
+	struct pt_entry entry;
 
-	if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &value))
-		caller->line = value;
-	if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &value) &&
-	    !dwarf_getsrcfiles(unit, &files, NULL))
-		caller->file = dwarf_filesrc(files, value, NULL, NULL);
+	scope->described = true;
+	if (!pt_unit_entry(unit, scope->entry, &entry))
+		return;
+	for (int i = 0; unit && i < MAX_ORIGINS; i++) {
+		struct pt_value file = pt_entry_value(&entry, PT_AT_DECL_FILE);
+
+		if (!scope->name)
+			scope->name = pt_value_string(unit, PT_DEBUG_INFO, pt_entry_value(&entry, PT_AT_LINKAGE_NAME));
+		if (!plain)
+			plain = pt_value_string(unit, PT_DEBUG_INFO, pt_entry_value(&entry, PT_AT_NAME));
+		if (!scope->file && file.form)
+			scope->file = pt_unit_file(unit, file.number);
+		unit = pt_unit_follow(unit, pt_entry_value(&entry, PT_AT_ORIGIN), &entry);
+	}
+	scope->name = scope->name ?: plain;
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* Units spell the directories of one file in different ways. */
+static void place(struct pt_function *function, const char *file, uint32_t line)
+{
+	if (!function->file)
+		function->file = file;
+	if (file && (file == function->file || !strcmp(last_part(file), last_part(function->file))))
+		function->line = line;
+}
+
+static int list_functions(struct pt_lines *lines, struct pt_unit *unit, const struct function *function,
+			  uint64_t address, struct pt_function *functions)
+{
+	struct scope *scope = &lines->scopes.items[function->scope];
+	int count = 0;
+
+	for (size_t level = 0; scope; level++) {
+		if (!scope->described)
+			describe(unit, scope);
+		/* An inlined function knows the line that called it, which is its caller's place. */
+		if (count && scope->name)
+			place(&functions[count - 1], pt_unit_file(unit, scope->call_file), scope->call_line);
+		if (!count || scope->name)
+			functions[count++] = (struct pt_function){ scope->name, scope->file };
+
+		const struct pt_range *range =
+			level < function->levels.count ? pt_ranges_find(&function->levels.items[level], address) : NULL;
+
+		scope = range ? &lines->scopes.items[range->item] : NULL;
+	}
+	return count;
 }
 
 int pt_lines_find(struct pt_lines *lines, uint64_t address,
 		  struct pt_function functions[PT_MAX_INLINED], struct pmutrace_error **err)
 {
-	const struct range *range = lines ? find_range(&lines->unit_ranges, address) : NULL;
-	Dwarf_Die unit_die, scope;
-	int count = 1, number;
+	struct pt_unit *unit = lines ? unit_at(lines, address) : NULL;
 
-	if (!range || !dwarf_offdie(lines->dwarf, range->die, &unit_die))
-		return 0;
+	if (!unit)
+		return lines ? check(lines, err) : 0;
 
-	struct unit *unit = &lines->units.items[range->unit];
+	const struct function *function = function_at(lines, unit, address);
+	const struct pt_line_row *row = pt_unit_line(unit, address);
+	int count = 1;
 
-	if (!unit->indexed) {
-		unit->functions.all.count = 0;
-		if (!index_functions(&unit->functions, &unit_die, 0))
-			return pt_no_memory(err);
-		pt_vec_sort(&unit->functions.all, by_start);
-		unit->indexed = true;
-	}
 	functions[0] = (struct pt_function){ 0 };
-	range = find_range(&unit->functions, address);
-	if (range && dwarf_offdie(lines->dwarf, range->die, &scope)) {
-		functions[0].name = name_of(&scope);
-		while (count < PT_MAX_INLINED && descend(&scope, address)) {
-			if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine || !name_of(&scope))
-				continue;
-			place_caller(&unit_die, &scope, &functions[count - 1]);
-			functions[count++] = (struct pt_function){ .name = name_of(&scope) };
-		}
-	}
-
-	Dwarf_Line *line = dwarf_getsrc_die(&unit_die, address);
-
-	if (line && !dwarf_lineno(line, &number)) {
-		functions[count - 1].file = dwarf_linesrc(line, NULL, NULL);
-		functions[count - 1].line = number;
-	}
-	return count;
-}
-
-void *pt_lines_dwarf(const struct pt_lines *lines)
-{
-	return lines ? lines->dwarf : NULL;
+	if (function)
+		count = list_functions(lines, unit, function, address, functions);
+	if (row)
+		place(&functions[count - 1], pt_unit_file(unit, row->file), row->line);
+	return check(lines, err) ?: count;
 }
 
 void pt_lines_free(struct pt_lines *lines)
 {
 	if (!lines)
 		return;
-	pt_vec_for_each (unit, &lines->units)
-		pt_vec_free(&unit->functions.all);
-	pt_vec_free(&lines->units);
-	pt_vec_free(&lines->unit_ranges.all);
-	dwarf_end(lines->dwarf);
+	pt_vec_for_each (function, &lines->functions) {
+		pt_vec_for_each (ranges, &function->levels)
+			pt_vec_free(&ranges->all);
+		pt_vec_free(&function->levels);
+	}
+	pt_vec_free(&lines->functions);
+	pt_vec_free(&lines->scopes);
+	pt_vec_free(&lines->units.all);
+	pt_map_free(&lines->function_by_entry);
+	pt_debug_free(&lines->debug);
+	pt_debug_free(&lines->shared);
 	free(lines);
 }
-
-#else
-
-int pt_lines_open(struct pt_binary *binary, struct pt_lines **lines, struct pmutrace_error **err)
-{
-	*lines = NULL;
-	return 0;
-}
-
-int pt_lines_find(struct pt_lines *lines, uint64_t address,
-		  struct pt_function functions[PT_MAX_INLINED], struct pmutrace_error **err)
-{
-	return 0;
-}
-
-void *pt_lines_dwarf(const struct pt_lines *lines)
-{
-	return NULL;
-}
-
-void pt_lines_free(struct pt_lines *lines)
-{
-}
-
-#endif

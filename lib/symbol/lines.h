@@ -9,14 +9,19 @@
 
 struct pt_lines;
 
-/* *lines is NULL if the file has no DWARF, or the library is built without it. */
-int pt_lines_open(struct pt_binary *binary, struct pt_lines **lines, struct pmutrace_error **err);
+/*
+ * *lines is NULL if the file has no DWARF. shared is the file that its .gnu_debugaltlink names, or
+ * NULL. Both are read as they are needed, so they must stay open.
+ */
+int pt_lines_open(const struct pt_binary *binary, const struct pt_binary *shared,
+		  struct pt_lines **lines, struct pmutrace_error **err);
+/* Read everything now, after which the files may be detached. lines may be NULL. */
+int pt_lines_read_all(struct pt_lines *lines, struct pmutrace_error **err);
 /*
  * The functions at an address, outermost first, with their names still mangled. Returns how many,
- * which may be 0, or a negative code.
+ * which may be 0, or a negative code. Viewers tell functions apart by their files, so a function's
+ * is always the one that defines it, and code of its own from any other has no line.
  */
 int pt_lines_find(struct pt_lines *lines, uint64_t address,
 		  struct pt_function functions[PT_MAX_INLINED], struct pmutrace_error **err);
-/* The Dwarf handle, for .debug_frame. */
-void *pt_lines_dwarf(const struct pt_lines *lines);
 void pt_lines_free(struct pt_lines *lines);

@@ -71,15 +71,20 @@ static int name_in_file(struct pt_symbolizer *symbolizer, struct draft *draft,
 {
 	struct pt_module *module = draft->module;
 	uint64_t address = draft->location.address;
-	const struct pt_symbol *symbol = pt_symbols_find(&module->stubs, address);
+	const struct pt_symbol *symbol = pt_symbols_find(&module->symbols, address);
 	int count = 0;
 
 	if (!module->binary)
 		return 0;
 	if (!symbol)
-		symbol = pt_symbols_find(&module->symbols, address);
-	if (!symbolizer->no_lines) {
-		PT_TRY(pt_module_open_lines(module, err));
+		PT_TRY(pt_module_read_stubs(symbolizer, module, err));
+
+	const struct pt_symbol *stub = symbol ? NULL : pt_symbols_find(&module->stubs, address);
+
+	symbol = symbol ?: stub;
+	/* The linker's stubs have no lines, and a search for them would read the whole of the DWARF. */
+	if (!symbolizer->no_lines && !stub && (symbol || module->library.state == PT_LIBRARY_STRIPPED)) {
+		PT_TRY(pt_module_open_lines(symbolizer, module, err));
 		PT_TRY(count = pt_lines_find(module->lines, address, draft->functions, err));
 	}
 	draft->location.function_count = PT_MAX(count, 1);
@@ -141,8 +146,8 @@ static int place_in_kernel(struct pt_symbolizer *symbolizer, const struct pt_map
 	const char *name, *owner = "";
 	uint64_t base = 0;
 
-	PT_TRY(pt_kernel_symbols_load(kernel, &symbolizer->search, err));
-	name = pt_kernel_symbols_find(kernel, location->address, &location->function_start, &owner);
+	PT_TRY(pt_kernel_symbols_load(kernel, &symbolizer->search, location->address, err));
+name = pt_kernel_symbols_find(kernel, location->address, &location->function_start, &owner);
 	draft->module = mapping ? symbolizer->modules.items[mapping->module] : NULL;
 
 	/* A module's record says which one was there, and a listing from another boot may not. */

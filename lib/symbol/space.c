@@ -16,7 +16,7 @@ bool pt_space_map(struct pt_space *space, struct pt_mapping mapping)
 	for (size_t i = first; i < after; i++)
 		if (all[i].module != mapping.module ||
 		    all[i].start - all[i].offset != mapping.start - mapping.offset)
-			pt_map_free(&space->locations);
+			pt_space_forget_locations(space);
 	if (first < after && all[first].start < mapping.start) {
 		pieces[count] = all[first];
 		pieces[count++].end = mapping.start;
@@ -54,5 +54,11 @@ bool pt_space_copy(struct pt_space *space, const struct pt_space *from)
 void pt_space_clear(struct pt_space *space)
 {
 	pt_vec_free(&space->mappings);
+	pt_space_forget_locations(space);
+}
+
+void pt_space_forget_locations(struct pt_space *space)
+{
 	pt_map_free(&space->locations);
+	space->epoch = 0;
 }

@@ -14,6 +14,7 @@ struct pt_mapping {
 struct pt_space {
 	PT_VEC(struct pt_mapping) mappings; /* sorted, and apart */
 	struct pt_map locations; /* by address; forgotten when a mapping is replaced */
+	uint32_t epoch; /* stands for those locations until they are forgotten; or 0 */
 };
 
 /* The new mapping cuts or replaces those that it overlaps. False if memory ran out. */
@@ -23,3 +24,4 @@ const struct pt_mapping *pt_space_find(const struct pt_space *space, uint64_t ad
 bool pt_space_copy(struct pt_space *space, const struct pt_space *from);
 /* It can be used again. */
 void pt_space_clear(struct pt_space *space);
+void pt_space_forget_locations(struct pt_space *space);

@@ -7,14 +7,22 @@
 #define KERNEL_CHAIN_LIMIT 127
 #define MAX_UNWOUND 4096
 
+static inline struct pt_recent *recent_of(struct pt_symbolizer *symbolizer, uint64_t address)
+{
+	return &symbolizer->recent[address * 0x9e3779b97f4a7c15 >> (64 - PT_RECENT_BITS)];
+}
+
 /* space is NULL for a guest, of which nothing is known. */
-static inline int locate(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
+static __attribute__((noinline)) int locate(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
 			 uint32_t *location, struct pmutrace_error **err)
 {
 	*location = space ? pt_map_get(&space->locations, address) : PT_NONE;
-	if (pt_likely(*location != PT_NONE))
-		return 0;
-	return pt_symbolizer_resolve(symbolizer, space, address, location, err);
+	if (*location == PT_NONE)
+		return pt_symbolizer_resolve(symbolizer, space, address, location, err);
+	if (!space->epoch && symbolizer->epochs < UINT32_MAX)
+		space->epoch = ++symbolizer->epochs;
+	*recent_of(symbolizer, address) = (struct pt_recent){ address, space->epoch, *location };
+	return 0;
 }
 
 int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
@@ -26,12 +34,14 @@ int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t
 	return space ? locate(symbolizer, space, address, location, err) : pt_no_memory(err);
 }
 
-static inline int push(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
+static inline __attribute__((always_inline)) int push(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
 		       struct pmutrace_error **err)
 {
-	uint32_t location;
+	const struct pt_recent *recent = recent_of(symbolizer, address);
+uint32_t location = recent->location;
 
-	PT_TRY(locate(symbolizer, space, address, &location, err));
+if (pt_unlikely(recent->address != address || !space || !space->epoch || recent->epoch != space->epoch))
+PT_TRY(locate(symbolizer, space, address, &location, err));
 	return pt_vec_push(&symbolizer->stack, location) ? 0 : pt_no_memory(err);
 }
 

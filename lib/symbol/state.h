@@ -18,10 +18,10 @@ struct pt_module {
 	enum pt_origin origin;
 	struct pt_wanted wanted;
 	bool loaded, holds_descriptors;
-	struct pt_binary *binary, *debug;
+	struct pt_binary *binary, *debug, *shared_debug;
 	struct pt_symbols symbols, stubs;
 	struct pt_lines *lines;
-	bool lines_opened;
+	bool has_stubs, lines_opened;
 	struct pt_unwind_info unwind;
 	struct pt_jit jit;
 	struct pt_map locations; /* by address in the library */
@@ -41,6 +41,15 @@ struct pt_place {
 	uint32_t module; /* or PT_NONE */
 	uint8_t root;
 	bool has_rule;
+};
+
+#define PT_RECENT_BITS 13
+
+/* A look-up that is worth remembering: probing a space's table costs a mispredicted branch. */
+struct pt_recent {
+	uint64_t address;
+	uint32_t epoch; /* that of the space */
+	uint32_t location;
 };
 
 struct pt_symbolizer {
@@ -64,6 +73,8 @@ struct pt_symbolizer {
 	struct pt_text scratch;
 	struct pt_arena arena;
 	PT_VEC(uint32_t) stack;
+	uint32_t epochs;
+	struct pt_recent recent[1 << PT_RECENT_BITS];
 };
 
 /* The process's space, or an empty one. NULL if memory ran out. */
@@ -81,7 +92,8 @@ int pt_module_hold(struct pt_symbolizer *symbolizer, struct pt_module *module,
 		   struct pmutrace_error **err);
 int pt_module_load(struct pt_symbolizer *symbolizer, struct pt_module *module,
 		   struct pmutrace_error **err);
-int pt_module_open_lines(struct pt_module *module, struct pmutrace_error **err);
+int pt_module_read_stubs(struct pt_symbolizer *symbolizer, struct pt_module *module, struct pmutrace_error **err);
+int pt_module_open_lines(struct pt_symbolizer *symbolizer, struct pt_module *module, struct pmutrace_error **err);
 int pt_module_rule(struct pt_symbolizer *symbolizer, struct pt_module *module, uint64_t address,
 		   const struct pt_unwind_rule **rule, struct pmutrace_error **err);
 void pt_module_free(struct pt_module *module);

@@ -7,7 +7,7 @@
 #include "base/ascii.h"
 #include "symbol/state.h"
 
-/* A module holds up to two descriptors. Together they take at most a quarter of the limit. */
+/* A module holds up to three descriptors. Together they take at most a quarter of the limit. */
 #define MAX_OPEN_MODULES 512
 
 static void free_at(struct pt_symbolizer **symbolizer)
@@ -26,7 +26,7 @@ int pt_symbolizer_new(struct pmutrace_context *ctx, const struct pt_symbolizer_o
 	if (options->symfs && access(options->symfs, X_OK))
 		return pt_fail_errno(err, errno, "cannot look for symbols in %s", options->symfs);
 	getrlimit(RLIMIT_NOFILE, &limit);
-	made->spare_descriptors = PT_MIN(limit.rlim_cur / 8, MAX_OPEN_MODULES);
+	made->spare_descriptors = PT_MIN(limit.rlim_cur / 12, MAX_OPEN_MODULES);
 	made->ctx = ctx ? pt_context_ref(ctx) : NULL;
 	made->search.live = options->live;
 	made->no_lines = options->no_lines;
@@ -240,7 +240,7 @@ int pt_symbolizer_observe(struct pt_symbolizer *symbolizer, const struct pmutrac
 		return pt_no_memory(err);
 	/* Other threads may outlive the first, so the mappings stay until the pid is used again. */
 	if (ended)
-		pt_map_free(&space->locations);
+		pt_space_forget_locations(space);
 	else
 		pt_space_clear(space);
 	return forked && !pt_space_copy(space, parent) ? pt_no_memory(err) : 0;

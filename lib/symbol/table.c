@@ -46,6 +46,14 @@ static bool sort_by_start(struct pt_symbol *symbols, size_t count)
 	return true;
 }
 
+static bool is_sorted(const struct pt_symbol *symbols, size_t count)
+{
+	for (size_t i = 1; i < count; i++)
+		if (symbols[i].start < symbols[i - 1].start)
+			return false;
+	return true;
+}
+
 /* Ties go to the shorter name and then by alphabet, so that the order in the file has no say. */
 static bool is_better(const struct pt_symbol *a, const struct pt_symbol *b)
 {
@@ -63,7 +71,7 @@ bool pt_symbols_sort(struct pt_symbols *symbols)
 
 	if (!symbols->all.count)
 		return true;
-	if (!sort_by_start(all, symbols->all.count))
+	if (!is_sorted(all, symbols->all.count) && !sort_by_start(all, symbols->all.count))
 		return false;
 	for (struct pt_symbol *next = all + 1; next < all + symbols->all.count; next++) {
 		if (next->start == last->start) {

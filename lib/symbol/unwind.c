@@ -238,14 +238,39 @@ static bool simplify(Dwarf_Frame *row, const struct pt_unwind_arch *arch,
 	return true;
 }
 
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary)
+/* libdw reads and unpacks every section that it knows, so the others are hidden while it looks. */
+static Dwarf *open_debug_frame(struct pt_binary *binary)
 {
-	if (!info->opened)
-		info->eh_frame = dwarf_getcfi_elf(binary->elf);
+	static const char *const others[] = { ".debug_info", ".debug_line", ".debug_str", ".debug_loc", ".debug_loclists", ".debug_ranges", ".debug_rnglists", ".debug_macro", ".debug_types" };
+	GElf_Shdr headers[PT_COUNT(others)], hidden;
+	Elf_Scn *sections[PT_COUNT(others)];
+
+	if (!binary || !pt_binary_section(binary, ".debug_frame", &hidden))
+		return NULL;
+	for (size_t i = 0; i < PT_COUNT(others); i++) {
+		sections[i] = pt_binary_section(binary, others[i], &headers[i]);
+		hidden = headers[i];
+		hidden.sh_type = SHT_NOBITS;
+		gelf_update_shdr(sections[i], &hidden);
+	}
+
+	Dwarf *dwarf = dwarf_begin_elf(binary->elf, DWARF_C_READ, NULL);
+
+	for (size_t i = 0; i < PT_COUNT(others); i++)
+		gelf_update_shdr(sections[i], &headers[i]);
+	return dwarf;
+}
+
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug)
+{
+	if (info->opened)
+		return;
+	info->eh_frame = dwarf_getcfi_elf(binary->elf);
+	info->dwarf = open_debug_frame(binary) ?: open_debug_frame(debug);
 	info->opened = true;
 }
 
-int pt_unwind_rule(struct pt_unwind_info *info, void *dwarf, const struct pt_unwind_arch *arch,
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
 		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err)
 {
@@ -259,7 +284,7 @@ int pt_unwind_rule(struct pt_unwind_info *info, void *dwarf, const struct pt_unw
 
 	*rule = NULL;
 	if (dwarf_cfi_addrframe(info->eh_frame, address, &row) &&
-	    (!dwarf || dwarf_cfi_addrframe(dwarf_getcfi(dwarf), address, &row)))
+	    (!info->dwarf || dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf), address, &row)))
 		return 0;
 
 	int number = dwarf_frame_info(row, NULL, NULL, &draft.rule.signal);
@@ -288,6 +313,7 @@ void pt_unwind_info_free(struct pt_unwind_info *info)
 	pt_vec_free(&info->kept);
 	if (info->eh_frame)
 		dwarf_cfi_end(info->eh_frame);
+dwarf_end(info->dwarf);
 }
 
 #else
@@ -297,11 +323,11 @@ static bool restore_by_row(struct pt_frame *frame, const struct pt_unwind_rule *
 	return false;
 }
 
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary)
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug)
 {
 }
 
-int pt_unwind_rule(struct pt_unwind_info *info, void *dwarf, const struct pt_unwind_arch *arch,
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
 		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err)
 {

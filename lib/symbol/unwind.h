@@ -27,6 +27,7 @@ struct pt_unwind_rule;
 struct pt_unwind_info {
 	bool opened;
 	void *eh_frame;
+	void *dwarf; /* if there is a .debug_frame */
 	PT_VEC(void *) kept; /* rows that rules still refer to */
 };
 
@@ -39,9 +40,10 @@ bool pt_unwind_start(const struct pt_unwind_arch *arch, const struct pmutrace_re
 bool pt_unwind_step(struct pt_frame *frame, const struct pt_unwind_rule *rule,
 		    enum pt_stack_end *end);
 
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary);
-/* dwarf may be NULL. *rule lives in the arena, and is NULL if the address has no information. */
-int pt_unwind_rule(struct pt_unwind_info *info, void *dwarf, const struct pt_unwind_arch *arch,
+/* debug may be NULL. */
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug);
+/* *rule lives in the arena, and is NULL if the address has no information. */
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
 		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err);
 void pt_unwind_info_free(struct pt_unwind_info *info);

@@ -1,0 +1,8 @@
+# No sanitizer: its frames and its start-up would be in the profiles.
+plain = ['b_sanitize=none', 'optimization=2', 'debug=true', 'b_lto=false']
+foreach name, flag : {'fp': '-fno-omit-frame-pointer', 'nofp': '-fomit-frame-pointer'}
+  executable('workload-' + name, 'workload.c', override_options: plain,
+    c_args: [flag, '-fno-optimize-sibling-calls'] + cc.get_supported_arguments(
+      name == 'fp' ? ['-mno-omit-leaf-frame-pointer'] : []),
+    dependencies: dependency('threads'))
+endforeach
