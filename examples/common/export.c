@@ -71,8 +71,12 @@ void cli_export_check_path(const char *path)
 	struct stat status;
 	bool exists = !stat(path, &status);
 	/* A file is replaced through its directory; a pipe or a device is written directly. */
-	bool direct = exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/", 5) || !strncmp(path, "/proc/", 6));
-	int fault = exists && S_ISDIR(status.st_mode) ? EISDIR : !*path ? ENOENT : access(direct ? path : dirname(copy), W_OK) ? errno : 0;
+	bool direct = exists && (!S_ISREG(status.st_mode) || !strncmp(path, "/dev/", 5) ||
+				 !strncmp(path, "/proc/", 6));
+	int fault = exists && S_ISDIR(status.st_mode) ? EISDIR :
+		    !*path			      ? ENOENT :
+		    access(direct ? path : dirname(copy), W_OK) ? errno :
+								  0;
 
 	free(copy);
 	if (fault && strcmp(path, "-") != 0)
@@ -96,6 +100,10 @@ void cli_export_write(struct cli_export *export, struct pmutrace_profile *profil
 	struct pmutrace_profile_summary summary;
 
 	export->options.size = sizeof(export->options);
+	/* These formats hold one event. */
+	if (export->options.format >= PMUTRACE_EXPORT_FOLDED &&
+	    (export->import.flags & PMUTRACE_IMPORT_OFF_CPU))
+		export->options.event = "off-cpu";
 	cli_check(pmutrace_profile_export(profile, strcmp(path, "-") ? path : "/dev/stdout",
 					  &export->options, &cli_error));
 	cli_check(pmutrace_profile_summary(profile, &summary, sizeof(summary), &cli_error));

@@ -6,3 +6,6 @@ foreach name, flag : {'fp': '-fno-omit-frame-pointer', 'nofp': '-fomit-frame-poi
       name == 'fp' ? ['-mno-omit-leaf-frame-pointer'] : []),
     dependencies: dependency('threads'))
 endforeach
+executable('workload-waits', 'waits.c', override_options: ['debug=true', 'b_lto=false'],
+  c_args: ['-fno-omit-frame-pointer', '-fno-optimize-sibling-calls'],
+  dependencies: [pmutrace_dep, dependency('threads')])

@@ -1,0 +1,2 @@
+benchmark('profile', python, args: [files('compare.py'), programs['pmutrace-convert']],
+  timeout: 900)
