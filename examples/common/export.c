@@ -56,6 +56,10 @@ bool cli_export_option(struct cli_export *export, int option, const char *argume
 		export->given = "--off-cpu";
 		export->import.flags |= PMUTRACE_IMPORT_OFF_CPU;
 		return true;
+	case EXPORT_OPTION_CLOCK_RATE:
+		export->given = "--clock-rate";
+		export->import.clock_hz = cli_number("--clock-rate", argument, 1, UINT64_MAX);
+		return true;
 	case EXPORT_OPTION_NO_LINES:
 		export->given = "--no-lines";
 		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;

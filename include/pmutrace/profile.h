@@ -74,12 +74,15 @@ enum pmutrace_import_flag {
  * @flags: PMUTRACE_IMPORT_* bits
  * @symfs: a directory that stands for the root of the machine that made the recording
  * @job: for progress and cancellation, or NULL
+ * @clock_hz: the ticks a second of a trace clock that does not count nanoseconds, such as
+ *            "x86-tsc". Without it such a source is refused; other sources ignore it.
  */
 struct pmutrace_import_options {
 	uint32_t size;
 	uint32_t flags;
 	const char *symfs;
 	struct pmutrace_job *job;
+	uint64_t clock_hz;
 };
 
 /**
@@ -91,6 +94,10 @@ struct pmutrace_import_options {
  * @options: the options, or NULL for the defaults. Apart from the job, those of the first call
  *           with a reader hold for the later ones.
  * @error: gets the details of a failure; may be NULL
+ *
+ * Trace events become each task's states, spans and markers. Several sources can go into one
+ * profile if they are from one machine and name the same clock; otherwise the later one is refused
+ * with PMUTRACE_E_INVALID, and the profile is unchanged.
  *
  * With a live source, call this until pmutrace_reader_at_end(), in a loop or whenever
  * pmutrace_reader_fd() polls readable. A signal makes it return early. The profile keeps the

@@ -14,6 +14,8 @@
 #define NS_PER_MS 1000000
 
 static pt_import_handler *const handlers[] = {
+	[PMUTRACE_RECORD_TRACE] = pt_import_trace,
+	[PMUTRACE_RECORD_LOST] = pt_import_lost,
 	[PMUTRACE_RECORD_SAMPLE] = pt_import_sample,
 	[PMUTRACE_RECORD_MAP] = pt_import_map,
 	[PMUTRACE_RECORD_NAME] = pt_import_name,
@@ -38,6 +40,8 @@ pt_vec_free(&import->trails[i].steps);
 	pt_map_free(&import->wait_by_tid);
 	pt_map_free(&import->kind_by_format);
 	pt_vec_free(&import->values);
+	pt_vec_free(&import->ranges);
+	pt_timeline_free(import->timeline);
 	free(import);
 }
 
@@ -49,27 +53,6 @@ static void free_at(struct pt_import **import)
 static bool is_live(const struct pmutrace_reader *reader)
 {
 	return reader->info.flags & PMUTRACE_SOURCE_LIVE;
-}
-
-static int adopt_clock(struct pmutrace_profile *profile, const struct pmutrace_reader *reader,
-		       struct pmutrace_error **err)
-{
-	const char *name = reader->buffers.items[0].clock;
-	uint32_t clock = pt_profile_string(profile, *name ? name : "unknown");
-
-	PT_TRY(pt_profile_check(profile, err));
-	if (profile->clock.name && profile->clock.name != clock)
-		return pt_fail(err, PMUTRACE_E_INVALID,
-			       "the profile is on the clock '%s', and this source on '%s'",
-			       pt_string_at(profile, profile->clock.name),
-			       pt_string_at(profile, clock));
-	profile->clock.name = clock;
-	if (!profile->clock.dated && reader->info.wall_time_ns && reader->info.clock_time) {
-		profile->clock.dated = true;
-		profile->clock.to_unix_ns =
-			(int64_t)(reader->info.wall_time_ns - reader->info.clock_time);
-	}
-	return 0;
 }
 
 /* Where the source does not tie its clock to a date, use the best hint that there is. */
@@ -84,8 +67,10 @@ static void estimate_date(struct pmutrace_profile *profile, const struct pmutrac
 	} else if (reader->modified_ns && reader->at_end) {
 		profile->clock.dated = true;
 		profile->clock.to_unix_ns = (int64_t)(reader->modified_ns - profile->last_time);
-		pt_profile_note(profile, "The recording holds no date, so the profile ends at the "
-					 "file's: perf record -k mono stores one");
+		if (reader->events.count)
+			pt_profile_note(profile,
+					"The recording holds no date, so the profile ends at the "
+					"file's: perf record -k mono stores one");
 	}
 }
 
@@ -137,9 +122,6 @@ static int check_symfs(const char *symfs, struct pmutrace_error **err)
 static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 		 const struct pmutrace_import_options *options, struct pmutrace_error **err)
 {
-	if (!reader->events.count)
-		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "a %s source has no samples to profile",
-			       reader->info.format);
 	PT_TRY(check_symfs(options->symfs, err));
 
 	PT_CLEANUP(free_at) struct pt_import *import = calloc(1, sizeof(*import));
@@ -149,8 +131,9 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	import->profile = profile;
 	import->reader = pt_reader_ref(reader);
 	import->flags = options->flags;
-	PT_TRY(open_symbolizer(import, options->symfs, err));
-	PT_TRY(adopt_clock(profile, reader, err));
+	if (reader->events.count)
+		PT_TRY(open_symbolizer(import, options->symfs, err));
+	PT_TRY(pt_import_clock(import, options->clock_hz, err));
 	adopt_machine(profile, &reader->info);
 	pt_import_events(import);
 	PT_TRY(pt_import_begin_waits(import, err));
@@ -165,9 +148,12 @@ static int take_batch(struct pt_import *import, int32_t timeout_ms, size_t *coun
 
 	PT_TRY(pmutrace_reader_read(import->reader, records, sizeof(*records), BATCH, timeout_ms,
 				    count, err));
-	for (const struct pmutrace_record *record = records; record < records + *count; record++)
+	for (const struct pmutrace_record *record = records; record < records + *count; record++) {
+		if (record->type <= PMUTRACE_RECORD_SAMPLE)
+			pt_import_cover(import, record);
 		if (record->type < PT_COUNT(handlers) && handlers[record->type])
 			PT_TRY(handlers[record->type](import, record, err));
+	}
 	import->records += *count;
 	return pt_profile_check(import->profile, err);
 }
@@ -229,12 +215,14 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 	int rc = take_records(import, timeout_ms, ours.job, err);
 	int counted = count_losses(import, rc ? NULL : err);
 
+	rc = rc ?: counted ?: pt_import_trace_pause(import, err);
 	if (pmutrace_reader_at_end(reader))
 		pt_import_end_waits(import);
 	estimate_date(profile, reader);
-	PT_TRY(rc ?: counted);
+	PT_TRY(rc);
 	/* Symbol tables are the larger part of the memory, and a writer has no use for them. */
 	if (pmutrace_reader_at_end(reader)) {
+		pt_import_check_overlap(import);
 		profile->imports.items[at] = profile->imports.items[--profile->imports.count];
 		pt_import_free(import);
 	}

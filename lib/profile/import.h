@@ -40,6 +40,9 @@ struct pt_import {
 	uint32_t off_cpu_event, reason_frames[2];
 	struct pt_map kind_by_format; /* the kind of marker, by a tracepoint's id */
 	PT_VEC(uint64_t) values; /* of the marker being made */
+	struct pt_timeline *timeline; /* of an ftrace source, from its first record */
+	uint64_t clock_hz; /* 0 if its times are nanoseconds */
+	PT_VEC(struct pt_time_range) ranges; /* by buffer */
 	uint64_t records;
 	struct pmutrace_source_totals counted; /* what the profile's quality includes so far */
 };
@@ -68,6 +71,20 @@ void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_reco
 			    uint32_t stack, enum pt_stack_end end);
 /* At the end of the source, add the waits that are still going on. */
 void pt_import_end_waits(struct pt_import *import);
+
+/* import-clock.c */
+/* Put the profile on the source's clock, or refuse the source. hz is the caller's rate, or 0. */
+int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error **err);
+uint64_t pt_import_time(const struct pt_import *import, const struct pmutrace_record *record);
+/* Note the time of each sample and trace event, and compare the ranges at the end of the source. */
+void pt_import_cover(struct pt_import *import, const struct pmutrace_record *record);
+void pt_import_check_overlap(struct pt_import *import);
+
+/* import-trace.c */
+pt_import_handler pt_import_trace, pt_import_lost;
+/* Name the tasks met so far and, at the end of the source, add the spans that are still open. */
+int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err);
+void pt_timeline_free(struct pt_timeline *timeline);
 
 /* import-fields.c */
 /* Add a marker with a trace event's or a sample's fields. With no name, it gets the event's. */

@@ -43,6 +43,7 @@ PT_EXPORT void pmutrace_profile_free(struct pmutrace_profile *profile)
 	pt_vec_for_each (import, &profile->imports)
 		pt_import_free(*import);
 	pt_vec_free(&profile->imports);
+	pt_vec_free(&profile->ranges);
 	pt_vec_for_each (counter, &profile->counters)
 		pt_vec_free(&counter->points);
 	pt_vec_free(&profile->counters);

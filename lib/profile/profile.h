@@ -139,6 +139,8 @@ struct pt_thread {
 	uint32_t leader; /* the main thread of its process, which may be itself */
 	uint32_t previous; /* what had this pid and tid before, or PT_NONE */
 	uint64_t start, end; /* 0 if unknown */
+	bool traced; /* only ftrace events tell of it */
+	bool guessed; /* its process is unknown, so it stands as its own */
 	PT_VEC(struct pt_track) tracks; /* by ascending event */
 	PT_VEC(struct pt_marker) markers; /* in any order */
 };
@@ -163,6 +165,7 @@ struct pt_unnamed {
 };
 
 struct pt_quality {
+	uint64_t trace_events;
 	uint64_t lost;
 	uint64_t uncounted_losses;
 	uint64_t throttled;
@@ -174,8 +177,17 @@ struct pt_quality {
 
 struct pt_profile_clock {
 	uint32_t name; /* as its source calls it; none until something is imported */
+	uint32_t inputs; /* that have been read to their end */
+	uint64_t hz; /* the rate that turned its ticks into nanoseconds, or 0 */
+	uint64_t host; /* a hash of the machine's name, or 0 */
 	bool dated;
 	int64_t to_unix_ns; /* add it to a time to get the date, if dated */
+};
+
+/* The times of one buffer's records, in its clock's own unit. */
+struct pt_time_range {
+	uint32_t name;
+	uint64_t first, last;
 };
 
 /* Strings about the machine that made the recording. */
@@ -207,6 +219,7 @@ struct pmutrace_profile {
 	PT_VEC(struct pt_counter_track) counters;
 
 	PT_VEC(struct pt_import *) imports; /* the readers that have not ended yet */
+	PT_VEC(struct pt_time_range) ranges;
 	struct pt_quality quality;
 	struct pt_text summary;
 };
@@ -287,6 +300,8 @@ uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_
 			   uint64_t time);
 /* The same, for a source that does not know processes: an unknown thread is its own. */
 uint32_t pt_profile_task(struct pmutrace_profile *profile, int32_t tid, uint64_t time);
+/* Move a thread whose process was unknown into that process. Any other stays where it is. */
+void pt_profile_join(struct pmutrace_profile *profile, uint32_t thread, int32_t pid, uint64_t time);
 /* A thread that starts now, by a fork or an exec. What had its ids before has ended. */
 uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 uint64_t time);

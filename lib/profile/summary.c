@@ -198,7 +198,9 @@ void pt_profile_summarize(struct pmutrace_profile *profile,
 	pt_text_clear(text);
 	pt_text_printf(text, "%" PRIu64 " samples kept", summary->samples);
 	add_events(profile);
-	add_losses(text, quality, summary->samples);
+	if (quality->trace_events)
+		pt_text_printf(text, "%" PRIu64 " trace events kept\n", quality->trace_events);
+	add_losses(text, quality, summary->samples + quality->trace_events);
 	add_share(text, summary->unnamed, summary->samples, "unnamed");
 	pt_text_putc(text, '\n');
 	add_unnamed(profile, summary->unnamed);

@@ -45,33 +45,86 @@ static uint32_t leader_of(struct pmutrace_profile *profile, int32_t pid, int32_t
 				  at_time(profile, found, time);
 }
 
+void pt_profile_join(struct pmutrace_profile *profile, uint32_t index, int32_t pid, uint64_t time)
+{
+	int32_t tid = profile->threads.items[index].tid;
+
+	if (!profile->threads.items[index].guessed)
+		return;
+	profile->threads.items[index].guessed = false;
+	if (pid == tid)
+		return;
+
+	size_t before = profile->threads.count;
+	uint32_t leader = leader_of(profile, pid, tid, time);
+	struct pt_thread *thread = &profile->threads.items[index];
+
+	if (profile->threads.count > before)
+		profile->threads.items[leader].traced = true;
+	thread->pid = pid;
+	thread->leader = leader;
+	if (pt_map_get(&profile->thread_by_ids, key_of(tid, tid)) == index)
+		pt_map_remove(&profile->thread_by_ids, key_of(tid, tid));
+	pt_profile_got(profile, pt_map_set(&profile->thread_by_ids, key_of(pid, tid), index));
+}
+
 uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 			   uint64_t time)
 {
 	uint32_t found = pt_map_get(&profile->thread_by_ids, key_of(pid, tid));
 
-	if (pt_likely(found != PT_NONE))
-		return at_time(profile, found, time);
-	return add_thread(profile, pid, tid, leader_of(profile, pid, tid, time));
+	if (pt_unlikely(found == PT_NONE)) {
+		found = pt_map_get(&profile->thread_by_tid, (uint32_t)tid);
+		if (found == PT_NONE || !profile->threads.items[found].guessed || pid <= 0)
+			return add_thread(profile, pid, tid, leader_of(profile, pid, tid, time));
+		pt_profile_join(profile, found, pid, time);
+	}
+	found = at_time(profile, found, time);
+	profile->threads.items[found].traced = profile->threads.items[found].guessed = false;
+	return found;
 }
 
 uint32_t pt_profile_task(struct pmutrace_profile *profile, int32_t tid, uint64_t time)
 {
 	uint32_t found = pt_map_get(&profile->thread_by_tid, (uint32_t)tid);
 
-	return found == PT_NONE ? add_thread(profile, tid, tid, PT_NONE) :
-				  at_time(profile, found, time);
+	if (pt_likely(found != PT_NONE))
+		return at_time(profile, found, time);
+	found = add_thread(profile, tid, tid, PT_NONE);
+	profile->threads.items[found].traced = profile->threads.items[found].guessed = true;
+	return found;
+}
+
+/* A source that was read earlier may have put markers from after the start on the older thread. */
+static void take_markers(struct pmutrace_profile *profile, struct pt_thread *thread,
+			 struct pt_thread *older)
+{
+	size_t kept = 0;
+
+	pt_vec_for_each (marker, &older->markers) {
+		if (marker->start < thread->start)
+			older->markers.items[kept++] = *marker;
+		else
+			pt_profile_got(profile, pt_vec_push(&thread->markers, *marker));
+	}
+	older->markers.count = kept;
 }
 
 uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 uint64_t time)
 {
 	uint32_t index = add_thread(profile, pid, tid, leader_of(profile, pid, tid, time));
-	struct pt_thread *thread = &profile->threads.items[index];
+	struct pt_thread *threads = profile->threads.items;
 
-	thread->start = time;
-	if (thread->previous != PT_NONE && !profile->threads.items[thread->previous].end)
-		profile->threads.items[thread->previous].end = time;
+	threads[index].start = time;
+	for (uint32_t at = threads[index].previous; index && at != PT_NONE;
+	     at = threads[at].previous) {
+		take_markers(profile, &threads[index], &threads[at]);
+		if (threads[at].start > time)
+			continue;
+		threads[at].end = threads[at].end ?: time;
+		break;
+	}
 	return index;
 }
 
