@@ -77,7 +77,7 @@ static uint64_t preempted_bit(const struct pt_event_format *format)
 }
 
 /* The span's record is the entry's, with the result in place of the common fields. */
-static void add_result(struct pt_timeline *timeline, struct pt_trace_event *event)
+static void add_result(struct pt_trace_timeline *timeline, struct pt_trace_event *event)
 {
 	static const struct pt_field result = { .info = { .name = "result",
 							  .type = PMUTRACE_FIELD_INTEGER,
@@ -100,7 +100,7 @@ static void add_result(struct pt_timeline *timeline, struct pt_trace_event *even
 	event->with_result = made;
 }
 
-void pt_trace_classify(struct pt_timeline *timeline, struct pt_trace_event *event)
+void pt_trace_classify(struct pt_trace_timeline *timeline, struct pt_trace_event *event)
 {
 	const struct pt_event_format *format = event->format;
 

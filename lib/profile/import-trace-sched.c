@@ -24,8 +24,8 @@ static const struct {
 	[PT_TASK_SLEEPING] = { "Sleeping", PT_KIND_SLEEPING, PT_CATEGORY_SLEEPING },
 };
 
-static struct pt_thread *thread_at(struct pt_timeline *timeline, const struct pt_trace_task *task,
-				   uint64_t time)
+static struct pt_thread *thread_at(struct pt_trace_timeline *timeline,
+				   const struct pt_trace_task *task, uint64_t time)
 {
 	uint32_t index = pt_trace_thread(timeline, task, time);
 
@@ -33,7 +33,8 @@ static struct pt_thread *thread_at(struct pt_timeline *timeline, const struct pt
 }
 
 /* A perf source's waits are an event of their own, so that the two are never added up. */
-static void add_wait(struct pt_timeline *timeline, const struct pt_trace_task *task, uint64_t end)
+static void add_wait(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
+		     uint64_t end)
 {
 	struct pmutrace_profile *profile = timeline->profile;
 	const char *name = task->state == PT_TASK_SLEEPING ? "[sleeping]" : "[runnable]";
@@ -50,7 +51,7 @@ static void add_wait(struct pt_timeline *timeline, const struct pt_trace_task *t
 		end - task->since);
 }
 
-static void add_state(struct pt_timeline *timeline, struct pt_trace_task *task, uint64_t end,
+static void add_state(struct pt_trace_timeline *timeline, struct pt_trace_task *task, uint64_t end,
 		      uint8_t phase, bool cut)
 {
 	struct pmutrace_profile *profile = timeline->profile;
@@ -76,8 +77,8 @@ static void add_state(struct pt_timeline *timeline, struct pt_trace_task *task, 
 	}
 }
 
-void pt_trace_end_state(struct pt_timeline *timeline, struct pt_trace_task *task, uint64_t time,
-			enum pt_ending ending)
+void pt_trace_end_state(struct pt_trace_timeline *timeline, struct pt_trace_task *task,
+			uint64_t time, enum pt_ending ending)
 {
 	/* In a trace that lacks switches, only a task whose own are all there is known to last. */
 	bool doubtful = task->contradicted || (timeline->contradicted && !task->switched);

@@ -31,7 +31,7 @@ static uint32_t pair_name(const struct pt_trace_step *step, uint64_t key)
 	}
 }
 
-static void close_pair(struct pt_timeline *timeline, const struct pt_trace_task *task,
+static void close_pair(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 		       struct pt_open_pair *pair, uint64_t end, uint8_t phase,
 		       const uint64_t *result)
 {
@@ -111,7 +111,7 @@ int pt_trace_function(struct pt_trace_step *step, struct pmutrace_error **err)
 	return 0;
 }
 
-static void end_call(struct pt_timeline *timeline, const struct pt_trace_task *task,
+static void end_call(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 		     enum pt_trace_kind kind, const struct pt_open_call *call, uint64_t end,
 		     enum pt_ending ending)
 {
@@ -175,8 +175,8 @@ int pt_trace_return(struct pt_trace_step *step, struct pmutrace_error **err)
 	return 0;
 }
 
-void pt_trace_end_spans(struct pt_timeline *timeline, struct pt_trace_task *task, uint64_t time,
-			enum pt_ending ending)
+void pt_trace_end_spans(struct pt_trace_timeline *timeline, struct pt_trace_task *task,
+			uint64_t time, enum pt_ending ending)
 {
 	for (struct pt_open_pair *pair = task->pairs; pair < task->pairs + PT_PAIR_COUNT; pair++) {
 		if (!pair->event)

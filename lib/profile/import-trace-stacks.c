@@ -6,7 +6,7 @@
 #define LARGEST_FUNCTION (256 << 10)
 #define DEEPEST_STACK 512
 
-int pt_trace_frame(struct pt_timeline *timeline, uint64_t address, uint32_t *found,
+int pt_trace_frame(struct pt_trace_timeline *timeline, uint64_t address, uint32_t *found,
 		   struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = timeline->profile;
@@ -128,7 +128,7 @@ int pt_trace_user_stack(struct pt_trace_step *step, struct pmutrace_error **err)
 	return 0;
 }
 
-void pt_trace_settle(struct pt_timeline *timeline, struct pt_stack_wish *wish)
+void pt_trace_settle(struct pt_trace_timeline *timeline, struct pt_stack_wish *wish)
 {
 	struct pmutrace_profile *profile = timeline->profile;
 

@@ -60,7 +60,7 @@ static const struct {
 			      { { "id", PT_VALUE_UNSIGNED } } },
 };
 
-static uint32_t kind_of(struct pt_timeline *timeline, enum pt_trace_kind which)
+static uint32_t kind_of(struct pt_trace_timeline *timeline, enum pt_trace_kind which)
 {
 	struct pmutrace_profile *profile = timeline->profile;
 
@@ -81,14 +81,14 @@ static uint32_t kind_of(struct pt_timeline *timeline, enum pt_trace_kind which)
 	return timeline->kinds[which] - 1;
 }
 
-uint32_t pt_trace_thread(struct pt_timeline *timeline, const struct pt_trace_task *task,
+uint32_t pt_trace_thread(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 			 uint64_t time)
 {
 	return task->is_cpu ? pt_profile_thread(timeline->profile, 0, task->tid, time) :
 			      pt_profile_task(timeline->profile, task->tid, time);
 }
 
-void pt_trace_marker(struct pt_timeline *timeline, const struct pt_trace_task *task,
+void pt_trace_marker(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 		     enum pt_trace_kind kind, struct pt_marker marker, const uint64_t *values)
 {
 	marker.kind = kind_of(timeline, kind);
@@ -103,7 +103,7 @@ uint32_t pt_trace_cut_name(struct pmutrace_profile *profile, uint32_t name)
 }
 
 /* Unless an event or another source has named the thread, it gets the last name that is known. */
-static int name_from_source(struct pt_timeline *timeline, const struct pt_trace_task *task,
+static int name_from_source(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 			    struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = timeline->profile;
@@ -121,7 +121,7 @@ static int name_from_source(struct pt_timeline *timeline, const struct pt_trace_
 	return 0;
 }
 
-struct pt_trace_task *pt_trace_task(struct pt_timeline *timeline, int32_t tid, int32_t cpu)
+struct pt_trace_task *pt_trace_task(struct pt_trace_timeline *timeline, int32_t tid, int32_t cpu)
 {
 	struct pmutrace_profile *profile = timeline->profile;
 	bool is_cpu = tid <= 0 || tid >= FIRST_CPU_TID;
@@ -150,7 +150,7 @@ struct pt_trace_task *pt_trace_task(struct pt_timeline *timeline, int32_t tid, i
 	return task;
 }
 
-static struct pt_trace_cpu *cpu_of(struct pt_timeline *timeline,
+static struct pt_trace_cpu *cpu_of(struct pt_trace_timeline *timeline,
 				   const struct pmutrace_record *record)
 {
 	uint64_t key = (uint64_t)record->buffer << 32 | (uint32_t)record->cpu;
@@ -169,7 +169,7 @@ static struct pt_trace_cpu *cpu_of(struct pt_timeline *timeline,
 	return cpu;
 }
 
-static int event_of(struct pt_timeline *timeline, const struct pmutrace_record *record,
+static int event_of(struct pt_trace_timeline *timeline, const struct pmutrace_record *record,
 		    struct pt_trace_event **found, struct pmutrace_error **err)
 {
 	while (pt_unlikely(timeline->events.count <= record->event))
@@ -248,7 +248,7 @@ int pt_trace_plain(struct pt_trace_step *step, struct pmutrace_error **err)
 static int begin_step(struct pt_import *import, const struct pmutrace_record *record,
 		      struct pt_trace_step *step, struct pmutrace_error **err)
 {
-	struct pt_timeline *timeline = import->timeline;
+	struct pt_trace_timeline *timeline = import->timeline;
 	uint64_t time = pt_import_time(import, record);
 
 	if (pt_unlikely(!timeline)) {
@@ -351,7 +351,7 @@ int pt_import_lost(struct pt_import *import, const struct pmutrace_record *recor
 
 int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err)
 {
-	struct pt_timeline *timeline = import->timeline;
+	struct pt_trace_timeline *timeline = import->timeline;
 	bool ended = import->reader->at_end;
 
 	if (!timeline)
@@ -371,7 +371,7 @@ int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err)
 	return 0;
 }
 
-void pt_timeline_free(struct pt_timeline *timeline)
+void pt_trace_timeline_free(struct pt_trace_timeline *timeline)
 {
 	if (!timeline)
 		return;

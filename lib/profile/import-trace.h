@@ -4,13 +4,13 @@
 
 #include "profile/import.h"
 
-struct pt_timeline;
+struct pt_trace_timeline;
 struct pt_trace_event;
 struct pt_trace_task;
 
 /* One record, with its time in nanoseconds. */
 struct pt_trace_step {
-	struct pt_timeline *timeline;
+	struct pt_trace_timeline *timeline;
 	struct pmutrace_profile *profile;
 	const struct pmutrace_record *record;
 	struct pt_trace_event *event;
@@ -123,7 +123,7 @@ enum pt_trace_kind {
 	PT_KIND_COUNT
 };
 
-struct pt_timeline {
+struct pt_trace_timeline {
 	struct pt_import *import;
 	struct pmutrace_profile *profile;
 	struct pt_arena arena; /* events, tasks and CPUs, which so never move */
@@ -141,11 +141,11 @@ struct pt_timeline {
 /* import-trace.c */
 
 /* NULL if memory ran out. A tid of 0 is that CPU's idle task. */
-struct pt_trace_task *pt_trace_task(struct pt_timeline *timeline, int32_t tid, int32_t cpu);
-uint32_t pt_trace_thread(struct pt_timeline *timeline, const struct pt_trace_task *task,
+struct pt_trace_task *pt_trace_task(struct pt_trace_timeline *timeline, int32_t tid, int32_t cpu);
+uint32_t pt_trace_thread(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 			 uint64_t time);
 /* Add a marker of one of our own kinds, which gives its category. */
-void pt_trace_marker(struct pt_timeline *timeline, const struct pt_trace_task *task,
+void pt_trace_marker(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 		     enum pt_trace_kind kind, struct pt_marker marker, const uint64_t *values);
 /* Let a stack that follows go to the marker that was just added to the step's task. */
 void pt_trace_wish_last(struct pt_trace_step *step);
@@ -160,7 +160,7 @@ pt_trace_handler pt_trace_plain;
 /* import-trace-events.c */
 
 /* Choose the handler of an event whose format is set. */
-void pt_trace_classify(struct pt_timeline *timeline, struct pt_trace_event *event);
+void pt_trace_classify(struct pt_trace_timeline *timeline, struct pt_trace_event *event);
 
 /* How spans that are still open end. */
 enum pt_ending {
@@ -171,13 +171,13 @@ enum pt_ending {
 
 /* import-trace-sched.c */
 pt_trace_handler pt_trace_switch, pt_trace_wakeup, pt_trace_fork, pt_trace_exec, pt_trace_rename;
-void pt_trace_end_state(struct pt_timeline *timeline, struct pt_trace_task *task, uint64_t time,
-			enum pt_ending ending);
+void pt_trace_end_state(struct pt_trace_timeline *timeline, struct pt_trace_task *task,
+			uint64_t time, enum pt_ending ending);
 
 /* import-trace-spans.c */
 pt_trace_handler pt_trace_enter, pt_trace_exit, pt_trace_call, pt_trace_return, pt_trace_function;
-void pt_trace_end_spans(struct pt_timeline *timeline, struct pt_trace_task *task, uint64_t time,
-			enum pt_ending ending);
+void pt_trace_end_spans(struct pt_trace_timeline *timeline, struct pt_trace_task *task,
+			uint64_t time, enum pt_ending ending);
 
 /* import-trace-marks.c */
 pt_trace_handler pt_trace_print, pt_trace_printk;
@@ -185,7 +185,7 @@ pt_trace_handler pt_trace_print, pt_trace_printk;
 /* import-trace-stacks.c */
 pt_trace_handler pt_trace_kernel_stack, pt_trace_user_stack;
 /* The frame of the kernel function that holds an address. */
-int pt_trace_frame(struct pt_timeline *timeline, uint64_t address, uint32_t *frame,
+int pt_trace_frame(struct pt_trace_timeline *timeline, uint64_t address, uint32_t *frame,
 		   struct pmutrace_error **err);
 /* No more of this stack will come: count it as a sample of its event, and forget the wish. */
-void pt_trace_settle(struct pt_timeline *timeline, struct pt_stack_wish *wish);
+void pt_trace_settle(struct pt_trace_timeline *timeline, struct pt_stack_wish *wish);

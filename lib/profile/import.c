@@ -41,7 +41,7 @@ pt_vec_free(&import->trails[i].steps);
 	pt_map_free(&import->kind_by_format);
 	pt_vec_free(&import->values);
 	pt_vec_free(&import->ranges);
-	pt_timeline_free(import->timeline);
+	pt_trace_timeline_free(import->timeline);
 	free(import);
 }
 

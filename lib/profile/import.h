@@ -40,7 +40,7 @@ struct pt_import {
 	uint32_t off_cpu_event, reason_frames[2];
 	struct pt_map kind_by_format; /* the kind of marker, by a tracepoint's id */
 	PT_VEC(uint64_t) values; /* of the marker being made */
-	struct pt_timeline *timeline; /* of an ftrace source, from its first record */
+	struct pt_trace_timeline *timeline; /* of an ftrace source, from its first record */
 	uint64_t clock_hz; /* 0 if its times are nanoseconds */
 	PT_VEC(struct pt_time_range) ranges; /* by buffer */
 	uint64_t records;
@@ -84,7 +84,7 @@ void pt_import_check_overlap(struct pt_import *import);
 pt_import_handler pt_import_trace, pt_import_lost;
 /* Name the tasks met so far and, at the end of the source, add the spans that are still open. */
 int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err);
-void pt_timeline_free(struct pt_timeline *timeline);
+void pt_trace_timeline_free(struct pt_trace_timeline *timeline);
 
 /* import-fields.c */
 /* Add a marker with a trace event's or a sample's fields. With no name, it gets the event's. */

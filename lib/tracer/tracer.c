@@ -229,5 +229,6 @@ PT_EXPORT void pmutrace_tracer_free(struct pmutrace_tracer *tracer)
 		switch_all(tracer, "0", NULL);
 		tracer->running = false;
 	}
+	pt_trace_writer_free(pt_take(tracer->writer));
 	pmutrace_reader_free(&tracer->reader);
 }

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The flight recorder. Reading empties the kernel's buffers, so their pages are first taken into
+ * memory, quickly, and stay there for the next snapshot; the slow writing comes after.
+ */
+#include "tracedat/writer.h"
+#include "tracer/tracer.h"
+
+/* Take the pages that begin no later than now, and keep as many as the kernel's buffer holds. */
+static int collect(struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, uint64_t now,
+		   struct pmutrace_error **err)
+{
+	size_t page = tracer->layout.size;
+	size_t most = tracer->buffers.items[stream->buffer].pages * page;
+	struct pt_text *pages = &stream->pages;
+	int rc = 1;
+
+	for (size_t taken = 0; rc > 0 && taken < 2 * most; taken += page) {
+		if (!pt_text_reserve(pages, page)) {
+			pages->failed = false;
+			return pt_no_memory(err);
+		}
+		rc = pt_stream_read(tracer, stream, pages->data + pages->size, err);
+		if (rc <= 0)
+			break;
+		pages->size += page;
+		if (pt_load64(pages->data + pages->size - page, false) > now)
+			break;
+	}
+	if (pages->size > most) {
+		memmove(pages->data, pages->data + pages->size - most, most);
+		pages->size = most;
+		stream->loss = (struct pt_loss){ .happened = true, .uncounted = true };
+	}
+	return PT_MIN(rc, 0);
+}
+
+static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+			uint64_t from, struct pt_trace_writer *writer, struct pmutrace_error **err)
+{
+	int32_t cpu = (int32_t)stream->cpu;
+	uint64_t latest = 0;
+
+	for (size_t at = 0; at < stream->pages.size; at += tracer->layout.size) {
+		struct pmutrace_record record;
+		struct pt_page_walk walk;
+		struct pt_loss loss;
+		int more;
+
+		if (!pt_page_start(&walk, &tracer->layout, stream->pages.data + at,
+				   tracer->layout.size, &loss))
+			return pt_stream_damaged(stream, err);
+		if (!at && stream->loss.happened)
+			loss = stream->loss;
+		if (loss.happened && walk.time >= from) {
+			record = pt_loss_record(&loss, PT_MAX(latest, walk.time), stream->buffer,
+						cpu);
+			PT_TRY(pt_trace_writer_record(writer, &record, err));
+		}
+		while ((more = pt_page_next(&walk)) > 0) {
+			if (walk.time < from)
+				continue;
+			record = pt_page_record(&walk, stream->buffer, cpu);
+			record.time = latest = PT_MAX(latest, walk.time);
+			PT_TRY(pt_trace_writer_record(writer, &record, err));
+		}
+		if (more < 0)
+			return pt_stream_damaged(stream, err);
+	}
+	return 0;
+}
+
+PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const char *path,
+				       uint64_t last_ns,
+				       const struct pmutrace_writer_options *options,
+				       struct pmutrace_error **err)
+{
+	PT_AUTO_TRACE_WRITER struct pt_trace_writer *writer = NULL;
+
+	PT_REQUIRE(err, path);
+	PT_TRY(pt_tracer_use(tracer, PT_TRACER_FLIGHT, err));
+	if (!tracer->started)
+		return pt_fail(err, PMUTRACE_E_INVALID, "the tracer has not been started");
+	for (uint32_t i = 0; i < tracer->buffers.count; i++) {
+		const struct pmutrace_source_buffer *buffer = &tracer->reader.buffers.items[i];
+
+		if (last_ns && !(buffer->flags & PMUTRACE_BUFFER_NANOSECONDS))
+			return pt_fail(err, PMUTRACE_E_INVALID,
+				       "the clock '%s' does not count nanoseconds, so a snapshot "
+				       "can only take all",
+				       buffer->clock);
+		PT_TRY(pt_tracer_now(tracer, i, &tracer->buffers.items[i].horizon, err));
+	}
+	pt_vec_for_each (stream, &tracer->streams)
+		PT_TRY(collect(tracer, stream, tracer->buffers.items[stream->buffer].horizon, err));
+	PT_TRY(pt_tracer_read_names(tracer, err));
+	PT_TRY(pt_tracer_begin_file(tracer, path, options, &writer, err));
+	pt_vec_for_each (stream, &tracer->streams) {
+		uint64_t now = tracer->buffers.items[stream->buffer].horizon;
+
+		PT_TRY(write_stream(tracer, stream, last_ns ? now - PT_MIN(now, last_ns) : 0,
+				    writer, err));
+	}
+	return pt_tracer_finish_file(tracer, writer, err);
+}
