@@ -8,6 +8,7 @@
 
 #include "common/context.h"
 #include "common/counts.h"
+#include "common/stat_metrics.h"
 #include "common/target.h"
 
 static const char help[] =
@@ -16,7 +17,8 @@ static const char help[] =
 	"With another target, CMD only sets how long to count. With neither, the whole machine\n"
 	"is counted until Ctrl-C. The counts go to standard error.\n"
 	"\n"
-	"  -e, --event EVENTS     what to count, in perf's syntax; repeatable\n" CLI_TARGET_HELP
+	"  -e, --event EVENTS     what to count, in perf's syntax; repeatable\n" STAT_METRIC_HELP
+		CLI_TARGET_HELP
 	"  -i, --no-inherit       leave out the threads and processes that tasks create\n"
 	"  -I, --interval-print MS  print the counts of each interval\n"
 	"      --interval-count N   stop after N intervals\n"
@@ -51,6 +53,7 @@ static const struct option options[] = {
 	{ "field-separator", required_argument, NULL, 'x' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
+	STAT_METRIC_OPTIONS,
 	CLI_TARGET_OPTIONS,
 	CONTEXT_OPTIONS,
 	CLI_OPTIONS_END,
@@ -94,7 +97,7 @@ static void parse(int argc, char **argv)
 {
 	int option;
 
-	while ((option = cli_option(argc, argv, "+e:iI:r:Ax:jo:h" CLI_TARGET_LETTERS, options,
+	while ((option = cli_option(argc, argv, "+e:M:iI:r:Ax:jo:h" CLI_TARGET_LETTERS, options,
 				    help)) != -1) {
 		if (option == 'e')
 			add_events(optarg);
@@ -116,7 +119,8 @@ static void parse(int argc, char **argv)
 			style.json = true;
 		else if (option == 'o')
 			output = optarg;
-		else if (!cli_target_option(&target, option, optarg))
+		else if (!cli_target_option(&target, option, optarg) &&
+			 !stat_metrics_option(option, optarg))
 			context_option(option, optarg);
 	}
 	if (style.separator && (style.json || !*style.separator))
@@ -139,23 +143,35 @@ static void resolve(const char *text)
 	cli_check(pmutrace_events_resolve(context_get(), text, NULL, &events, &cli_error));
 }
 
+static const struct pmutrace_events *counted(void)
+{
+	return stat_metrics_events() ? stat_metrics_events() : events;
+}
+
 static struct pmutrace_counters *open_counters(void)
 {
 	struct pmutrace_counters_options how = { sizeof(how), flags, target.handle };
 	struct pmutrace_counters *counters = NULL;
+	int rc = 0;
 
-	if (!events)
+	/* A metric's formula can depend on the target. */
+	if (stat_metrics_wanted() && !stat_metrics_events())
+		rc = stat_metrics_resolve(target.handle, event_text, NULL);
+	else if (!counted())
 		resolve(follows_tasks() ? "task-clock," DEFAULT_EVENTS("") :
 					  "cpu-clock," DEFAULT_EVENTS(""));
-
-	int rc = pmutrace_counters_open(events, &how, &counters, &cli_error);
+	if (!rc)
+		rc = pmutrace_counters_open(counted(), &how, &counters, &cli_error);
 
 	/* Events that the user named are never changed. The scheduler's happen only in the kernel.
 	 */
 	if (rc == PMUTRACE_E_PERMISSION && !event_text && follows_tasks()) {
-		resolve("task-clock:u,page-faults:u,cycles:u,instructions:u,branches:u,"
-			"branch-misses:u");
-		rc = pmutrace_counters_open(events, &how, &counters, NULL) ? rc : 0;
+		if (stat_metrics_wanted())
+			stat_metrics_resolve(target.handle, NULL, "u");
+		else
+			resolve("task-clock:u,page-faults:u,cycles:u,instructions:u,branches:u,"
+				"branch-misses:u");
+		rc = pmutrace_counters_open(counted(), &how, &counters, NULL) ? rc : 0;
 		if (!rc)
 			cli_warn("counting user space only (:u), because: %s",
 				 pmutrace_error_describe(cli_error));
@@ -203,6 +219,7 @@ static void take_counts(struct pmutrace_counters *counters, uint64_t elapsed_ns)
 		cli_fail("the runs cannot be averaged: their CPUs or threads differ");
 	for (size_t i = 0; i < row_count; i++)
 		counts_add(&means[i], &rows[i]);
+	stat_metrics_add(rows, row_count);
 	counts_add(&elapsed,
 		   &(struct pmutrace_count){
 			   .value = elapsed_ns / 1e9, .name = "", .unit = "", .owner = "" });
@@ -230,7 +247,9 @@ static void print_counts(void)
 
 	if (framed)
 		print_heading();
-	counts_print_all(&style, means, row_count, elapsed.value);
+	if (!stat_metrics_only())
+		counts_print_all(&style, means, row_count, elapsed.value);
+	stat_metrics_print(&style, means);
 	if (framed) {
 		fprintf(style.out, "\n%18.9f seconds time elapsed", elapsed.value);
 		if (elapsed.runs > 1)
@@ -247,10 +266,13 @@ static void print_counts(void)
 /* A cause that several events share is given once. Standard error may be meant for a parser. */
 static void print_reasons(struct pmutrace_counters *counters)
 {
-	size_t count = style.json && style.out == stderr ? 0 : pmutrace_events_count(events);
+	bool parsed = style.json && style.out == stderr;
+	size_t count = parsed ? 0 : pmutrace_events_count(counted());
 	const char *marker = style.separator ? "# " : "";
 	const char *said = "";
 
+	if (!parsed)
+		stat_metrics_explain(marker);
 	for (size_t i = 0; i < count; i++) {
 		const struct pmutrace_error *reason = pmutrace_counters_reason(counters, i);
 		const char *message = pmutrace_error_message(reason);
@@ -338,7 +360,7 @@ int main(int argc, char **argv)
 	/* Whole lines, so that they do not mix with the command's. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	parse(argc, argv);
-	if (event_text)
+	if (!stat_metrics_wanted() && event_text)
 		resolve(event_text);
 	style.out = !output ? stderr : strcmp(output, "-") ? fopen(output, "we") : stdout;
 	if (!style.out)
@@ -351,5 +373,6 @@ int main(int argc, char **argv)
 	if (elapsed.runs)
 		print_counts();
 	pmutrace_events_free(events);
+	stat_metrics_free();
 	return cli_finish(status);
 }

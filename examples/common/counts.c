@@ -51,8 +51,7 @@ double counts_spread(const struct counts_mean *mean)
 	return 100 * sqrt(mean->squares / (mean->counted - 1) / mean->counted) / mean->value;
 }
 
-/* One field and its separator. Text that would break the line is quoted, as in CSV. */
-static void print_field(const struct counts_style *style, const char *text)
+void counts_print_field(const struct counts_style *style, const char *text)
 {
 	if (strstr(text, style->separator) || strpbrk(text, "\"\r\n")) {
 		fputc('"', style->out);
@@ -112,7 +111,7 @@ void counts_print_key(const struct counts_style *style, const struct pmutrace_co
 	if (style->json)
 		print_member(style->out, names[style->key], key);
 	else if (style->separator)
-		print_field(style, key);
+		counts_print_field(style, key);
 	else
 		print_padded(style->out, key, style->key > PMUTRACE_BY_SOCKET ? 24 : 10);
 	if (summed && style->json)
@@ -175,8 +174,8 @@ void counts_print(const struct counts_style *style, const struct counts_mean *me
 		fputs("}\n", out);
 	} else if (separator) {
 		fprintf(out, "%s%s", value, separator);
-		print_field(style, row->unit);
-		print_field(style, row->name);
+		counts_print_field(style, row->unit);
+		counts_print_field(style, row->name);
 		if (mean->runs > 1)
 			fprintf(out, "%.2f%%%s", counts_spread(mean), separator);
 		fprintf(out, "%.0f%s%.2f%s", runtime, separator, share, separator);

@@ -28,6 +28,8 @@ void counts_clear(struct counts_mean *mean);
 /* The standard error of the mean, in per cent of it. */
 double counts_spread(const struct counts_mean *mean);
 
+/* One field and its separator. Text that would break the line is quoted, as in CSV. */
+void counts_print_field(const struct counts_style *style, const char *text);
 /* Print what starts every line: the interval's time and the row's key. */
 void counts_print_key(const struct counts_style *style, const struct pmutrace_count *row);
 /* Print a whole line. note and note_unit are a derived figure; note_unit may be NULL. */

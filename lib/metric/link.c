@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* From a definition to a program that stands alone. */
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/ascii.h"
 #include "metric/planner.h"
@@ -9,6 +11,7 @@
 /* The functions that link return the index of an op, or a negative code. */
 struct linker {
 	struct pt_planner *planner;
+	const struct pt_metric_definition *root;
 	uint32_t parameter;
 	PT_VEC(struct pt_op) ops;
 	PT_VEC(struct pt_input) inputs;
@@ -102,25 +105,37 @@ static int emit_input(struct linker *linker, enum pt_opcode code, const char *na
 	return emit(linker, (struct pt_op){ code, .input = number });
 }
 
-/* The metric that a name means to a formula of one core type, or NULL. */
-static struct pt_metric_definition *find_nested(const struct linker *linker, const char *name,
-						const char *core)
+/*
+ * Find the metric that a name means to a formula of one core type, if there is one. A catalog's
+ * formula with no core type is from perf's list, which leaves that out: it could be for either.
+ */
+static int find_nested(const struct linker *linker, const char *name, const char *core,
+		       struct pt_metric_definition **nested)
 {
 	size_t count;
 	struct pt_metric_definition *first =
 		pt_metric_definitions_find(&linker->planner->definitions, name, &count);
 
+	*nested = NULL;
 	for (size_t i = 0; i < count; i++)
-		if (!strcmp(first[i].info.pmu, core))
-			return &first[i];
-	return count && (!*first->info.pmu || (!*core && count == 1)) ? first : NULL;
+		if (!*first[i].info.pmu || !strcmp(first[i].info.pmu, core))
+			*nested = &first[i];
+	if (*nested || !count || *core)
+		return 0;
+	if (count == 1 && !linker->root->entry) {
+		*nested = first;
+		return 0;
+	}
+	return pt_fail(linker->err, PMUTRACE_E_NOT_FOUND,
+		       "it uses %s, but does not say of which core type", first->info.name);
 }
 
 static int link_name(struct linker *linker, const char *name, const char *core)
 {
-	struct pt_metric_definition *nested = find_nested(linker, name, core);
+	struct pt_metric_definition *nested;
 	const struct pt_probe *probe;
 
+	PT_TRY(find_nested(linker, name, core, &nested));
 	/* A metric may be named after an event that it reads. */
 	if (nested && nested->open) {
 		PT_TRY(pt_probe(linker->planner, name, core, &probe, linker->err));
@@ -130,11 +145,25 @@ static int link_name(struct linker *linker, const char *name, const char *core)
 	return nested ? link_metric(linker, nested) : emit_input(linker, PT_OP_NAME, name, core);
 }
 
+static int link_is_cpu(struct linker *linker, const char *key)
+{
+	const char *cpuid;
+	char padded[24];
+	uint64_t midr;
+
+	PT_TRY(pt_cpuid(linker->planner->metrics->ctx, &cpuid, linker->err));
+	/* Formulas write a MIDR without the leading zeros that mark one in a map file. */
+	if (pt_parse_u64(key, 0, &midr)) {
+		snprintf(padded, sizeof(padded), "0x%016" PRIx64, midr);
+		key = padded;
+	}
+	return emit_number(linker, pt_catalog_cpu_matches(key, cpuid));
+}
+
 static int link_leaf(struct linker *linker, struct pt_op op, const char *core)
 {
 	struct pt_planner *planner = linker->planner;
 	const struct pt_probe *probe;
-	const char *cpuid;
 	double value;
 
 	switch (op.code) {
@@ -149,8 +178,7 @@ static int link_leaf(struct linker *linker, struct pt_op op, const char *core)
 			return emit_input(linker, op.code, op.name, core);
 		return emit_number(linker, !probe->failure);
 	case PT_OP_IS_CPU:
-		PT_TRY(pt_cpuid(planner->metrics->ctx, &cpuid, linker->err));
-		return emit_number(linker, pt_catalog_cpu_matches(op.name, cpuid));
+		return link_is_cpu(linker, op.name);
 	case PT_OP_LITERAL:
 		PT_TRY(pt_literal(&planner->literals, op.name, &value, linker->err));
 		return isnan(value) ? emit(linker, op) : emit_number(linker, value);
@@ -222,6 +250,7 @@ static int fail_cycle(struct linker *linker, const struct pt_metric_definition *
 
 static int link_body(struct linker *linker, struct pt_metric_definition *definition)
 {
+	const char *core = *definition->info.pmu ? definition->info.pmu : linker->root->info.pmu;
 	int op, forbidden;
 
 	if (definition->entry && *definition->entry->error)
@@ -229,7 +258,7 @@ static int link_body(struct linker *linker, struct pt_metric_definition *definit
 	if (!definition->formula.count)
 		PT_TRY(pt_formula_parse(definition->info.expression, &linker->planner->arena,
 					&definition->formula, linker->err));
-	PT_TRY(op = link_formula(linker, &definition->formula, definition->info.pmu));
+	PT_TRY(op = link_formula(linker, &definition->formula, core));
 	PT_TRY(forbidden = forbids_group(linker, definition->info.constraint));
 	if (forbidden && !pt_map_set(&linker->ungrouped, op, 0))
 		return pt_no_memory(linker->err);
@@ -388,7 +417,7 @@ static int link_program(struct linker *linker, struct pt_metric_definition *defi
 int pt_metric_link(struct pt_planner *planner, struct pt_metric_definition *definition,
 		   uint32_t parameter, struct pt_metric *metric, struct pmutrace_error **err)
 {
-	struct linker linker = { planner, parameter, .err = err };
+	struct linker linker = { planner, definition, parameter, .err = err };
 
 	planner->programs++;
 

@@ -1,13 +1,14 @@
 """pmutrace-metric, against the values that perf's evaluator gives."""
 
 import csv
+import gzip
 import json
 import math
 import re
 from pathlib import Path
 
 import harness
-from test_catalog import CAPTURED, MACHINES, compiled, kernel_tree, table, unpacked
+from test_catalog import MACHINES, compiled, kernel_tree, table, unpacked
 
 THRESHOLDS = {"1": True, "0": False, "nan": None, "-": None}
 EXPRESSION_COUNTS = {"A": 6, "B": 4, "Z": 0, "a-b": 7, "cpu@A,cmask=1@": 9, "A:k": 2}
@@ -60,6 +61,11 @@ class Reference(Case):
                 count = float(row["count"]) * (1e9 if row["event"] == "duration_time" else 1)
                 file.write(line(row["event"], count, sources=int(row["source_count"]), **more))
 
+    def saved_list(self, machine):
+        packed = harness.shared(f"pmu/{machine}/perf-list-6.12.json.gz")
+        Path("list.json").write_bytes(gzip.decompress(packed.read_bytes()))
+        return "list.json"
+
     def check_machine(self, machine, source):
         self.write_counts(machine)
         rows = self.metric(*machine_options(machine), "--catalog", source)
@@ -84,11 +90,19 @@ class Reference(Case):
                     self.check_machine(machine, source)
 
     def test_metrics_from_a_list_that_perf_saved(self):
-        for machine in CAPTURED:
+        for machine in "skx", "spr", "zen3":
             with self.subTest(machine):
-                packed = harness.shared(f"pmu/{machine}/perf-list-6.12.json.gz")
-                Path("list.json").write_text(self.call("gzip", "-dc", packed).stdout)
-                self.check_machine(machine, "list.json")
+                self.check_machine(machine, self.saved_list(machine))
+
+    def test_a_hybrid_list_which_omits_core_types_never_gives_a_wrong_value(self):
+        self.write_counts("adl")
+        rows = self.metric(*machine_options("adl"), "--catalog", self.saved_list("adl"))
+        self.assertIn("does not say of which core type", self.said)
+        self.assertGreater(len(rows), 240)
+        wanted = {(row["metric"], row["pmu"]): row["value"] for row in table("adl", "metrics.tsv")}
+        for row in rows:
+            value = float(wanted[row["metric"], row.get("pmu", "-")])
+            self.assertTrue(math.isclose(row["value"], value, rel_tol=1e-9), row)
 
     def test_literals_come_from_the_machine(self):
         Path("counts").write_text(line("A", 1))
@@ -207,6 +221,72 @@ class Counts(Case):
         self.assertEqual(self.value("odd"), 3)
         self.assertIn("furlongs", self.said)
         self.assertEqual(self.value(r"power@energy\-pkg@", *machine_options("skx")), 2**32)
+
+
+class Stat(Case):
+    """Software events, which every machine counts."""
+
+    RATIO = r"--define=ratio=page\-faults / (minor\-faults + major\-faults)"
+
+    def stat(self, *options, status=0):
+        command = ["pmutrace-stat", "--catalog", "none.json", "-o", "counts", *options]
+        done = self.call(*command, status=None)
+        if done.returncode and "perf_event_paranoid" in done.stderr:
+            self.skipTest("needs permission to count")
+        self.assertEqual(done.returncode, status, done.stderr)
+        self.said = done.stderr
+        return Path("counts").read_text().splitlines() if Path("counts").exists() else []
+
+    def test_a_metric_is_its_formula_of_the_counts_and_can_be_evaluated_again(self):
+        defined = [self.RATIO, r"--define=rate=page\-faults / task\-clock / duration_time"]
+        rows = [json.loads(text) for text in self.stat("-j", *defined, "-Mrate,ratio", "true")]
+        counts = {row["event"]: float(row["counter-value"]) for row in rows if "event" in row}
+        self.assertEqual(len(rows), 7, "page-faults is counted once")
+        rate = counts["page-faults"] / counts["task-clock"] / counts["duration_time"] * 1e3
+        self.assertAlmostEqual(rows[5]["value"] / rate, 1)
+        self.assertAlmostEqual(rows[5]["metric-value"] / rate, 1)
+        self.assertAlmostEqual(self.metric(*defined, "rate")[0]["value"] / rate, 1)
+
+    def test_other_events_come_first(self):
+        lines = self.stat("-x,", self.RATIO, "-M", "ratio", "-e", "cs", "-r2", "true")
+        fields = [text.split(",") for text in lines]
+        self.assertEqual([fields[0][2], fields[-1][7]], ["cs", "ratio"])
+        self.assertAlmostEqual(float(fields[-1][6]), 1, delta=0.3)
+
+    def test_each_interval_has_its_metrics(self):
+        options = ["-j", "-I10", "--interval-count=2", "--metric-only", "--define=t=duration_time"]
+        rows = [json.loads(text) for text in self.stat(*options, "-Mt", "sleep", "60")]
+        self.assertEqual([row["metric"] for row in rows], ["t", "t"])
+        self.assertTrue(all(row["value"] > 0 and row["interval"] > 0 for row in rows))
+
+    def test_each_cpu_has_its_metrics(self):
+        options = ["-j", "-A", r"--define=f=page\-faults * 2", "-Mf"]
+        rows = [json.loads(text) for text in self.stat(*options, "true")]
+        counts = {r["cpu"]: r["counter-value"] for r in rows if "event" in r}
+        wanted = {cpu: None if "<" in n else 2 * float(n) for cpu, n in counts.items()}
+        self.assertEqual({r["cpu"]: r["value"] for r in rows if "metric" in r}, wanted)
+
+    def test_topdown_chooses_levels_and_explains_what_cannot_be_counted(self):
+        formulas = [("one", "faults", 1), ("two", "faults / 2", 2), ("lost", "no_such_event", 1)]
+        entries = [
+            {"MetricName": name, "MetricExpr": text, "MetricGroup": f"TopdownL{level}"}
+            for name, text, level in formulas
+        ]
+        Path("m.json").write_text(json.dumps(entries))
+        for option, wanted in ("--topdown", "lost one"), ("--td-level=2", "lost one two"):
+            lines = self.stat("--catalog=m.json", "--metric-only", "-x,", option, "true")
+            self.assertEqual([text.split(",")[6] for text in lines], wanted.split())
+            self.assertIn("metric lost needs no_such_event", self.said)
+
+    def test_a_metric_with_no_event_has_a_value(self):
+        self.assertIn("7.000", "".join(self.stat("--define=n=7", "-Mn", "true")))
+
+    def test_the_command_does_not_run_if_a_metric_is_unknown(self):
+        self.stat("-M", "nosuch", "touch", "ran", status=1)
+        self.assertIn("unknown metric or group 'nosuch'", self.said)
+        self.stat("--topdown", "touch", "ran", status=1)
+        self.assertIn("no top-down metrics", self.said)
+        self.assertFalse(Path("ran").exists())
 
 
 class Program(Case):
