@@ -20,7 +20,8 @@ static const char help[] =
 	"Copy or cut a trace.dat or perf.data file as trace.dat, or export it as a profile. OUT\n"
 	"appears whole or not at all, and may be IN itself.\n"
 	"\n"
-	"  -i, --input FILE       the file to read (default: trace.dat)\n"
+	"  -i, --input FILE       the file to read (default: trace.dat); several can go into one\n"
+	"                         profile if they are on one clock\n"
 	"  -o, --output FILE      the file to write\n"
 	"      --file-version N   6, or 7 (the default)\n"
 	"      --compression HOW  none, zlib or zstd (the default for version 7)\n"
@@ -32,6 +33,7 @@ static const char help[] =
 	"      --buffer NAME      keep this instance, or - for the top buffer; repeatable\n"
 	"      --event PATTERN    keep events like NAME, SYSTEM:NAME or SYSTEM; repeatable\n"
 	"      --salvage          keep all that can be read, and say what could not\n"
+	"      --clock-rate HZ    for a profile, the rate of a clock such as x86-tsc\n"
 	"      --format FORMAT    trace (the default), firefox, gecko, pprof, folded or svg\n" EXPORT_HELP
 		CLI_HELP_END;
 
@@ -59,12 +61,14 @@ static const struct option options[] = {
 	{ "buffer", required_argument, NULL, OPTION_BUFFER },
 	{ "event", required_argument, NULL, OPTION_EVENT },
 	{ "salvage", no_argument, NULL, OPTION_SALVAGE },
+	{ "clock-rate", required_argument, NULL, EXPORT_OPTION_CLOCK_RATE },
 	EXPORT_OPTIONS,
 	CLI_OPTIONS_END
 };
 
-static const char *input = "trace.dat", *output;
-static const char **buffers, **events;
+static const char *input, *output;
+static const char **inputs, **buffers, **events;
+static size_t input_count;
 static uint32_t cpus[MAX_CPUS];
 static struct pmutrace_reader *reader;
 static struct pmutrace_reader_options reading = { .size = sizeof(reading) };
@@ -127,7 +131,7 @@ static void take_option(int option, const char *value)
 {
 	switch (option) {
 	case 'i':
-		input = value;
+		inputs[input_count++] = value;
 		break;
 	case 'o':
 		output = value;
@@ -169,6 +173,7 @@ static void parse(int argc, char **argv)
 {
 	cpu_set_t allowed;
 
+	inputs = cli_alloc(argc, sizeof(*inputs));
 	selection.buffers = buffers = cli_alloc(argc, sizeof(*buffers));
 	selection.events = events = cli_alloc(argc, sizeof(*events));
 	writing.threads = sched_getaffinity(0, sizeof(allowed), &allowed) ? 2 : CPU_COUNT(&allowed);
@@ -177,6 +182,10 @@ static void parse(int argc, char **argv)
 	reading.threads = writing.threads;
 	if (optind < argc)
 		cli_usage("unexpected argument '%s': name the files with -i and -o", argv[optind]);
+	if (!input_count)
+		inputs[input_count++] = "trace.dat";
+	if (input_count > 1 && !export.chosen)
+		cli_usage("several inputs merge only into a profile: add --format firefox");
 	if (!output)
 		cli_usage("name the output with -o");
 	if (selection.end && selection.end < selection.start)
@@ -200,30 +209,49 @@ static void warn_if_nothing_is_selected(void)
 		cli_warn("no record of %s is selected", input);
 }
 
-int main(int argc, char **argv)
+static void check_input(int rc)
+{
+	if (rc < 0 && input_count > 1)
+		cli_fail("%s: %s", input, pmutrace_error_describe(cli_error));
+	cli_check(rc);
+}
+
+/* Into the profile; or with none, into the output as trace.dat. */
+static void convert(struct pmutrace_profile *profile)
 {
 	const struct pmutrace_error *damage;
-
-	parse(argc, argv);
-	cli_check(pmutrace_reader_open(context_get(), input, &reading, &reader, &cli_error));
-	cli_catch_signals();
-
 	bool cuts = selection.start || selection.end || selection.cpu_count ||
 		    selection.buffer_count || selection.event_count;
 
+	cli_check(pmutrace_reader_open(context_get(), input, &reading, &reader, &cli_error));
+	cli_catch_signals();
 	if (cuts)
-		cli_check(pmutrace_reader_select(reader, &selection, &cli_error));
-	if (export.chosen) {
-		cli_export_file(&export, context_get(), reader, output);
-	} else {
-		writing.job = cli_job();
+		check_input(pmutrace_reader_select(reader, &selection, &cli_error));
+	if (profile)
+		check_input(cli_export_try_import(&export, profile, reader, -1));
+	else
 		cli_check(pmutrace_reader_copy(reader, strcmp(output, "-") ? output : "/dev/stdout",
 					       &writing, &cli_error));
-		if (cuts)
-			warn_if_nothing_is_selected();
-	}
+	if (cuts)
+		warn_if_nothing_is_selected();
 	for (uint32_t i = 0; (damage = pmutrace_reader_damage(reader, i)); i++)
 		cli_warn("not salvaged: %s", pmutrace_error_message(damage));
 	pmutrace_reader_free(reader);
+}
+
+int main(int argc, char **argv)
+{
+	static struct pmutrace_profile *profile;
+
+	parse(argc, argv);
+	writing.job = export.import.job = export.options.job = cli_job();
+	if (export.chosen)
+		cli_check(pmutrace_profile_new(context_get(), NULL, &profile, &cli_error));
+	for (size_t i = 0; i < input_count; i++) {
+		input = inputs[i];
+		convert(profile);
+	}
+	if (profile)
+		cli_export_write(&export, profile, output);
 	return cli_finish(0);
 }

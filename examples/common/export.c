@@ -87,16 +87,21 @@ void cli_export_check_path(const char *path)
 		cli_fail("cannot write %s: %s", path, strerror(fault));
 }
 
-void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
-		       struct pmutrace_reader *reader, int32_t timeout_ms)
+int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
+			  struct pmutrace_reader *reader, int32_t timeout_ms)
 {
 	export->import.size = sizeof(export->import);
 	/* Lines would be read only to be left out. */
 	if (export->options.format == PMUTRACE_EXPORT_FOLDED &&
 	    !(export->options.flags & PMUTRACE_EXPORT_INLINED))
 		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;
-	cli_check(
-		pmutrace_profile_import(profile, reader, timeout_ms, &export->import, &cli_error));
+	return pmutrace_profile_import(profile, reader, timeout_ms, &export->import, &cli_error);
+}
+
+void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
+		       struct pmutrace_reader *reader, int32_t timeout_ms)
+{
+	cli_check(cli_export_try_import(export, profile, reader, timeout_ms));
 }
 
 void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile, const char *path)
@@ -113,15 +118,4 @@ void cli_export_write(struct cli_export *export, struct pmutrace_profile *profil
 	cli_check(pmutrace_profile_summary(profile, &summary, sizeof(summary), &cli_error));
 	fputs(summary.text, stderr);
 	pmutrace_profile_free(profile);
-}
-
-void cli_export_file(struct cli_export *export, struct pmutrace_context *context,
-		     struct pmutrace_reader *reader, const char *path)
-{
-	struct pmutrace_profile *profile;
-
-	export->import.job = export->options.job = cli_job();
-	cli_check(pmutrace_profile_new(context, NULL, &profile, &cli_error));
-	cli_export_import(export, profile, reader, -1);
-	cli_export_write(export, profile, path);
 }

@@ -45,12 +45,11 @@ struct cli_export {
 bool cli_export_option(struct cli_export *export, int option, const char *argument);
 /* Exit now if the output could not be written, rather than after a recording. */
 void cli_export_check_path(const char *path);
-/* As pmutrace_profile_import(), but it exits on a failure. */
+/* As pmutrace_profile_import(), with the options and cli_error. The second exits on a failure. */
+int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
+			  struct pmutrace_reader *reader, int32_t timeout_ms);
 void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
 		       struct pmutrace_reader *reader, int32_t timeout_ms);
 /* Write the profile, print its summary on standard error, and free it. "-" is standard output. */
 void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile,
 		      const char *path);
-/* All of that for a file, which Ctrl-C cancels. */
-void cli_export_file(struct cli_export *export, struct pmutrace_context *context,
-		     struct pmutrace_reader *reader, const char *path);
