@@ -176,11 +176,7 @@ static struct pmutrace_counters *open_counters(void)
 			cli_warn("counting user space only (:u), because: %s",
 				 pmutrace_error_describe(cli_error));
 	}
-	if (rc) {
-		/* A command that is still held must never run. */
-		pmutrace_target_free(target.clock);
-		cli_check(rc);
-	}
+	cli_check(rc);
 	return counters;
 }
 
@@ -323,6 +319,11 @@ static int run(char **command, bool last_run)
 
 	struct pmutrace_counters *counters = style.counters = open_counters();
 
+	/* Only now, so that a mistake does not empty the file. */
+	if (!style.out)
+		style.out = !output ? stderr : strcmp(output, "-") ? fopen(output, "we") : stdout;
+	if (!style.out)
+		cli_fail("cannot write %s: %s", output, strerror(errno));
 	/* Names and topology are learnt on the first read, and are gone with their task or CPU. */
 	if (style.key && !elapsed.runs)
 		read_rows(counters, style.key);
@@ -362,9 +363,6 @@ int main(int argc, char **argv)
 	parse(argc, argv);
 	if (!stat_metrics_wanted() && event_text)
 		resolve(event_text);
-	style.out = !output ? stderr : strcmp(output, "-") ? fopen(output, "we") : stdout;
-	if (!style.out)
-		cli_fail("cannot write %s: %s", output, strerror(errno));
 	for (uint64_t done = 0; done < runs && !cli_interrupted; done++) {
 		int own = run(argv + optind, done + 1 == runs);
 

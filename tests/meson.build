@@ -44,3 +44,6 @@ foreach file : run_command(sources_in, 'workloads/*/meson.build benchmark/*/meso
                            check: true).stdout().split()
   subdir(fs.parent(file))
 endforeach
+
+# tests/guest/suite builds no more than it runs.
+alias_target('test-needs', test_needs)

@@ -1,0 +1,158 @@
+"""pmutrace-stat and the region example."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from harness import Case, built, need
+
+FAULTS = built("tests/workloads/counter/faults")
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+whole_cpus = unittest.skipIf(os.geteuid() and PARANOID > 0, "needs the right to count whole CPUs")
+
+
+@unittest.skipIf(os.geteuid() and PARANOID > 2, "kernel.perf_event_paranoid forbids counting")
+class Stat(Case):
+    def lines(self, *arguments, program=("pmutrace-stat",), **options):
+        self.call(*program, "-j", "-o", "out.json", *arguments, **options)
+        text = Path("out.json").read_text()
+        return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+
+    def faults(self, pages, program=("pmutrace-stat",), options=()):
+        command = [*options, "-e", "faults:u", "--", FAULTS, pages, 3, 2]
+        program = ("setarch", "-R", *program)
+        runs = [self.lines(*command, program=program) for _ in range(3)]
+        return min(float(lines[0]["counter-value"]) for lines in runs)
+
+    def test_known_page_faults_are_exact_over_threads_and_children(self):
+        self.assertEqual(self.faults("250") - self.faults("000"), 6 * 250)
+
+    def test_no_inherit_leaves_out_threads_and_children(self):
+        extra = self.faults("250", options=["-i"]) - self.faults("000", options=["-i"])
+        self.assertEqual(extra, 250)
+
+    def test_the_count_and_the_keys_are_perfs(self):
+        need("perf")
+        perf = ("perf", "stat")
+        self.assertAlmostEqual(self.faults("250"), self.faults("250", perf), delta=2)
+        arguments = ["-e", "task-clock:u", "--", "true"]
+        ours, theirs = self.lines(*arguments)[0], self.lines(*arguments, program=perf)[0]
+        self.assertEqual(list(ours), list(theirs))
+        self.assertEqual([ours["unit"], ours["event"]], [theirs["unit"], theirs["event"]])
+
+    def test_the_default_counts_software_and_explains_what_is_missing(self):
+        done = self.call("pmutrace-stat", "--", "echo", "hello")
+        self.assertEqual(done.stdout, "hello\n")
+        self.assertRegex(done.stderr, r"\n +[1-9][\d,]* +page-faults")
+        self.assertRegex(done.stderr, r"[\d.]+ seconds time elapsed")
+        self.assertEqual("<not supported>" in done.stderr, "PMU" in done.stderr)
+
+    def test_json_on_standard_error_is_nothing_but_json(self):
+        done = self.call("pmutrace-stat", "-j", "-e", "faults:u,software/config=99/u", "true")
+        good, bad = map(json.loads, done.stderr.splitlines())
+        self.assertGreater(float(good["counter-value"]), 0)
+        self.assertEqual(bad["counter-value"], "<not supported>")
+        self.assertIn("no event 0x63", bad["reason"])
+
+    def test_a_name_with_the_separator_stays_one_field(self):
+        event = "software/config=2,config1=0/u"
+        (row,) = csv.reader(self.call("pmutrace-stat", "-x,", "-e", event, "true").stderr.split())
+        self.assertEqual([row[2], row[4], len(row)], [event, "100.00", 7])
+
+    def test_the_exit_status_is_the_commands(self):
+        self.call("pmutrace-stat", "--", "sh", "-c", "exit 7", status=7)
+        self.call("pmutrace-stat", "--", "sh", "-c", "kill -9 $$", status=137)
+        done = self.call("pmutrace-stat", "--", "./absent", status=127)
+        self.assertIn("cannot run ./absent", done.stderr)
+
+    def test_wrong_usage_and_bad_input_run_nothing(self):
+        for status, words, *arguments in [
+            (2, "-I", "-I", "0"),
+            (2, "-r", "-r", "2", "-I", "10"),
+            (2, "only one", "-A", "--per-core"),
+            (2, "-j", "-x,", "-j"),
+            (2, "--per-thread", "-a", "--per-thread"),
+            (2, "-p", "-p", "1,x"),
+            (1, "page-faults", "--no-perf", "-e", "page-fault"),
+            (1, "cannot write", "-o", "absent/file"),
+            (1, "no process", "-p", "2147483647"),
+        ]:
+            with self.subTest(arguments):
+                done = self.call("pmutrace-stat", *arguments, "touch", "ran", status=status)
+                self.assertIn(words, done.stderr)
+                self.assertFalse(Path("ran").exists())
+
+    def test_a_failed_open_keeps_an_earlier_output(self):
+        Path("out").write_text("earlier")
+        self.call("pmutrace-stat", "-o", "out", "-p", "2147483647", status=1)
+        self.assertEqual(Path("out").read_text(), "earlier")
+
+    def test_a_full_disk_is_a_failure(self):
+        done = self.call("pmutrace-stat", "-o", "/dev/full", "true", status=1)
+        self.assertIn("cannot write", done.stderr)
+
+    def test_intervals_add_up_to_the_total(self):
+        script = f"{FAULTS} 5000 0 0; sleep 0.05; {FAULTS} 5000 0 0"
+        lines = self.lines("-I", 10, "-e", "faults:u", "sh", "-c", script)
+        times = [line["interval"] for line in lines]
+        self.assertGreater(len(times), 1)
+        self.assertEqual(times, sorted(set(times)))
+        total = sum(float(line["counter-value"]) for line in lines)
+        self.assertTrue(10000 < total < 10600, total)
+
+    def test_a_count_of_intervals_ends_the_run(self):
+        lines = self.lines("-I", 5, "--interval-count", 3, "-e", "faults:u", "sleep", 60)
+        self.assertEqual(len(lines), 3)
+
+    def test_repeats_give_the_mean_and_its_error(self):
+        script = f"echo >>runs; exec {FAULTS} $(wc -l <runs)0000 0 0"
+        (line,) = self.lines("-r", 3, "-e", "faults:u", "sh", "-c", script)
+        self.assertAlmostEqual(float(line["counter-value"]), 20200, delta=200)
+        self.assertAlmostEqual(line["variance"], 100 * 10000 / 3**0.5 / 20200, delta=0.5)
+
+    @whole_cpus
+    def test_rows_by_cpu_core_and_socket_cover_every_cpu(self):
+        cpus = os.sysconf("SC_NPROCESSORS_ONLN")
+        self.assertEqual(len({line["cpu"] for line in self.lines("-aA", "-ecs", "true")}), cpus)
+        for key, pattern in [("core", r"S\d+-D\d+-C\d+$"), ("socket", r"S\d+$")]:
+            lines = self.lines("-a", f"--per-{key}", "-e", "cs", "true")
+            self.assertEqual(sum(line["aggregate-number"] for line in lines), cpus)
+            self.assertRegex(lines[0][key], pattern)
+
+    def sleeper(self, name):
+        shutil.copy(shutil.which("sleep"), name)
+        process = subprocess.Popen([f"./{name}", "60"])
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def test_a_threads_name_stays_text(self):
+        process = self.sleeper('a"b,\x1b[c')
+        arguments = ["-p", process.pid, "--per-thread", "-e", "faults:u", "true"]
+        expected = f'a"b,\x1b[c-{process.pid}'
+        self.assertEqual(self.lines(*arguments)[0]["thread"], expected)
+        text = self.call("pmutrace-stat", "-x,", *arguments).stderr
+        self.assertEqual(next(csv.reader([text]))[0], expected)
+        self.assertNotIn("\x1b", self.call("pmutrace-stat", *arguments).stderr)
+
+    def test_ctrl_c_and_the_end_of_the_process_both_keep_the_counts(self):
+        for interrupt in (True, False):
+            process = self.sleeper(f"sleeper{interrupt}")
+            command = ["pmutrace-stat", "-x,", "-I", "5", "-e", "faults:u", "-p", str(process.pid)]
+            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as stat:
+                stat.stderr.readline()
+                time.sleep(0.002)
+                stat.send_signal(signal.SIGINT) if interrupt else process.kill()
+                self.assertIn("faults:u", stat.stderr.read())
+                self.assertEqual(stat.wait(), 0)
+
+    def test_the_region_example_counts_its_pages(self):
+        count = int(self.call(built("examples/region"), "faults:u").stdout.split()[0])
+        # Huge pages would make it fewer.
+        self.assertTrue(8 <= count <= 4096 * 1.25, count)
