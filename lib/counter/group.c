@@ -6,13 +6,6 @@
 #include "counter/groups.h"
 
 #define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-/* Both layouts of a read have the times in the same place. A lone event has its value first. */
-enum {
-	AT_SIZE,
-	AT_ENABLED,
-	AT_RUNNING,
-	AT_VALUES
-};
 /* arm64's "rdpmc" term. */
 #define ARM_USER_ACCESS (1 << 1)
 /* A child that is being made or torn down has only some of a group, and fails its read. */
@@ -82,7 +75,7 @@ struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t 
 	}
 	if (!pt_vec_reserve(&table->cells, group.count) ||
 	    !pt_vec_reserve(&groups->members, group.count) ||
-	    !pt_vec_reserve(&groups->buffer, AT_VALUES + group.count) ||
+	    !pt_vec_reserve(&groups->buffer, PT_AT_VALUES + group.count) ||
 	    !pt_vec_push(&groups->groups, group))
 		return NULL;
 	for (uint32_t i = 0; i < group.count; i++) {
@@ -138,8 +131,8 @@ void pt_group_close(struct pt_groups *groups, struct pt_group *group)
 }
 
 /* Times never fall, and running never exceeds enabled, whatever the kernel says. */
-static inline void store(struct pt_groups *groups, const struct pt_group *group, uint32_t index,
-			 uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
+static void store(struct pt_groups *groups, const struct pt_group *group, uint32_t index,
+		  uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
 {
 	struct pt_member *member = &groups->members.items[group->first + index];
 	struct pt_reading *now = &groups->table->cells.items[group->first + index].history.now;
@@ -155,12 +148,6 @@ static inline void store(struct pt_groups *groups, const struct pt_group *group,
 	member->kernel_enabled_ns = enabled_ns;
 }
 
-void pt_group_store(struct pt_groups *groups, const struct pt_group *group, uint32_t member,
-		    uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
-{
-	store(groups, group, member, raw, enabled_ns, running_ns);
-}
-
 static PT_COLD int read_failed(const struct pt_groups *groups, const struct pt_group *group,
 			       ssize_t size, struct pmutrace_error **err)
 {
@@ -173,21 +160,15 @@ static PT_COLD int read_failed(const struct pt_groups *groups, const struct pt_g
 						counters->events->events.items[event].name);
 }
 
-static void set_flag(struct pt_groups *groups, const struct pt_group *group, uint32_t flag, bool on)
-{
-	for (uint32_t i = 0; i < group->count; i++) {
-		uint32_t *flags = &groups->table->cells.items[group->first + i].flags;
-
-		*flags = on ? *flags | flag : *flags & ~flag;
-	}
-}
-
 /* A pinned group that loses its counters reads as nothing until it is enabled again. */
 static void lost_counters(struct pt_groups *groups, const struct pt_group *group)
 {
-	set_flag(groups, group, PMUTRACE_COUNT_STARVED, true);
-	for (uint32_t i = 0; i < group->count; i++)
-		groups->table->cells.items[group->first + i].history.now.gaps++;
+	for (uint32_t i = 0; i < group->count; i++) {
+		struct pt_cell *cell = &groups->table->cells.items[group->first + i];
+
+		cell->flags = (cell->flags & PMUTRACE_COUNT_SPLIT) | PMUTRACE_COUNT_STARVED;
+		cell->history.now.gaps++;
+	}
 	if (groups->on)
 		groups->kernel->ioctl(groups->members.items[group->first].fd, PERF_EVENT_IOC_ENABLE,
 				      0);
@@ -205,49 +186,46 @@ static PT_COLD int read_unusual(struct pt_groups *groups, struct pt_group *group
 		else
 			poll(NULL, 0, 1);
 		size = groups->kernel->read(members->fd, words,
-					    (AT_VALUES + group->count) * sizeof(*words));
+					    (PT_AT_VALUES + group->count) * sizeof(*words));
 	}
 	if (!size) {
 		lost_counters(groups, group);
 		return 0;
 	}
-	if (group->count == 1 || size < (ssize_t)((AT_VALUES + 1) * sizeof(*words)))
+	if (group->count == 1 || size < (ssize_t)((PT_AT_VALUES + 1) * sizeof(*words)))
 		return read_failed(groups, group, size, err);
-	group->broken = size != (ssize_t)((AT_VALUES + group->count) * sizeof(*words));
+	group->broken = size != (ssize_t)((PT_AT_VALUES + group->count) * sizeof(*words));
 	for (uint32_t i = 0; i < (group->broken ? 1 : group->count); i++)
-		store(groups, group, i, words[AT_VALUES + i], words[AT_ENABLED], words[AT_RUNNING]);
+		store(groups, group, i, words[PT_AT_VALUES + i], words[PT_AT_ENABLED],
+		      words[PT_AT_RUNNING]);
 	for (uint32_t i = 1; group->broken && i < group->count; i++) {
-		size = groups->kernel->read(members[i].fd, words, AT_VALUES * sizeof(*words));
-		if (size != AT_VALUES * sizeof(*words))
+		size = groups->kernel->read(members[i].fd, words, PT_AT_VALUES * sizeof(*words));
+		if (size != PT_AT_VALUES * sizeof(*words))
 			return read_failed(groups, group, size, err);
-		store(groups, group, i, words[0], words[AT_ENABLED], words[AT_RUNNING]);
+		store(groups, group, i, words[0], words[PT_AT_ENABLED], words[PT_AT_RUNNING]);
+	}
+	return 0;
+}
+
+int pt_group_take(struct pt_groups *groups, struct pt_group *group, ssize_t size, uint32_t flags,
+		  struct pmutrace_error **err)
+{
+	struct pt_cell *cells = &groups->table->cells.items[group->first];
+	const uint64_t *words = groups->buffer.items, *values = pt_group_values(groups, group);
+
+	if (pt_unlikely(size != pt_group_read_size(group)))
+		return read_unusual(groups, group, size, err);
+	for (uint32_t i = 0; i < group->count; i++) {
+		store(groups, group, i, values[i], words[PT_AT_ENABLED], words[PT_AT_RUNNING]);
+		cells[i].flags = (cells[i].flags & PMUTRACE_COUNT_SPLIT) | flags;
 	}
 	return 0;
 }
 
 int pt_group_read(struct pt_groups *groups, struct pt_group *group, struct pmutrace_error **err)
 {
-	const struct pt_member *leader = &groups->members.items[group->first];
-	const struct pt_cell *cell = &groups->table->cells.items[group->first];
-	uint64_t *words = groups->buffer.items;
-	const uint64_t *values = words + (group->count > 1 ? AT_VALUES : 0);
-	size_t wanted = (AT_VALUES + (group->count > 1 ? group->count : 0)) * sizeof(*words);
+	uint32_t flags;
+	ssize_t size = pt_group_fetch(groups, group, &flags);
 
-	if (leader->page) {
-		bool done = pt_user_read(groups, group);
-
-		set_flag(groups, group, PMUTRACE_COUNT_USER_READ, done);
-		if (done)
-			return 0;
-	}
-
-	ssize_t size = groups->kernel->read(leader->fd, words, wanted);
-
-	if (pt_unlikely(size != (ssize_t)wanted))
-		return read_unusual(groups, group, size, err);
-	for (uint32_t i = 0; i < group->count; i++)
-		store(groups, group, i, values[i], words[AT_ENABLED], words[AT_RUNNING]);
-	if (pt_unlikely(cell->flags & PMUTRACE_COUNT_STARVED))
-		set_flag(groups, group, PMUTRACE_COUNT_STARVED, false);
-	return 0;
+	return pt_group_take(groups, group, size, flags, err);
 }

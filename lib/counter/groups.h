@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "base/file.h"
 #include "counter/counters.h"
 
 /* Attrs that are opened as one group: a whole group of the events, or a piece of a split one. */
@@ -104,9 +105,9 @@ void pt_groups_drop(struct pt_groups *groups, size_t from);
 int pt_group_open(struct pt_groups *groups, struct pt_group *group, uint32_t *opened);
 void pt_group_close(struct pt_groups *groups, struct pt_group *group);
 int pt_group_read(struct pt_groups *groups, struct pt_group *group, struct pmutrace_error **err);
-/* Record what the kernel says of one member. */
-void pt_group_store(struct pt_groups *groups, const struct pt_group *group, uint32_t member,
-		    uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
+/* The second half of that: record what pt_group_fetch() gave. */
+int pt_group_take(struct pt_groups *groups, struct pt_group *group, ssize_t size, uint32_t flags,
+		  struct pmutrace_error **err);
 
 /* roaming.c: the enabled time of groups that count on only some of a task's CPUs. */
 
@@ -130,5 +131,44 @@ int pt_hotplug_recover(struct pt_groups *groups, struct pmutrace_error **err);
 bool pt_user_read_wanted(const struct pmutrace_counters *counters);
 void pt_user_read_map(struct pt_groups *groups);
 void pt_user_read_unmap(struct pt_groups *groups);
-/* False if the group needs a system call after all. */
+/* Fill the buffer as the kernel would. False if the group needs a system call after all. */
 bool pt_user_read(struct pt_groups *groups, const struct pt_group *group);
+
+/* Both layouts of a read have the times in the same place. A lone event has its value first. */
+enum {
+	PT_AT_ENABLED = 1,
+	PT_AT_RUNNING,
+	PT_AT_VALUES
+};
+
+static inline uint64_t *pt_group_values(const struct pt_groups *groups,
+					const struct pt_group *group)
+{
+	return groups->buffer.items + (group->count > 1 ? PT_AT_VALUES : 0);
+}
+
+static inline ssize_t pt_group_read_size(const struct pt_group *group)
+{
+	return (PT_AT_VALUES + (group->count > 1 ? group->count : 0)) * sizeof(uint64_t);
+}
+
+/*
+ * Read into the buffer, and return the size or -errno. Each return that follows a system call is
+ * mispredicted, so this is inline and goes round the seam when it can.
+ */
+static inline ssize_t pt_group_fetch(struct pt_groups *groups, const struct pt_group *group,
+				     uint32_t *flags)
+{
+	const struct pt_member *leader = &groups->members.items[group->first];
+	ssize_t size = pt_group_read_size(group);
+
+	*flags = leader->page && pt_user_read(groups, group) ? PMUTRACE_COUNT_USER_READ : 0;
+	if (*flags)
+		return size;
+	if (groups->kernel != &pt_real_kernel)
+		return groups->kernel->read(leader->fd, groups->buffer.items, size);
+
+	ssize_t got = PT_RETRY(read(leader->fd, groups->buffer.items, size));
+
+	return got < 0 ? -errno : got;
+}

@@ -294,7 +294,30 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 	return 0;
 }
 
-/* The commonest read, of one group that ran throughout, costs little more than its system call. */
+static __attribute__((noinline)) int finish_only_group(struct pmutrace_counters *counters,
+						       ssize_t size, uint32_t flags,
+						       struct pmutrace_count *counts, size_t *count,
+						       struct pmutrace_error **err)
+{
+	struct pt_group *group = counters->only_group;
+	struct output out = { .counters = counters,
+			      .width = group->count,
+			      .rows = counts,
+			      .row_size = sizeof(*counts) };
+
+	PT_TRY(pt_group_take(counters->state, group, size, flags, err));
+	pt_vec_for_each (cell, &counters->table.cells)
+		add_cell(&out, cell);
+	emit(&out, &no_key);
+	if (count)
+		*count = out.stored;
+	return 0;
+}
+
+/*
+ * The commonest read, of one group that ran throughout, goes straight from the kernel's buffer to
+ * the rows, and so costs little more than its system call.
+ */
 PT_EXPORT int pmutrace_counters_read(struct pmutrace_counters *counters,
 				     struct pmutrace_count *counts, size_t count_size,
 				     size_t capacity, size_t *count, struct pmutrace_error **error)
@@ -304,43 +327,43 @@ PT_EXPORT int pmutrace_counters_read(struct pmutrace_counters *counters,
 		return pmutrace_counters_read_by(counters, PMUTRACE_BY_EVENT, counts, count_size,
 						 capacity, count, error);
 
-	struct pt_group *group = counters->only_group;
+	const struct pt_group *group = counters->only_group;
 	const struct pt_event *event = counters->events->events.items;
 	const struct pt_cell *cell = counters->table.cells.items;
+	const struct pt_reading *zero = &cell->history.zero;
 	struct pt_groups *groups = counters->state;
+	const uint64_t *words = groups->buffer.items, *values = pt_group_values(groups, group);
+	uint32_t flags, members = group->count;
+	ssize_t size = pt_group_fetch(groups, group, &flags);
 
-	PT_TRY(pt_group_read(groups, group, error));
-	if (count)
-		*count = group->count;
+	if (pt_unlikely(size != pt_group_read_size(group) ||
+			words[PT_AT_ENABLED] < zero->enabled_ns ||
+			words[PT_AT_ENABLED] - zero->enabled_ns !=
+				words[PT_AT_RUNNING] - zero->running_ns ||
+			cell->history.now.gaps != zero->gaps))
+		return finish_only_group(counters, size, flags, counts, count, error);
 
-	const struct pt_history *times = &cell->history;
-	uint64_t enabled = times->now.enabled_ns - times->zero.enabled_ns;
+	uint64_t enabled = words[PT_AT_ENABLED] - zero->enabled_ns;
 
-	if (pt_unlikely(times->now.running_ns - times->zero.running_ns != enabled ||
-			times->now.gaps != times->zero.gaps)) {
-		struct output out = { counters, PMUTRACE_BY_EVENT, false, group->count,
-				      counts,	count_size };
-
-		for (uint32_t i = 0; i < group->count; i++)
-			add_cell(&out, cell + i);
-		emit(&out, &no_key);
-		return 0;
-	}
-	for (uint32_t i = 0; i < group->count; i++, cell++, event++) {
+	for (uint32_t i = 0; i < members; i++) {
+		uint64_t raw = values[i] - PT_MIN(cell[i].history.zero.raw, values[i]);
 		struct pmutrace_count *row = counts + i;
-		uint64_t raw = cell->history.now.raw -
-			       PT_MIN(cell->history.zero.raw, cell->history.now.raw);
 
-		*row = no_key;
+		/* Field by field: an initialiser becomes a slow string instruction on x86. */
 		row->raw = row->estimate = raw;
-		row->value = raw * event->scale;
+		row->value = raw * event[i].scale;
 		row->enabled_ns = row->running_ns = enabled;
 		row->status = PMUTRACE_COUNT_EXACT;
-		row->flags = cell->flags;
+		row->flags = flags;
 		row->event = i;
+		row->cpu = row->pid = row->tid = row->socket = row->die = row->core = -1;
 		row->sources = 1;
-		row->name = event->name;
-		row->unit = event->unit;
+		row->cgroup_id = 0;
+		row->name = event[i].name;
+		row->unit = event[i].unit;
+		row->owner = "";
 	}
+	if (count)
+		*count = members;
 	return 0;
 }

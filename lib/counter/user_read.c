@@ -121,7 +121,7 @@ static bool read_page(const struct pt_kernel *kernel, const volatile struct page
 bool pt_user_read(struct pt_groups *groups, const struct pt_group *group)
 {
 	const struct pt_member *members = groups->members.items + group->first;
-	uint64_t *values = groups->buffer.items;
+	uint64_t *values = pt_group_values(groups, group);
 	struct pt_reading times;
 
 	/* On any other thread the registers hold that thread's counts. */
@@ -132,7 +132,7 @@ bool pt_user_read(struct pt_groups *groups, const struct pt_group *group)
 	for (uint32_t i = 1; i < group->count; i++)
 		if (!read_page(groups->kernel, members[i].page, &values[i], NULL))
 			return false;
-	for (uint32_t i = 0; i < group->count; i++)
-		pt_group_store(groups, group, i, values[i], times.enabled_ns, times.running_ns);
+	groups->buffer.items[PT_AT_ENABLED] = times.enabled_ns;
+	groups->buffer.items[PT_AT_RUNNING] = times.running_ns;
 	return true;
 }
