@@ -21,6 +21,7 @@ struct pt_output {
 	char *path;
 	char name[NAME_MAX + 1];
 	char temporary[64]; /* empty while the file has no name of ours */
+	int64_t start; /* where in the file the output began, or -1 if it can only grow */
 	uint64_t flushed;
 	size_t buffered;
 	char buffer[BUFFER_SIZE];
@@ -83,10 +84,28 @@ static int name_file(struct pt_output *output)
 	return 0;
 }
 
-static bool names_descriptor(const char *path)
+/* The descriptor that the path names, or -1. */
+static int descriptor_of(const char *path)
 {
-	return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") ||
-	       pt_skip_prefix(path, "/dev/fd/") || pt_skip_prefix(path, "/proc/self/fd/");
+	const char *digits =
+		pt_skip_prefix(path, "/dev/fd/") ?: pt_skip_prefix(path, "/proc/self/fd/");
+	uint64_t number;
+
+	if (digits)
+		return pt_parse_u64(digits, 10, &number) && number <= INT_MAX ? (int)number : -1;
+	return !strcmp(path, "/dev/stdout") ? STDOUT_FILENO :
+	       !strcmp(path, "/dev/stderr") ? STDERR_FILENO :
+					      -1;
+}
+
+/* Opening its path again would lose what the file holds, and what others write to it later. */
+static int share(struct pt_output *output, int fd)
+{
+	output->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (output->fd < 0)
+		return errno;
+	output->start = fcntl(fd, F_GETFL) & O_APPEND ? -1 : lseek(fd, 0, SEEK_CUR);
+	return 0;
 }
 
 static int create(struct pt_output *output)
@@ -97,7 +116,10 @@ static int create(struct pt_output *output)
 
 	if (!exists && errno != ENOENT)
 		return errno;
-	if (exists && (!S_ISREG(old.st_mode) || names_descriptor(output->path))) {
+	if (exists && (S_ISREG(old.st_mode) || S_ISSOCK(old.st_mode)) &&
+	    descriptor_of(output->path) >= 0)
+		return share(output, descriptor_of(output->path));
+	if (exists && !S_ISREG(old.st_mode)) {
 		output->fd =
 			PT_RETRY(open(output->path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC));
 		return output->fd < 0 ? errno : 0;
@@ -214,9 +236,12 @@ static ssize_t write_quietly(int fd, const void *bytes, size_t size, int64_t off
 static int put(struct pt_output *output, const char *bytes, size_t size, int64_t offset,
 	       struct pmutrace_error **err)
 {
+	if (offset >= 0 && output->start < 0 && !output->errnum)
+		output->errnum = ESPIPE;
 	for (size_t done = 0; done < size && !output->errnum;) {
-		ssize_t more = write_quietly(output->fd, bytes + done, size - done,
-					     offset < 0 ? offset : offset + (int64_t)done);
+		ssize_t more =
+			write_quietly(output->fd, bytes + done, size - done,
+				      offset < 0 ? offset : output->start + offset + (int64_t)done);
 
 		if (more > 0)
 			done += more;
@@ -275,7 +300,7 @@ int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size
 
 bool pt_output_seekable(const struct pt_output *output)
 {
-	return output->dir >= 0 || lseek(output->fd, 0, SEEK_CUR) >= 0;
+	return output->dir >= 0 || (output->start >= 0 && lseek(output->fd, 0, SEEK_CUR) >= 0);
 }
 
 uint64_t pt_output_size(const struct pt_output *output)

@@ -110,6 +110,11 @@ void pt_import_end_waits(struct pt_import *import)
 	pt_vec_for_each (wait, &import->waits)
 		if (wait->thread && !profile->threads.items[wait->thread].end)
 			end_wait(import, wait, end, PT_MARKER_UNFINISHED);
+	if ((import->flags & PMUTRACE_IMPORT_OFF_CPU) && import->reader->events.count &&
+	    !import->last_switch)
+		pt_profile_note(
+			profile,
+			"No context switch was recorded, so there is no off-CPU time: a sampler needs PMUTRACE_SAMPLER_SWITCHES");
 	if (import->waits.count && (import->counted.lost || import->counted.uncounted_losses))
 		pt_profile_note(profile, "With records lost, waits may be missing or too long");
 }
@@ -117,7 +122,8 @@ void pt_import_end_waits(struct pt_import *import)
 int pt_import_begin_waits(struct pt_import *import, struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = import->profile;
-	bool recorded = false;
+	/* A sampler gets them from an event of its own, which its reader does not list. */
+	bool recorded = import->reader->info.flags & PMUTRACE_SOURCE_LIVE;
 
 	if (!(import->flags & PMUTRACE_IMPORT_OFF_CPU) || !import->reader->events.count)
 		return 0;
@@ -129,6 +135,6 @@ int pt_import_begin_waits(struct pt_import *import, struct pmutrace_error **err)
 
 	int rc = pt_fail(err, PMUTRACE_E_INVALID, "off-CPU time needs records of context switches");
 
-	pt_error_hint(err, "use PMUTRACE_SAMPLER_SWITCHES, or perf record --switch-events");
+	pt_error_hint(err, "record with perf record --switch-events -e context-switches/period=1/");
 	return rc;
 }

@@ -33,9 +33,9 @@ void pt_import_free(struct pt_import *import)
 	pmutrace_reader_free(import->reader);
 	pt_vec_free(&import->events);
 	pt_vec_free(&import->frames);
-pt_map_free(&import->libraries);
-for (size_t i = 0; i < PT_TRAILS; i++)
-pt_vec_free(&import->trails[i].steps);
+	pt_map_free(&import->libraries);
+	for (size_t i = 0; i < PT_TRAILS; i++)
+		pt_vec_free(&import->trails[i].steps);
 	pt_vec_free(&import->waits);
 	pt_map_free(&import->wait_by_tid);
 	pt_map_free(&import->kind_by_format);
@@ -104,6 +104,8 @@ static int open_symbolizer(struct pt_import *import, const char *symfs, struct p
 		.kallsyms_size = kallsyms.size,
 	};
 
+	pt_vec_for_each (event, &reader->events)
+		options.preload_kernel |= options.live && !event->attr.exclude_kernel;
 	return pt_symbolizer_new(import->profile->ctx, &options, &import->symbolizer, err);
 }
 

@@ -157,6 +157,10 @@ void pt_viewer_meta(struct pt_viewer *viewer)
 	pt_json_fixed(json, PT_MIN(interval, INT64_MAX), NS_DIGITS);
 	pt_json_key(json, "startTime");
 	pt_json_fixed(json, pt_export_date_ns(viewer->out) / 1000, NS_DIGITS - 3);
+	/* Without these the viewer leaves out the points that lie outside the threads' samples. */
+	pt_json_raw(json, "\"profilingStartTime\":0");
+	pt_json_key(json, "profilingEndTime");
+	pt_viewer_time(viewer, pt_add_weights(viewer->profile->last_time, interval));
 	pt_viewer_member(viewer, "product", viewer->out->title);
 	pt_viewer_open(viewer, "sampleUnits", '{');
 	pt_json_raw(json, "\"time\":\"ms\",\"eventDelay\":\"ms\"");

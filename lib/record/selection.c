@@ -21,6 +21,25 @@ static int select_buffer(struct pmutrace_reader *reader, const char *name, struc
 	return pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no buffer '%s'", name);
 }
 
+/* perf adds terms and modifiers to the name that it was given, as in "cycles:ppp". */
+static int select_by_stem(const struct pt_event_list *list, const char *stem, struct pt_map *set,
+			  struct pmutrace_error **err)
+{
+	size_t length = strlen(stem);
+	bool matched = false;
+
+	pt_vec_for_each (event, &list->all) {
+		if (pt_ncasecmp(event->name, stem, length) ||
+		    (event->name[length] != ':' && event->name[length] != '/'))
+			continue;
+		if (!pt_map_set(set, event->event, 0))
+			return pt_no_memory(err);
+		matched = true;
+	}
+	return matched ? 0 :
+			 pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no event '%s'", stem);
+}
+
 static int select_events(const struct pt_event_list *list, const char *pattern, struct pt_map *set,
 			 struct pmutrace_error **err)
 {
@@ -42,9 +61,7 @@ static int select_events(const struct pt_event_list *list, const char *pattern, 
 			return pt_no_memory(err);
 		matched = true;
 	}
-	return matched ?
-		       0 :
-		       pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no event '%s'", pattern);
+	return matched ? 0 : select_by_stem(list, pattern, set, err);
 }
 
 PT_EXPORT int pmutrace_reader_select(struct pmutrace_reader *reader,

@@ -33,6 +33,8 @@ int pt_symbolizer_new(struct pmutrace_context *ctx, const struct pt_symbolizer_o
 	made->arch = pt_unwind_arch(options->arch);
 	made->kernel.listing = options->kallsyms;
 	made->kernel.listing_size = options->kallsyms ? options->kallsyms_size : 0;
+	if (options->preload_kernel)
+		PT_TRY(pt_kernel_symbols_load(&made->kernel, &made->search, 0, err));
 	*symbolizer = pt_take(made);
 	return 0;
 }

@@ -16,6 +16,8 @@ struct pt_symbolizer_options {
 	bool no_lines;
 	/* A directory that stands for the root of the recording machine, or NULL. */
 	const char *symfs;
+	/* Kernel addresses will come, and a live source cannot wait while their symbols load. */
+	bool preload_kernel;
 	/* The recording machine's, as uname -m gives it. NULL means the same as this one's. */
 	const char *arch;
 	/* Symbols of the recording kernel in the form of /proc/kallsyms, or NULL. Not copied. */

@@ -214,6 +214,9 @@ def load(path):
     )
     profile = read_process(whole)
     require(profile.threads, "there are no threads")
+    times = [each.time for thread in profile.threads for each in thread.samples]
+    times += [time for counter in profile.counters for time in counter.times]
+    require(max(times, default=0) <= profile.meta["profilingEndTime"], "the range is too short")
     mains = sorted(thread.pid for thread in profile.threads if thread.main)
     require(mains == sorted({each.pid for each in profile.threads}), "not one main thread a pid")
     return profile

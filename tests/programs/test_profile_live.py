@@ -1,0 +1,258 @@
+"""pmutrace-profile on workloads whose profile is known."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import profiles
+from harness import Case, built, need
+from viewers import Firefox
+
+FP, NOFP, WAITS = (built(f"tests/workloads/profile/workload-{n}") for n in ("fp", "nofp", "waits"))
+SPLIT = {"hot60": 0.6, "warm30": 0.3, "cold10": 0.1}
+TRACEFS = (
+    'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+)
+DWARF = ["--call-graph", "dwarf"]
+
+
+def weights(thread):
+    """The weight of each function and what it calls."""
+    totals = Counter()
+    for sample in thread.samples:
+        totals.update(dict.fromkeys((frame.name for frame in sample.stack), sample.weight))
+    return totals
+
+
+class Live(Case):
+    prefix = ()
+
+    def setUp(self):
+        super().setUp()
+        if os.geteuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.skipTest("this user may not sample")
+
+    def profile(self, *words, status=0):
+        return self.call(*self.prefix, "pmutrace-profile", "-o", "out", *words, status=status)
+
+    def need_tracefs(self):
+        self.prefix = ["unshare", "--mount", "sh", "-c", TRACEFS, "sh"]
+        if (
+            os.geteuid()
+            or self.call(*self.prefix, "ls", "/sys/kernel/tracing/events", status=None).returncode
+        ):
+            self.skipTest("needs root and tracefs")
+
+    def need_unwinding(self):
+        if "libdw" not in self.call("ldd", built("lib/libpmutrace.so")).stdout:
+            self.skipTest("built without libdw")
+
+    def assert_split(self, totals):
+        whole = sum(totals[name] for name in SPLIT)
+        for name, share in SPLIT.items():
+            self.assertAlmostEqual(totals[name] / whole, share, delta=0.05, msg=totals)
+        return whole
+
+
+class Viewers(Live):
+    def test_the_firefox_profiler_shows_the_split(self):
+        need("profiler-cli")
+        for form in ("firefox", "gecko"):
+            self.profile("--format", form, "--", FP, "split", 300)
+            profiles.load(Path("out").rename(form))
+            # These are milliseconds in one format, and samples 1 ms apart in the other.
+            self.assertAlmostEqual(self.assert_split(Firefox(self, form).totals(0)), 300, delta=45)
+
+    def test_pprof_shows_the_split(self):
+        need("go")
+        self.profile("--format", "pprof", "-o", "out.pb.gz", "--", FP, "split", 300)
+        self.assertIn("0 lost (0.0%)", profiles.load_pprof("out.pb.gz").comments)
+        go = ["env", "CGO_ENABLED=0", "GOTOOLCHAIN=local", "GOPROXY=off", "go", "tool", "pprof"]
+        top = self.call(*go, "-symbolize=none", "-top", "-unit=ms", "out.pb.gz").stdout
+        totals = {name: float(ms) for ms, name in re.findall(r"([\d.]+)ms +\S+% +(\w+)\n", top)}
+        self.assertAlmostEqual(self.assert_split(totals), 300, delta=45)
+        self.assertRegex(top, r"File: workload-fp(.|\n)* spin \(inline\)")
+
+    def test_the_flame_graph_shows_the_split_and_keeps_names_as_text(self):
+        self.profile("--format", "svg", "--", FP, "odd-name", 200)
+        shares = profiles.load_svg("out")
+        self.assert_split(
+            {name: sum(v for k, v in shares.items() if k[-1:] == (name,)) for name in SPLIT}
+        )
+        self.assertGreater(shares['<a>&";\\\n日本\ufffd',], 0.9)
+
+
+class Samples(Live):
+    def test_interval_date_and_cpu_time(self):
+        before = time.time()
+        self.profile("-F", 99, "--", FP, "split", 150)
+        profile = profiles.load("out")
+        (thread,) = profile.threads
+        self.assertAlmostEqual(profile.meta["interval"], 1000 / 99, places=3)
+        self.assertTrue(before < profile.meta["startTime"] / 1000 < time.time() - 0.1)
+        self.assertEqual((profile.meta["product"], thread.process), ("workload-fp",) * 2)
+        self.assertAlmostEqual(sum(sample.cpu for sample in thread.samples), 150e6, delta=50e6)
+
+    def test_events_stay_apart_and_weigh_their_periods(self):
+        self.profile("-e", "cpu-clock,page-faults", "-F", 999, "--", FP, "faults", 100)
+        lanes = {re.sub(r":\w+\)", ")", t.name): weights(t) for t in profiles.load("out").threads}
+        self.assertAlmostEqual(lanes["workload-fp (cpu-clock)"]["split"], 100, delta=20)
+        self.assertLess(lanes["workload-fp (page-faults)"]["split"], 400)
+        # The kernel's last period is still running as the thread ends.
+        self.assertTrue(2000 < lanes["faulter (page-faults)"]["touch"] < 8000, lanes)
+
+    def test_a_stripped_program_keeps_its_samples(self):
+        need("strip")
+        self.call("strip", FP, "-o", "bare")
+        summary = self.profile("--call-graph", "none", "--", "./bare", "split", 200).stderr
+        (thread,) = profiles.load("out").threads
+        leaves = [pair for pair in weights(thread).most_common() if pair[0].startswith("bare+0x")]
+        self.assert_split({name: pair[1] for name, pair in zip(SPLIT, leaves, strict=False)})
+        self.assertRegex(summary, r"\d{3} in \S+/bare: the file is stripped")
+
+    def test_a_program_that_was_deleted_keeps_its_names(self):
+        shutil.copy(FP, "gone")
+        with subprocess.Popen(["./gone", "split", "60000"]) as child:
+            self.addCleanup(child.kill)
+            os.unlink("gone")
+            self.profile("-p", child.pid, "--", FP, "split", 50)
+            child.kill()
+        (thread,) = profiles.load("out").threads
+        self.assertEqual((thread.pid, thread.name), (child.pid, "gone"))
+        self.assertGreater(weights(thread)["hot60"], 0)
+
+    def test_a_program_in_another_mount_namespace(self):
+        self.need_tracefs()
+        os.mkdir("inside")
+        script = f"mount -t tmpfs none inside && cp {FP} inside/own && exec inside/own split 200"
+        self.profile("--", "unshare", "--mount", "sh", "-c", script)
+        self.assert_split(sum(map(weights, profiles.load("out").threads), Counter()))
+
+    def test_jit_code_is_named_once_whatever_its_tier(self):
+        need("node")
+        script = "const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2); fib(35); console.log(process.pid)"
+        pid = self.profile("--", "node", "--perf-basic-prof", "-e", script).stdout.strip()
+        os.unlink(f"/tmp/perf-{pid}.map")
+        frames = {f for t in profiles.load("out").threads for s in t.samples for f in s.stack}
+        found = {(f.name.split()[0], f.category) for f in frames if re.search(r":.?fib ", f.name)}
+        self.assertEqual(found, {("JS:fib", "JIT")})
+
+
+class Stacks(Live):
+    def cut_short(self, *words):
+        """The summary, and the share of the samples that reach main()."""
+        summary = self.profile(*words, 60).stderr
+        (thread,) = profiles.load("out").threads
+        return summary, weights(thread)["main"] / sum(sample.weight for sample in thread.samples)
+
+    def test_code_without_frame_pointers_is_reported_and_unwound(self):
+        summary, whole = self.cut_short("--", NOFP, "split")
+        self.assertRegex(summary, r"\d\d in code without frame pointers: .*--call-graph dwarf")
+        self.assertLess(whole, 0.2)
+        self.need_unwinding()
+        self.assertGreater(self.cut_short(*DWARF, "--", NOFP, "libc")[1], 0.85)
+        self.assertNotIn(b"hunter2", profiles.read("out"))
+
+    def test_a_short_copy_of_the_stack_is_reported_and_its_remedy_works(self):
+        self.need_unwinding()
+        summary, whole = self.cut_short("--call-graph", "dwarf,8192", "--", NOFP, "deep")
+        remedy = re.search(r"\d\d at the end of the copy.*(--call-graph) (dwarf,\d+)", summary)
+        self.assertLess(whole, 0.2)
+        self.assertGreater(self.cut_short(*remedy.groups(), "--", NOFP, "deep")[1], 0.85)
+
+
+class Timeline(Live):
+    def test_tracepoints_give_markers_with_their_fields(self):
+        self.need_tracefs()
+        for form in ("firefox", "gecko"):
+            events = "sched:sched_switch,syscalls:sys_enter_clock_nanosleep"
+            self.profile("--format", form, "-e", events, "--", FP, "naps", 25)
+            threads = profiles.load("out").threads
+            markers = [marker for thread in threads for marker in thread.markers]
+            counts = Counter(marker.name for marker in markers)
+            self.assertEqual(counts["sys_enter_clock_nanosleep"], 25)
+            self.assertEqual(sum(len(thread.samples) for thread in threads), len(markers))
+            switches = [marker for marker in markers if marker.name == "sched_switch"]
+            self.assertGreaterEqual(len(switches), 20)
+            self.assertEqual({marker.data["prev_pid"] for marker in switches}, {threads[0].tid})
+            self.assertEqual(switches[-1].data["prev_comm"], "workload-fp")
+            self.assertEqual(switches[0].stack[-1].category, "Kernel")
+
+    def test_spinning_sleeping_and_locking_in_the_firefox_profiler(self):
+        self.need_tracefs()
+        self.need_unwinding()
+        done = self.profile(*DWARF, "--off-cpu", "--marks", "--counter", "page-faults", "--", WAITS)
+        truth, profile = json.loads(done.stdout), profiles.load("out")
+        on, off = (i for i, thread in enumerate(profile.threads) if thread.tid == thread.pid)
+        marks = [marker for marker in profile.threads[on].markers if marker.category == "Mark"]
+        self.assertEqual([mark.name for mark in marks], ["spinning", "sleeping", "locking", "done"])
+        # On one clock, each sample lies inside the span of its function.
+        for mark, lane in zip(marks, (on, off, off), strict=False):
+            times = [
+                s.time
+                for s in profile.threads[lane].samples
+                if mark.name in (f.name for f in s.stack)
+            ]
+            self.assertTrue(mark.start <= min(times) and max(times) <= mark.end, mark)
+
+        viewer = Firefox(self, "out")
+        shown = {**viewer.totals(off), "spinning": viewer.totals(on)["spinning"]}
+        for name in ("spinning", "sleeping", "locking"):
+            self.assertAlmostEqual(shown[name] / truth[name], 1, delta=0.05, msg=name)
+        listed = viewer.ask(
+            "thread", "markers", "--thread", f"t-{on}", "--category", "Mark", "--list"
+        )
+        self.assertEqual(
+            [each["name"] for each in listed["flatMarkers"]], [mark.name for mark in marks]
+        )
+        (counter,) = viewer.ask("counter", "list")["counters"]
+        total = int(re.search(r"(\d+) page-faults counted", done.stderr)[1])
+        self.assertEqual(counter["stats"][0]["value"], total)
+
+    def test_counters_and_metrics_give_tracks(self):
+        metric = {"MetricName": "twice", "MetricExpr": r"2 * page\-faults", "ScaleUnit": "1faults"}
+        Path("own.json").write_text(json.dumps([metric]))
+        words = ["--catalog", "own.json", "--no-perf", "-M", "twice", "--counter", "page-faults"]
+        self.profile(*words, "-I", 5, "--", FP, "faults", 40)
+        profile = profiles.load("out")
+        faults, twice = profile.counters
+        self.assertEqual((faults.counts[0], faults.pid), (0, profile.threads[0].pid))
+        self.assertAlmostEqual(sum(faults.counts), 4200, delta=200)
+        # A level is stored as its changes.
+        levels = {time: sum(twice.counts[: i + 1]) for i, time in enumerate(twice.times)}
+        self.assertEqual(sum(levels.values()), 2 * sum(faults.counts))
+
+
+class Manners(Live):
+    def test_the_status_is_the_command_s(self):
+        self.profile("--", "sh", "-c", "exit 7", status=7)
+        profiles.load("out")
+
+    def test_ctrl_c_keeps_what_was_measured(self):
+        script = f"{FP} split 50; echo ready; exec sleep 60"
+        words = ["pmutrace-profile", "-o", "out", "--", "sh", "-c", script]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+            child.stdout.readline()
+            child.send_signal(signal.SIGINT)
+        self.assertGreater(sum(weights(t)["split"] for t in profiles.load("out").threads), 35)
+
+    def test_mistakes_are_refused_before_the_command_runs(self):
+        for options, status, words in [
+            (["-o", "nowhere/out"], 1, "cannot write nowhere/out"),
+            (["-e", "cpu-clok"], 1, "cpu-clock"),
+            (["--counter", "nonesuch"], 1, "nonesuch"),
+            (["--symfs", "nowhere"], 1, "nowhere"),
+            (["--filter", "uid =="], 1, "column"),
+            (["--call-graph", "lbr"], 2, "fp, dwarf"),
+            (["-F", "9", "-c", "9"], 2, "not both"),
+            (["--format", "trace"], 2, "pmutrace-record"),
+            (["--format", "svg", "--marks"], 2, "firefox"),
+        ]:
+            self.assertIn(words, self.profile(*options, "--", "touch", "ran", status=status).stderr)
+        self.assertEqual(os.listdir(), [])
