@@ -1,0 +1,298 @@
+"""Reading perf.data: reference recordings, the installed perf's, and files of our own making."""
+
+import json
+import os
+import re
+import subprocess
+import unittest
+from collections import Counter
+from itertools import product
+from pathlib import Path
+
+from harness import Case, built, need, shared
+from perfdata import PID, THREAD, Recording
+
+SAMPLE, LOST, MAP, NAME, FORK, EXIT, SWITCH_IN, SWITCH_OUT, THROTTLE, UNTHROTTLE = range(2, 12)
+CORRUPT, UNSUPPORTED = -9, -6
+BUSY = ["sh", "-c", "f() { i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; }; f & f; wait"]
+
+
+def text(hexadecimal):
+    return bytes.fromhex(hexadecimal).decode(errors="backslashreplace")
+
+
+def of_type(records, *types):
+    return [record for record in records if record["type"] in types]
+
+
+class Reading(Case):
+    def attempt(self, source, salvage=False, capacity=256, piped=False):
+        """The records of a path or of bytes, and what the reader says at the end."""
+        if isinstance(source, bytes) and not piped:
+            Path("made.data").write_bytes(source)
+            source = "made.data"
+        done = self.call(
+            built("tests/workloads/perfdata/list-records"),
+            *("/dev/stdin" if piped else source, int(salvage), capacity),
+            text=False,
+            input=source if piped else b"",
+        )
+        *records, end = json.loads(b"[" + done.stdout.strip().replace(b"\n", b",") + b"]")
+        return records, end
+
+    def read(self, source, **how):
+        records, end = self.attempt(source, **how)
+        self.assertEqual(end["status"], 0, text(end["message"]))
+        times = [record["time"] for record in records]
+        self.assertTrue(times == sorted(times), "records are out of order")
+        return records, end
+
+    def refused(self, source, words, status=CORRUPT, **how):
+        records, end = self.attempt(source, **how)
+        self.assertEqual(end["status"], status)
+        self.assertIn(words, text(end["message"]))
+        return records, end
+
+
+class Reference(Reading):
+    def test_samples_periods_and_side_band_agree_with_the_manifest(self):
+        manifest = json.loads(shared("profiles/manifest.json").read_text())
+        kinds = {
+            (MAP,): ("1", "10"),
+            (NAME,): ("3",),
+            (EXIT,): ("4",),
+            (FORK,): ("7",),
+            (THROTTLE,): ("5",),
+            (UNTHROTTLE,): ("6",),
+            (SWITCH_IN, SWITCH_OUT): ("14", "15"),
+        }
+        self.assertGreaterEqual(len(manifest), 30)
+        for name, facts in manifest.items():
+            with self.subTest(name):
+                records, end = self.read(shared("profiles") / name)
+                ours, theirs = Counter(), Counter()
+                for sample in of_type(records, SAMPLE):
+                    key = text(end["events"][sample["event"]]["name"]), sample["pid"], sample["tid"]
+                    ours.update({(*key, "samples"): 1, (*key, "period_sum"): sample["period"]})
+                for event, totals in facts["events"].items():
+                    for thread, what in product(totals["threads"], ["samples", "period_sum"]):
+                        theirs[event, thread["pid"], thread["tid"], what] += thread[what]
+                self.assertEqual(ours, theirs)
+                for types, numbers in kinds.items():
+                    wanted = sum(facts["record_counts"].get(number, 0) for number in numbers)
+                    self.assertEqual(len(of_type(records, *types)), wanted, types)
+
+    def test_samples_have_the_name_that_their_thread_had_then(self):
+        manifest = json.loads(shared("profiles/manifest.json").read_text())
+        for name in ["own/fp.data", "own/dwarf.data", "own/zstd.data", "own/pipe.data"]:
+            samples = of_type(self.read(shared("profiles") / name)[0], SAMPLE)
+            threads = [t for event in manifest[name]["events"].values() for t in event["threads"]]
+            self.assertEqual(
+                {(sample["tid"], text(sample["comm"])) for sample in samples},
+                {(thread["tid"], comm) for thread in threads for comm in thread["comms"]},
+            )
+
+    def test_the_size_of_a_batch_changes_nothing(self):
+        for name in ["group-read", "zstd", "dwarf"]:
+            path = shared(f"profiles/own/{name}.data")
+            self.assertEqual(
+                of_type(self.read(path, capacity=1)[0], SAMPLE),
+                of_type(self.read(path, capacity=1024)[0], SAMPLE),
+            )
+
+    def test_a_recording_that_is_cut_anywhere_is_refused_and_salvaged(self):
+        for name in ["fp", "zstd"]:
+            whole = shared(f"profiles/own/{name}.data").read_bytes()
+            times = {sample["time"] for sample in of_type(self.read(whole)[0], SAMPLE)}
+            kept = []
+            for size in [*range(1000, len(whole), len(whole) // 8), len(whole) - 1]:
+                self.assertEqual(self.refused(whole[:size], f"offset {size}")[1]["position"], size)
+                records, end = self.read(whole[:size], salvage=True)
+                kept.append({sample["time"] for sample in of_type(records, SAMPLE)})
+                self.assertIn(size, end["damage"])
+            self.assertEqual(kept, sorted(kept))
+            self.assertEqual(kept[-1], times)
+
+
+class Made(Reading):
+    def check_story(self, records, end, registers=(11, 12)):
+        self.assertEqual(
+            [(record["type"], record["time"]) for record in records],
+            [(NAME, 10), (MAP, 20), (SAMPLE, 30), (SAMPLE, 40), (SAMPLE, 50), (LOST, 60)],
+        )
+        wanted = {
+            **{"pid": PID, "tid": THREAD, "cpu": 1, "ip": 0x1234, "period": 7, "event": 1},
+            **{"address": 0xABC, "stack": [0x1234, 0x1567], "registers": list(registers)},
+            **{"user_stack": b"stack...".hex(), "user_stack_size": 8, "comm": b"worker".hex()},
+        }
+        self.assertEqual({key: records[4][key] for key in wanted}, wanted)
+        self.assertEqual(
+            [records[1][key] for key in ["start", "length", "offset", "build_id", "path"]],
+            [0x1000, 0x2000, 0x3000, bytes(range(20)).hex(), b"/bin/x".hex()],
+        )
+        self.assertEqual((records[5]["period"], end["lost"]), (37, 37))
+        names = [text(event["name"]).split(":")[0] for event in end["events"]]
+        self.assertEqual(names, ["cpu-clock", "page-faults"])
+
+    def test_every_form_byte_order_and_attr_size_reads_alike(self):
+        for order, size, form in product("<>", [64, 96, 136, 400], ["file", "pipe"]):
+            with self.subTest(order=order, size=size, form=form):
+                made = Recording(order, size)
+                data = getattr(made, form)(made.story())
+                registers = (11, 12) if size > 64 else ()
+                self.check_story(*self.read(data, piped=form == "pipe"), registers)
+
+    def test_a_record_may_be_split_between_compressed_records(self):
+        made = Recording()
+        whole = b"".join(made.story())
+        for cut in [3, 100]:
+            data = made.file([made.compressed(whole[:cut], 1), made.compressed(whole[cut:], 0)])
+            if "lacks" in text(self.attempt(data)[1]["message"]):
+                self.skipTest("built without zstd")
+            self.check_story(*self.read(data))
+        self.refused(made.file([made.record(81, b"not zstd")]), "cannot decompress")
+
+    def test_a_build_id_bit_that_was_meant_for_another_event_is_ignored(self):
+        made = Recording()
+        mapping = made.mapping(1, b"/x", made.pack("IIQQ", 8, 1, 4242, 0), 2 | 1 << 14)
+        (record,), _ = self.read(made.file([mapping]))
+        self.assertEqual((record["build_id"], record["inode"]), ("", 4242))
+
+    def test_runs_far_apart_in_a_large_file_are_merged(self):
+        made = Recording()
+        filler = made.record(60, bytes(40000) + made.pack("QQQ", 0, 0, 0))[:-24]
+        runs = [
+            made.sample(time) + filler + made.pack("QQQ", time, 0, 100)
+            for cpu in range(3)
+            for time in range(1 + cpu, 601, 3)
+        ]
+        records, _ = self.read(made.file(runs))
+        self.assertEqual([record["time"] for record in records], list(range(1, 601)))
+
+    def test_a_bad_record_gives_its_offset_after_those_before_it_and_salvage_goes_on(self):
+        made = Recording()
+        before, after = [made.sample(1), made.sample(2)], [made.sample(t) for t in range(4, 9)]
+        offset = len(made.file(before))
+        faults = {
+            "cannot have type 9 and 0 bytes": made.pack("IHH", 9, 0, 0),
+            "cannot have type 0": bytes(64),
+            "too short for its fields": made.sample(3, depth=2**61),
+            "no known event": made.sample(3, event=9),
+        }
+        for words, bad in faults.items():
+            with self.subTest(words):
+                data = made.file([*before, bad, *after])
+                records, end = self.refused(data, words)
+                self.assertIn(f"offset {offset}", text(end["message"]))
+                self.assertEqual((end["position"], len(records)), (offset, 2))
+                records, end = self.read(data, salvage=True)
+                times = [sample["time"] for sample in of_type(records, SAMPLE)]
+                self.assertEqual(times, [1, 2, 4, 5, 6, 7, 8])
+                self.assertEqual((end["damage"], end["gaps"]), ([offset], 1))
+                self.assertEqual(len(of_type(records, LOST)), 1)
+
+    def test_a_recording_that_perf_never_finished_is_salvaged_whole(self):
+        made = Recording()
+        data = made.file(made.story())
+        data = data[:48] + bytes(8) + data[56:]
+        self.refused(data, "did not finish")
+        self.check_story(*self.read(data, salvage=True))
+
+    def test_bad_headers_are_refused_with_the_reason(self):
+        made = Recording()
+        data = made.file(made.story())
+        self.refused(data[:12], "offset 12")
+        self.refused(data[:16] + made.pack("Q", 3) + data[24:], "offset 16")
+        self.refused(data[:32] + made.pack("Q", 144 << 40) + data[40:], "table of events")
+        self.refused(made.pipe(made.story())[:-3], "cut short")
+        self.refused(b"PERFFILE" + data[8:], "before Linux 3.4", UNSUPPORTED)
+        self.refused(data, "perf record -o -", UNSUPPORTED, piped=True)
+
+
+class InstalledPerf(Reading):
+    def record(self, *options, command=BUSY, prefix=()):
+        need("perf")
+        words = [*prefix, "perf", "record", "-q", "-N", "-B", "--no-bpf-event", *options]
+        done = self.call(*words, "--", *command, status=None, text=False)
+        if done.returncode:
+            self.skipTest(f"perf cannot record here: {' '.join(text(done.stderr.hex()).split())}")
+        if done.stdout:
+            Path("perf.data").write_bytes(done.stdout)
+
+    def test_each_sample_is_as_perf_script_prints_it(self):
+        ways = [
+            ["-e", "cpu-clock:u", "-g", "-k", "mono", "--switch-events"],
+            ["-e", "cpu-clock:u,page-faults:u", "--call-graph", "dwarf,512", "-o", "-"],
+            ["-e", "{cpu-clock,page-faults}:u", "-z", "-d", "--sample-cpu"],
+        ]
+        for options in ways:
+            with self.subTest(options):
+                self.record(*options)
+                records, end = self.attempt("perf.data")
+                if end["status"] == UNSUPPORTED and "-z" in options:
+                    continue
+                script = ["perf", "script", "-f", "-G", "--ns", "-F", "tid,time,period,event,ip"]
+                theirs = [line.split() for line in self.call(*script).stdout.splitlines()]
+                ours = [
+                    [
+                        str(sample["tid"]),
+                        f"{sample['time'] // 10**9}.{sample['time'] % 10**9:09}:",
+                        str(sample["period"]),
+                        text(end["events"][sample["event"]]["name"]) + ":",
+                        f"{sample['ip']:x}",
+                    ]
+                    for sample in of_type(records, SAMPLE)
+                ]
+                self.assertGreater(len(ours), 5)
+                self.assertEqual(sorted(ours), sorted(theirs))
+                self.assertEqual(text(end["clock"]), "mono" if "mono" in options else "perf")
+
+    def test_lost_samples_are_counted_once(self):
+        burst = "kill -STOP $PPID; for i in 1 2 3 4 5 6; do /bin/true; done; kill -CONT $PPID"
+        options = ["-e", "page-faults:u", "-c", "1", "-m", "1"]
+        self.record(*options, command=["sh", "-c", f"{burst}; sleep 0.1; /bin/true"])
+        records, end = self.read("perf.data")
+        script = self.call("perf", "script", "--show-lost-events", "-F", "tid").stdout
+        told = sum(map(int, re.findall(r"PERF_RECORD_LOST lost (\d+)", script)))
+        self.assertEqual(sum(loss["period"] for loss in of_type(records, LOST)), end["lost"])
+        self.assertGreater(end["lost"], 50)
+        self.assertTrue(told <= end["lost"] < 700, (told, end["lost"]))
+
+    def record_tracepoints(self, *options):
+        if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
+            raise unittest.SkipTest("needs root, to mount tracefs")
+        mount = 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"'
+        events = "syscalls:sys_enter_write,sched:sched_process_exec,cpu-clock"
+        command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=77", "count=300", "status=none"]
+        prefix = ["unshare", "-m", "sh", "-c", mount, "sh"]
+        self.record("-e", events, *options, command=command, prefix=prefix)
+
+    def test_tracepoint_samples_convert_to_what_trace_cmd_reads(self):
+        need("trace-cmd")
+        for version, options in [(7, ["-k", "mono"]), (6, ["-o", "-"])]:
+            with self.subTest(version):
+                self.record_tracepoints(*options)
+                samples = [s for s in of_type(self.read("perf.data")[0], SAMPLE) if s["data"]]
+                self.call(
+                    *("pmutrace-convert", "-i", "perf.data", "-o", "trace.dat"),
+                    *("--file-version", version),
+                )
+                report = self.call("trace-cmd", "report", "-t", "-R", "trace.dat").stdout
+                lines = re.findall(r" dd-\d+ +\[(\d+)\][^:]* (\d+)\.(\d{9}): (\w+): +(.*)", report)
+                self.assertEqual(
+                    [(int(cpu), int(seconds + rest)) for cpu, seconds, rest, _, _ in lines],
+                    [(sample["cpu"], sample["time"]) for sample in samples],
+                )
+                self.assertRegex(lines[0][4], r"filename=\S*/dd ")
+                writes = [line for line in lines if re.search(r"count=(77|0x0*4d)$", line[4])]
+                self.assertEqual(len(writes), 300)
+                self.assertEqual(
+                    text(self.read("trace.dat")[1]["clock"]), "mono" if version == 7 else "perf"
+                )
+
+    def test_a_recording_without_tracepoints_does_not_become_an_empty_trace(self):
+        made = Recording()
+        Path("perf.data").write_bytes(made.file(made.story()))
+        done = self.call("pmutrace-convert", "-i", "perf.data", "-o", "trace.dat", status=1)
+        self.assertIn("tracepoint", done.stderr)
+        self.assertFalse(Path("trace.dat").exists())

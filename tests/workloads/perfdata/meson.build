@@ -1,0 +1,1 @@
+executable('list-records', 'list-records.c', dependencies: pmutrace_dep)
