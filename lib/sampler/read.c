@@ -34,6 +34,12 @@ static inline const uint8_t *peek(const struct pmutrace_sampler *sampler,
 	return sampler->whole;
 }
 
+/* Every sample has an address, a task and a time, in that order, after any id. */
+static inline size_t first_field(bool several)
+{
+	return several ? 16 : 8;
+}
+
 /* A loss is stamped after the record that follows it, so its own time is of no use. */
 static inline uint64_t next_time(const struct pmutrace_sampler *sampler, const struct pt_ring *ring)
 {
@@ -42,6 +48,11 @@ static inline uint64_t next_time(const struct pmutrace_sampler *sampler, const s
 
 	if (!bytes || pt_load32(bytes, false) == PERF_RECORD_LOST)
 		return 0;
+
+	size_t time_at = first_field(sampler->sampled.count > 1) + 16;
+
+	if (pt_load32(bytes, false) == PERF_RECORD_SAMPLE && size > time_at)
+		return pt_load64(bytes + time_at, false);
 	return pt_perf_time(&sampler->decoder, bytes, size, 0);
 }
 
@@ -70,37 +81,77 @@ static int look(struct pmutrace_sampler *sampler, bool ended, struct pmutrace_er
 	return 0;
 }
 
-/*
- * The common case: samples with only fixed fields, from one ring, while they are not after the
- * limit. Stops at anything else, which includes a record that is late or wraps.
- */
-static inline void take_plain(struct pmutrace_sampler *sampler, struct pt_ring *ring,
-			      uint64_t limit, struct batch *batch)
+/* A header as one word, without its flags. */
+static inline uint64_t header_word(uint32_t type, uint16_t size)
 {
-	size_t start = ring->tail & (sampler->ring_size - 1);
+	return pt_load64(&(struct perf_event_header){ .type = type, .size = size }, false);
+}
+
+static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, size_t size)
+{
+	const struct pt_layout *layout = pt_layout_of(&sampler->decoder, bytes, size, true);
+
+	if (!layout || !layout->plain || size < layout->sample.size)
+		return;
+
+	uint64_t id = sampler->sampled.count > 1 ? pt_load64(bytes + 8, false) : 0;
+
+	sampler->shapes[id % PT_SHAPES] = (struct pt_shape){
+		.header = header_word(PERF_RECORD_SAMPLE, size),
+		.id = id,
+		.period = layout->period,
+		.event = layout->event,
+		.period_at = layout->sample.period,
+		.cpu_at = layout->sample.cpu,
+	};
+}
+
+/*
+ * The common case: samples of a known shape, from one ring, while they are not after the limit.
+ * Stops at anything else, which includes a record that is late or wraps. several is a constant.
+ */
+static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sampler *sampler,
+							     struct pt_ring *ring, uint64_t limit,
+							     bool several, struct batch *batch)
+{
+	size_t start = ring->tail & (sampler->ring_size - 1), fields = first_field(several);
 	const uint8_t *at = ring->data + start;
 	const uint8_t *end = at + PT_MIN(ring->head - ring->tail, sampler->ring_size - start);
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
 	const struct pmutrace_record *full = batch->records + batch->capacity;
+	struct pt_shape shape = sampler->shapes[0];
 	uint64_t latest = sampler->time;
+	int32_t cpu = ring->cpu;
 
-	while (at < end && record < full && pt_load32(at, false) == PERF_RECORD_SAMPLE) {
-		size_t size = pt_load16(at + 6, false);
+	for (; end - at >= 16 && record < full; record++) {
+		uint64_t id = several ? pt_load64(at + 8, false) : 0;
 
-		if (size > (size_t)(end - at))
+		if (several)
+			shape = sampler->shapes[id % PT_SHAPES];
+
+		/* With one shape, finding the next record need not wait for this one's size. */
+		ptrdiff_t size = pt_load16((several ? at : (const uint8_t *)&shape.header) + 6, false);
+
+		if ((pt_load64(at, false) & header_word(UINT32_MAX, UINT16_MAX)) != shape.header ||
+		    (several && id != shape.id) || size > end - at || !size)
 			break;
 
-		const struct pt_layout *layout = pt_layout_of(&sampler->decoder, at, size, true);
-
-		if (!layout || !layout->plain || size < layout->sample.size)
-			break;
-
-		uint64_t time = pt_load64(at + layout->sample.time, false);
+		uint64_t time = pt_load64(at + fields + 16, false);
 
 		if (time > limit || time < latest)
 			break;
-		pt_decode_fixed(layout, at, false, ring->cpu, record++);
-		latest = time;
+		record->time = latest = time;
+		record->type = PMUTRACE_RECORD_SAMPLE;
+		record->flags = pt_mode_flags(pt_load16(at + 4, false));
+		record->event = shape.event;
+		record->buffer = 0;
+		record->cpu = shape.cpu_at ? (int32_t)pt_load32(at + shape.cpu_at, false) : cpu;
+		record->pid = (int32_t)pt_load32(at + fields + 8, false);
+		record->tid = (int32_t)pt_load32(at + fields + 12, false);
+		record->data = record->detail = NULL;
+		record->period = shape.period_at ? pt_load64(at + shape.period_at, false) : shape.period;
+		record->ip = pt_load64(at + fields, false);
+		record->data_size = record->reserved = 0;
 		at += size;
 	}
 	ring->tail += at - (ring->data + start);
@@ -123,6 +174,8 @@ static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, stru
 	if (batch->closed)
 		return 0;
 	decoder->cpu = ring->cpu;
+	if (pt_load32(bytes, false) == PERF_RECORD_SAMPLE)
+		learn_shape(sampler, bytes, size);
 
 	int made = pt_decode(decoder, bytes, size, record, batch->capacity - batch->count, err);
 
@@ -164,7 +217,10 @@ static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct b
 
 		for (size_t i = 1; i < 3 && i < heads->count; i++)
 			limit = PT_MIN(limit, heads->items[i].time);
-		take_plain(sampler, ring, limit, batch);
+		if (sampler->sampled.count > 1)
+			take_plain(sampler, ring, limit, true, batch);
+		else
+			take_plain(sampler, ring, limit, false, batch);
 		if (ring->tail == tail)
 			PT_TRY(take_any(sampler, ring, batch, err));
 		if (ring->tail == ring->head) {

@@ -33,6 +33,16 @@ struct pt_ring {
 	int32_t cpu; /* or -1 for a thread's */
 };
 
+/* What is needed to decode an event's samples, if they have only fields of a fixed size. */
+struct pt_shape {
+	uint64_t header;
+	uint64_t id;
+	uint64_t period;
+	uint32_t event;
+	uint16_t period_at, cpu_at; /* 0 if absent */
+};
+#define PT_SHAPES 64
+
 /* Records of the names and mappings that /proc showed, waiting to be read. Starts zeroed. */
 struct pt_census {
 	PT_VEC(struct pmutrace_record) records;
@@ -57,6 +67,7 @@ struct pmutrace_sampler {
 
 	struct pt_census census;
 	struct pt_decoder decoder;
+	struct pt_shape shapes[PT_SHAPES]; /* the latest, by the low bits of their ids */
 	pt_merge heads; /* of the rings that have records up to their head */
 	uint64_t horizon; /* every record up to this time was in its ring when heads was made */
 	uint8_t *whole; /* for a record that wraps around the end of its ring */

@@ -44,6 +44,45 @@ TEST_EACH(every_fault_comes_in_order_with_its_task_cpu_and_time, ring_kinds)
 	drained_free(&all);
 }
 
+static const char *const small_events[] = { "page-faults:u", "page-faults:u,minor-faults:u" };
+
+/* Samples with no detail take a quicker path. */
+TEST_EACH(small_samples_say_the_same, small_events)
+{
+	struct region region = region_new(500);
+
+	for (size_t kind = 0; kind < 2; kind++) {
+		struct drained all = { 0 };
+		size_t counts[2] = { 0 };
+		int cpu = move_to_cpu(1);
+		struct pmutrace_sampler *sampler = sampling_start(
+			small_events[_i], SAMPLER_OPTIONS(.flags = ring_kinds[kind], .period = 1,
+							  .ring_size = 65536));
+		uint64_t start = sampling_now();
+
+		for (int i = 0; i < 5; i++) {
+			touch_all(region);
+			usleep(5000);
+			drain_once(pmutrace_sampler_reader(sampler), 2000, 0, &all);
+		}
+		ck_assert_uint_eq(sampling_finish(sampler, &all).lost, 0);
+		drained_for_each (record, &all) {
+			struct pmutrace_record wanted = { record->time, PMUTRACE_RECORD_SAMPLE,
+							  .event = record->event % 2, .cpu = cpu,
+							  .pid = getpid(), .tid = getpid(),
+							  .period = 1, .ip = record->ip };
+
+			if (memcmp(record, &wanted, sizeof(wanted)) != 0)
+				ck_assert_mem_eq(record, &wanted, sizeof(wanted));
+			counts[record->event] += record->time > start &&
+						 record->ip - (uintptr_t)region_touch < 2048;
+		}
+		ck_assert(counts[0] >= 2500 && counts[0] < 2505);
+		ck_assert_uint_eq(counts[1], _i ? counts[0] : 0);
+		drained_free(&all);
+	}
+}
+
 TEST(a_term_sets_one_events_period_and_the_options_the_others)
 {
 	struct region region = region_new(2000);
