@@ -136,8 +136,12 @@ static int refused(const struct connection *c, uint32_t index, const struct pt_p
 
 	if (pt_place_gone(c->ctx, place, errnum))
 		return GONE;
-	/* A task that forks while its group is half made may trade the leader for a copy. */
-	if (group >= 0 && errnum == EINVAL && sampled->attr.inherit && !last_try)
+	/*
+	 * While its group is half made, a task may fork and trade the leader for a copy, or begin
+	 * to exit, which /proc does not show yet. A new leader settles both.
+	 */
+	if (group >= 0 && (errnum == EINVAL || errnum == ENODEV) && pt_place_is_task(place) &&
+	    !last_try)
 		return RETRY_PLACE;
 	if (group >= 0 && (errnum == EINVAL || errnum == ENOSPC) &&
 	    split_group(sampler, sampled->leader))
@@ -157,7 +161,7 @@ static bool belongs(const struct pt_sampled *sampled, const struct pt_place *pla
  * one that never runs. Try a copy of the group that is enabled, but only counts.
  */
 static int check_fit(const struct connection *c, uint32_t leader, const struct pt_place *place,
-		     struct pmutrace_error **err)
+		     bool last_try, struct pmutrace_error **err)
 {
 	struct pmutrace_sampler *sampler = c->sampler;
 	const struct pt_sampled *all = sampler->sampled.items;
@@ -178,7 +182,7 @@ static int check_fit(const struct connection *c, uint32_t leader, const struct p
 
 		/* The real open will meet any other refusal. */
 		if (fd == -EINVAL && i > leader && (i + 1 == count || all[i + 1].leader != leader))
-			rc = refused(c, i, place, group, EINVAL, true, err);
+			rc = refused(c, i, place, group, EINVAL, last_try, err);
 		if (fd < 0)
 			break;
 		sampler->fds.items[sampler->fds.count++] = (struct pt_sampler_fd){ fd, i };
@@ -206,7 +210,7 @@ static int open_place(const struct connection *c, const struct pt_place *place, 
 		    !belongs(&sampler->sampled.items[sampled->leader], place))
 			continue;
 
-		int rc = group < 0 ? check_fit(c, i, place, err) : 0;
+		int rc = group < 0 ? check_fit(c, i, place, last_try, err) : 0;
 
 		if (rc)
 			return rc;

@@ -12,6 +12,8 @@
 #define IDLE_LOOK_MS 100
 #define BUSY_LOOK_MS 20
 
+#define MEMBER(record, name) ((char *)(record) + offsetof(struct pmutrace_record, name))
+
 struct batch {
 	struct pmutrace_record *records;
 	size_t count, capacity;
@@ -100,7 +102,8 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 		.header = header_word(PERF_RECORD_SAMPLE, size),
 		.id = id,
 		.period = layout->period,
-		.event = layout->event,
+		.kind = { PMUTRACE_RECORD_SAMPLE, .event = layout->event },
+		.size = size,
 		.period_at = layout->sample.period,
 		.cpu_at = layout->sample.cpu,
 	};
@@ -119,21 +122,21 @@ static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sam
 	const uint8_t *end = at + PT_MIN(ring->head - ring->tail, sampler->ring_size - start);
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
 	const struct pmutrace_record *full = batch->records + batch->capacity;
-	struct pt_shape shape = sampler->shapes[0];
+	const struct pt_shape *shapes = sampler->shapes, only = *shapes;
 	uint64_t latest = sampler->time;
-	int32_t cpu = ring->cpu;
+	struct pmutrace_record blank = { .cpu = ring->cpu };
 
-	for (; end - at >= 16 && record < full; record++) {
+	/* With one shape, the place of each record and the number that fit are known beforehand. */
+	if (!several)
+		full = first +
+		       PT_MIN((uint32_t)(end - at) / PT_MAX(only.size, 1U), (size_t)(full - first));
+	for (; record < full && (!several || end - at >= 16); record++) {
 		uint64_t id = several ? pt_load64(at + 8, false) : 0;
+		const struct pt_shape *shape = several ? &shapes[id % PT_SHAPES] : &only;
+		ptrdiff_t size = several ? pt_load16(at + 6, false) : only.size;
 
-		if (several)
-			shape = sampler->shapes[id % PT_SHAPES];
-
-		/* With one shape, finding the next record need not wait for this one's size. */
-		ptrdiff_t size = pt_load16((several ? at : (const uint8_t *)&shape.header) + 6, false);
-
-		if ((pt_load64(at, false) & header_word(UINT32_MAX, UINT16_MAX)) != shape.header ||
-		    (several && id != shape.id) || size > end - at || !size)
+		if ((pt_load64(at, false) & header_word(UINT32_MAX, UINT16_MAX)) != shape->header ||
+		    (several && (id != shape->id || size > end - at)) || !size)
 			break;
 
 		uint64_t time = pt_load64(at + fields + 16, false);
@@ -141,17 +144,21 @@ static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sam
 		if (time > limit || time < latest)
 			break;
 		record->time = latest = time;
-		record->type = PMUTRACE_RECORD_SAMPLE;
+		/* Neighbouring members are stored together. */
+		memcpy(MEMBER(record, type), &shape->kind, sizeof(shape->kind));
 		record->flags = pt_mode_flags(pt_load16(at + 4, false));
-		record->event = shape.event;
-		record->buffer = 0;
-		record->cpu = shape.cpu_at ? (int32_t)pt_load32(at + shape.cpu_at, false) : cpu;
-		record->pid = (int32_t)pt_load32(at + fields + 8, false);
-		record->tid = (int32_t)pt_load32(at + fields + 12, false);
+		memcpy(MEMBER(record, buffer), MEMBER(&blank, buffer), 8);
+		memcpy(MEMBER(record, pid), at + fields + 8, 8);
 		record->data = record->detail = NULL;
-		record->period = shape.period_at ? pt_load64(at + shape.period_at, false) : shape.period;
+		record->period = shape->period;
 		record->ip = pt_load64(at + fields, false);
 		record->data_size = record->reserved = 0;
+		if (shape->period_at | shape->cpu_at) {
+			if (shape->period_at)
+				record->period = pt_load64(at + shape->period_at, false);
+			if (shape->cpu_at)
+				record->cpu = (int32_t)pt_load32(at + shape->cpu_at, false);
+		}
 		at += size;
 	}
 	ring->tail += at - (ring->data + start);

@@ -38,7 +38,11 @@ struct pt_shape {
 	uint64_t header;
 	uint64_t id;
 	uint64_t period;
-	uint32_t event;
+	struct {
+		uint16_t type, flags;
+		uint32_t event;
+	} kind; /* as these lie in a record */
+	uint32_t size;
 	uint16_t period_at, cpu_at; /* 0 if absent */
 };
 #define PT_SHAPES 64

@@ -284,7 +284,7 @@ class InstalledPerf(Reading):
                     [(sample["cpu"], sample["time"]) for sample in samples],
                 )
                 self.assertRegex(lines[0][4], r"filename=\S*/dd ")
-                writes = [line for line in lines if re.search(r"count=(77|0x0*4d)$", line[4])]
+                writes = [line for line in lines if re.search(r"count=(77|0x0*4d)\b", line[4])]
                 self.assertEqual(len(writes), 300)
                 self.assertEqual(
                     text(self.read("trace.dat")[1]["clock"]), "mono" if version == 7 else "perf"

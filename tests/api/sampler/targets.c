@@ -72,9 +72,10 @@ TEST(a_cpu_list_limits_a_task_to_what_it_does_there)
 		test_skip("needs two CPUs");
 
 	struct pmutrace_sampler *sampler = sampling_start(
-		"page-faults:u", SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1,
-						 .target = TARGET_OF(.tids = &self, .tid_count = 1,
-								     .cpus = test_format("%d", cpu))));
+		"page-faults:u",
+		SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1,
+				.target = TARGET_OF(.tids = &self, .tid_count = 1,
+						    .cpus = test_format("%d", cpu))));
 
 	region_touch(region, 0, 100);
 	move_to_cpu(1);
@@ -87,11 +88,12 @@ TEST(a_cpu_list_limits_a_task_to_what_it_does_there)
 static const struct pmutrace_record_map *map_at(const struct drained *all, int32_t pid,
 						uint64_t address, uint64_t time)
 {
-	drained_for_each(record, all) {
+	drained_for_each(record, all)
+	{
 		const struct pmutrace_record_map *map = record->detail;
 
-		if (record->type == PMUTRACE_RECORD_MAP && record->pid == pid && record->time <= time &&
-		    address - map->start < map->length)
+		if (record->type == PMUTRACE_RECORD_MAP && record->pid == pid &&
+		    record->time <= time && address - map->start < map->length)
 			return map;
 	}
 	return NULL;
@@ -119,7 +121,8 @@ TEST(a_command_is_sampled_from_its_exec_with_every_mapping)
 	struct drained all = { 0 };
 
 	ck_ok(sampling_try("page-faults:u",
-			   SAMPLER_OPTIONS(.flags = SIDE_BAND, .period = 1, .target = target), &sampler));
+			   SAMPLER_OPTIONS(.flags = SIDE_BAND, .period = 1, .target = target),
+			   &sampler));
 	ck_ok(pmutrace_sampler_start(sampler, &test_error));
 	ck_ok(pmutrace_target_release(target, &test_error));
 	drain(pmutrace_sampler_reader(sampler), 64, &all);
@@ -132,7 +135,8 @@ TEST(a_command_is_sampled_from_its_exec_with_every_mapping)
 	ck_assert_str_eq(((const struct pmutrace_record_task *)first->detail)->name, "sh");
 	ck_assert(status == 3 && all.of_type[PMUTRACE_RECORD_SAMPLE] > 10);
 	ck_assert_uint_eq(all.of_type[PMUTRACE_RECORD_EXIT], all.of_type[PMUTRACE_RECORD_FORK] + 1);
-	drained_for_each(record, &all) {
+	drained_for_each(record, &all)
+	{
 		if (record->type == PMUTRACE_RECORD_SAMPLE && record->pid == pid)
 			ck_assert(map_at(&all, pid, record->ip, record->time));
 		if (record->type == PMUTRACE_RECORD_MAP &&
@@ -161,11 +165,11 @@ TEST(a_running_task_is_described_before_its_samples)
 	ck_ok(pmutrace_reader_task_name(reader, getpid(), &name, &test_error));
 	ck_assert_str_eq(name, "a) b\nc");
 	ck_assert_int_eq(all.records->type, PMUTRACE_RECORD_NAME);
-	drained_for_each(record, &all)
-		if (record->type == PMUTRACE_RECORD_SAMPLE)
-			ck_assert(map_at(&all, getpid(), record->ip, record->time));
+	drained_for_each(record, &all) if (record->type == PMUTRACE_RECORD_SAMPLE)
+		ck_assert(map_at(&all, getpid(), record->ip, record->time));
 
-	const struct pmutrace_record_map *own = map_at(&all, getpid(), (uintptr_t)touch_all, UINT64_MAX);
+	const struct pmutrace_record_map *own =
+		map_at(&all, getpid(), (uintptr_t)touch_all, UINT64_MAX);
 	size_t at = (uintptr_t)touch_all - own->start + own->offset;
 
 	ck_contains(own->path, "api-sampler");
@@ -229,7 +233,8 @@ TEST(filtered_samples_are_counted_apart_from_lost_ones)
 
 	struct pmutrace_sampler_totals totals = sampling_finish(sampler, &all);
 
-	ck_assert(totals.samples == 250 && drained_in(&all, region, 0) == 250 && !totals.lost);
+	ck_assert_uint_eq(totals.samples, 250);
+	ck_assert(drained_in(&all, region, 0) == 250 && !totals.lost);
 	ck_assert(totals.filtered >= 750 && totals.filtered < 800);
 	drained_free(&all);
 }
@@ -246,8 +251,9 @@ TEST(a_user_is_sampled_with_later_tasks_and_without_other_users)
 	struct region region = region_new(300);
 	struct drained all = { 0 };
 	struct pmutrace_sampler *sampler = sampling_start(
-		"page-faults:u", SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1,
-						 .target = TARGET_OF(.user = test_format("%u", own_user()))));
+		"page-faults:u",
+		SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1,
+				.target = TARGET_OF(.user = test_format("%u", own_user()))));
 	struct worker worker = worker_new(own_user(), touch_as_family, region);
 
 	worker_go(worker);
@@ -255,7 +261,8 @@ TEST(a_user_is_sampled_with_later_tasks_and_without_other_users)
 	worker_wait(worker);
 	ck_assert_uint_ge(sampling_finish(sampler, &all).filtered, 300);
 	ck_assert_uint_eq(drained_in(&all, region, getpid()), 0);
-	/* The kernel skips a filter, and drops the sample, while anyone reads a BPF map on its CPU. */
+	/* The kernel skips a filter, and drops the sample, while anyone reads a BPF map on its CPU.
+	 */
 	ck_assert(drained_in(&all, region, 0) > 290 && drained_in(&all, region, 0) <= 300);
 	drained_free(&all);
 }
@@ -285,8 +292,7 @@ TEST(a_users_tracepoint_samples_are_those_of_the_tracepoint)
 				    &test_error));
 	ck_contains(event.format, "name: sys_enter_getpgid");
 	ck_assert_uint_eq(sampling_finish(sampler, &all).samples, 20);
-	drained_for_each(record, &all)
-		ck_assert(record->tid == worker.pid && record->period == 1);
+	drained_for_each(record, &all) ck_assert(record->tid == worker.pid && record->period == 1);
 	drained_free(&all);
 }
 
@@ -297,7 +303,11 @@ static void *do_nothing(void *data)
 
 static void churn(struct region region)
 {
-	for (pthread_t thread;; usleep(200)) {
+	/* An emulated machine is so slow that the tasks would leave it no time for anything else.
+	 */
+	int pause_us = getenv("PMUTRACE_GUEST") ? 20000 : 100;
+
+	for (pthread_t thread;; usleep(pause_us)) {
 		pthread_create(&thread, NULL, do_nothing, NULL);
 		pthread_join(thread, NULL);
 		if (!fork())
@@ -310,11 +320,16 @@ static const bool by_user[] = { true, false };
 
 TEST_EACH(a_group_opens_every_time_while_tasks_come_and_go, by_user)
 {
-	struct worker worker = worker_new(by_user[_i] ? own_user() : 0, churn, (struct region){ 0 });
+	struct worker worker =
+		worker_new(by_user[_i] ? own_user() : 0, churn, (struct region){ 0 });
+	int opens = getenv("PMUTRACE_GUEST") && !getenv("PMUTRACE_TEST_SLOW") ? 5 : 100;
+	/* The first open and the last close of a software event patch the kernel's code. */
+	struct pmutrace_sampler *keeper =
+		sampling_start("page-faults:u,minor-faults:u", SAMPLER_OPTIONS(.ring_size = 1));
 	uint64_t samples = 0;
 
 	worker_go(worker);
-	for (int i = 0; i < 100; i++) {
+	for (int i = 1; i <= opens; i++) {
 		struct pmutrace_target *target =
 			by_user[_i] ? TARGET_OF(.user = test_format("%u", own_user())) :
 				      TARGET_OF(.pids = &worker.pid, .pid_count = 1);
@@ -323,11 +338,12 @@ TEST_EACH(a_group_opens_every_time_while_tasks_come_and_go, by_user)
 			SAMPLER_OPTIONS(.period = 1, .target = target, .ring_size = 16384));
 		struct drained all = { 0 };
 
-		if (i == 99 && !samples)
+		if (i == opens && !samples)
 			drain_once(pmutrace_sampler_reader(sampler), 1, 5000, &all);
 		samples += sampling_finish(sampler, &all).samples;
 		drained_free(&all);
 	}
 	ck_assert_uint_gt(samples, 0);
+	pmutrace_sampler_free(keeper);
 	kill(worker.pid, SIGKILL);
 }
