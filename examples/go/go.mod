@@ -1,0 +1,3 @@
+module pmutrace/example
+
+go 1.19

@@ -1,0 +1,206 @@
+"""Loading the library, calling it, and owning its handles."""
+
+import ctypes
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from . import errors
+
+SHORT_BUFFER = -8
+TYPES: dict[str, Any] = {
+    "-": None,
+    "i": ctypes.c_int32,
+    "u": ctypes.c_uint32,
+    "l": ctypes.c_int64,
+    "L": ctypes.c_uint64,
+    "z": ctypes.c_size_t,
+    "s": ctypes.c_char_p,
+    "p": ctypes.c_void_p,
+}
+# The result, then the arguments.
+SIGNATURES = {
+    "catalog_add": "ipsp",
+    "context_free": "-p",
+    "context_new": "ippp",
+    "counters_free": "-p",
+    "counters_open": "ipppp",
+    "counters_read_by": "ipupzzpp",
+    "counters_reason": "ppz",
+    "counters_reset": "ipp",
+    "counters_start": "ipp",
+    "counters_stop": "ipp",
+    "error_cause": "pp",
+    "error_code": "ip",
+    "error_describe": "sp",
+    "error_errno": "ip",
+    "error_free": "-p",
+    "error_hint": "sp",
+    "error_message": "sp",
+    "error_position": "lp",
+    "events_free": "-p",
+    "events_resolve": "ipsppp",
+    "field_bytes": "ippppp",
+    "field_bytes_column": "ippzzpppp",
+    "field_integer": "ippzpp",
+    "field_integer_column": "ippzzzppp",
+    "metrics_count": "zp",
+    "metrics_define": "ippzp",
+    "metrics_evaluate": "ippzzpzzp",
+    "metrics_events": "pp",
+    "metrics_free": "-p",
+    "metrics_resolve": "ipsppp",
+    "profile_export": "ipspp",
+    "profile_free": "-p",
+    "profile_import": "ippipp",
+    "profile_new": "ipppp",
+    "profile_summary": "ippzp",
+    "reader_at_end": "ip",
+    "reader_copy": "ipspp",
+    "reader_damage": "ppu",
+    "reader_event": "ipupzp",
+    "reader_events": "ippzzpp",
+    "reader_fields": "ipupzzpp",
+    "reader_find_event": "ipspp",
+    "reader_find_field": "ipuspp",
+    "reader_free": "-p",
+    "reader_open": "ipsppp",
+    "reader_read": "ippzzipp",
+    "reader_select": "ippp",
+    "reader_task_name": "ipipp",
+    "reader_totals": "ippzp",
+    "sampler_free": "-p",
+    "sampler_open": "ipppp",
+    "sampler_reader": "pp",
+    "sampler_start": "ipp",
+    "sampler_stop": "ipp",
+    "target_free": "-p",
+    "target_new": "ipppp",
+    "target_release": "ipp",
+    "target_wait": "ipipp",
+    "version": "s",
+}
+
+Path = str | os.PathLike[str]
+H = TypeVar("H", bound="Handle")
+Row = TypeVar("Row", bound=ctypes.Structure)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    name = os.environ.get("PMUTRACE_LIBRARY", "libpmutrace.so.1")
+    try:
+        return ctypes.CDLL(name)
+    except OSError as cause:
+        error = errors.NotFoundError(f"{cause}\ninstall libpmutrace, or set PMUTRACE_LIBRARY")
+        error.code = -4
+        error.message, error.remedy = str(error).rsplit("\n", 1)
+        raise error from cause
+
+
+@functools.cache
+def function(name: str) -> Callable[..., Any]:
+    found = library()[f"pmutrace_{name}"]
+    found.restype, *found.argtypes = (TYPES[letter] for letter in SIGNATURES[name])
+    return found
+
+
+def version() -> str:
+    """The version of the library that is loaded."""
+    return decode(function("version")())
+
+
+def encode(text: Path | None) -> bytes | None:
+    if text is None:
+        return None
+    encoded = os.fsencode(text)
+    if b"\0" in encoded:  # C would silently see only what comes before it
+        raise ValueError(f"{text!r} contains a NUL")
+    return encoded
+
+
+def decode(text: bytes | None) -> str:
+    return (text or b"").decode(errors="backslashreplace")
+
+
+def texts(items: "list[str | None]") -> "ctypes.Array[ctypes.c_char_p]":
+    return (ctypes.c_char_p * len(items))(*map(encode, items))
+
+
+def exception(pointer: int | None) -> errors.Error | None:
+    """A copy of an error of the library, with its causes."""
+    if not pointer:
+        return None
+    code = function("error_code")(pointer)
+    error = errors.BY_CODE.get(code, errors.Error)(decode(function("error_describe")(pointer)))
+    error.code = code
+    error.message = decode(function("error_message")(pointer))
+    error.remedy = decode(function("error_hint")(pointer))
+    error.errno = function("error_errno")(pointer) or None
+    position = function("error_position")(pointer)
+    error.position = position if position >= 0 else None
+    error.__cause__ = exception(function("error_cause")(pointer))
+    return error
+
+
+def call(name: str, *arguments: object, allow: int = 0) -> int:
+    """Call a function that takes an error last. Raise it, unless its code is the allowed one."""
+    pointer = ctypes.c_void_p()
+    plain = (each.pointer if isinstance(each, Handle) else each for each in arguments)
+    status: int = function(name)(*plain, ctypes.byref(pointer))
+    if status:
+        error = exception(pointer.value) if status != allow else None
+        function("error_free")(pointer)
+        if error:
+            raise error
+    return status
+
+
+class Handle:
+    """An object of the library. It is freed by close(), at the end of a with block, or by the
+    garbage collector."""
+
+    def __init__(self, maker: str, *arguments: object) -> None:
+        pointer = ctypes.c_void_p()
+        call(maker, *arguments, ctypes.byref(pointer))
+        self._pointer = pointer.value
+        # Calls release the GIL, and a handle may be used by only one thread at a time.
+        self._lock = threading.RLock()
+        self._free = weakref.finalize(self, function(f"{maker.split('_')[0]}_free"), pointer.value)
+
+    @property
+    def pointer(self) -> int | None:
+        """The C handle, for calling the library directly."""
+        if not self._free.alive:
+            raise ValueError(f"this {type(self).__name__} is closed")
+        return self._pointer
+
+    def _call(self, name: str, *arguments: object, allow: int = 0) -> int:
+        with self._lock:
+            return call(name, self, *arguments, allow=allow)
+
+    def _row(self, name: str, kind: type[Row], *arguments: object) -> Row:
+        row = kind()
+        self._call(name, *arguments, ctypes.byref(row), ctypes.sizeof(row))
+        return row
+
+    def _rows(self, name: str, kind: type[Row], *arguments: object) -> "ctypes.Array[Row]":
+        count = ctypes.c_size_t(16)
+        while True:
+            rows = (kind * count.value)()
+            place = (rows, ctypes.sizeof(kind), len(rows), ctypes.byref(count))
+            if not self._call(name, *arguments, *place, allow=SHORT_BUFFER):
+                return (kind * count.value).from_buffer(rows)
+
+    def close(self) -> None:
+        with self._lock:
+            self._free()
+
+    def __enter__(self: H) -> H:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

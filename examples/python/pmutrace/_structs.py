@@ -1,0 +1,253 @@
+"""The library's structs. Each class has the C name in CamelCase, without the prefix."""
+
+import ctypes
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+U16 = Annotated[int, ctypes.c_uint16]
+U32 = Annotated[int, ctypes.c_uint32]
+I32 = Annotated[int, ctypes.c_int32]
+U64 = Annotated[int, ctypes.c_uint64]
+Size = Annotated[int, ctypes.c_size_t]
+Double = Annotated[float, ctypes.c_double]
+Text = Annotated[bytes | None, ctypes.c_char_p]
+Pointer = Annotated[int | None, ctypes.c_void_p]
+Texts = Annotated[Any, ctypes.POINTER(ctypes.c_char_p)]
+Integers = Annotated[Any, ctypes.POINTER(ctypes.c_int32)]
+
+S = TypeVar("S", bound=ctypes.Structure)
+
+
+def struct(cls: type[S]) -> type[S]:
+    hints = get_type_hints(cls, include_extras=True)
+    cls._fields_ = [(name, hint.__metadata__[0]) for name, hint in hints.items()]
+    return cls
+
+
+def options(cls: type[S], **fields: object) -> "ctypes._CArgObject":
+    """A pointer to options that start with their size."""
+    return ctypes.byref(cls(size=ctypes.sizeof(cls), **fields))
+
+
+@struct
+class ContextOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    sysfs_root: Text
+    cpuid: Text
+    log: Pointer
+    log_data: Pointer
+
+
+@struct
+class TargetOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    pids: Integers
+    tids: Integers
+    pid_count: U32
+    tid_count: U32
+    command: Texts
+    cgroup: Text
+    user: Text
+    cpus: Text
+
+
+@struct
+class CountersOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+
+
+@struct
+class Count(ctypes.Structure):
+    raw: U64
+    estimate: U64
+    value: Double
+    enabled_ns: U64
+    running_ns: U64
+    status: U32
+    flags: U32
+    event: U32
+    cpu: I32
+    pid: I32
+    tid: I32
+    socket: I32
+    core: I32
+    sources: U32
+    reserved: U32
+    cgroup_id: U64
+    name: Text
+    unit: Text
+    owner: Text
+
+
+@struct
+class MetricInfo(ctypes.Structure):
+    name: Text
+    pmu: Text
+    expression: Text
+    threshold: Text
+    groups: Text
+    constraint: Text
+    unit: Text
+    description: Text
+    source: Text
+    scale: Double
+    level: U32
+    reserved: U32
+
+
+@struct
+class MetricsOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+    events: Text
+    modifiers: Text
+    topdown_level: U32
+    reserved: U32
+
+
+@struct
+class MetricValue(ctypes.Structure):
+    value: Double
+    scale: Double
+    status: U32
+    threshold: U32
+    name: Text
+    pmu: Text
+    unit: Text
+    missing: Text
+
+
+@struct
+class ReaderOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    threads: U32
+    reserved: U32
+
+
+@struct
+class Selection(ctypes.Structure):
+    size: U32
+    flags: U32
+    start: U64
+    end: U64
+    cpus: Integers
+    cpu_count: Size
+    buffers: Texts
+    buffer_count: Size
+    events: Texts
+    event_count: Size
+
+
+@struct
+class Record(ctypes.Structure):
+    time: U64
+    type: U16
+    flags: U16
+    event: U32
+    buffer: U32
+    cpu: I32
+    pid: I32
+    tid: I32
+    data: Pointer
+    detail: Pointer
+    period: U64
+    ip: U64
+    data_size: U32
+    reserved: U32
+
+
+@struct
+class SourceEvent(ctypes.Structure):
+    name: Text
+    system: Text
+    format: Text
+    unit: Text
+    scale: Double
+    period: U64
+    frequency: U64
+    event: U32
+    attr_size: U32
+
+
+@struct
+class SourceTotals(ctypes.Structure):
+    lost: U64
+    uncounted_losses: U64
+    filtered: U64
+    throttled: U64
+
+
+@struct
+class FieldInfo(ctypes.Structure):
+    name: Text
+    declaration: Text
+    type: U32
+    flags: U32
+    offset: U32
+    size: U32
+    element_size: U32
+    reserved: U32
+
+
+@struct
+class WriterOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    version: U32
+    compression: U32
+    threads: U32
+    reserved: U32
+    job: Pointer
+
+
+@struct
+class SamplerOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+    filter: Pointer
+    period: U64
+    frequency_hz: U64
+    ring_size: U64
+    stack: U32
+    user_stack_size: U32
+
+
+@struct
+class ProfileOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    title: Text
+
+
+@struct
+class ImportOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    symfs: Text
+    job: Pointer
+
+
+@struct
+class ExportOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    format: U32
+    reserved: U32
+    event: Text
+    job: Pointer
+
+
+@struct
+class ProfileSummary(ctypes.Structure):
+    samples: U64
+    lost: U64
+    unnamed: U64
+    cut_short: U64
+    throttled: U64
+    text: Text

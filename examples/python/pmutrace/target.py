@@ -1,0 +1,62 @@
+"""What is measured."""
+
+import ctypes
+import time
+from collections.abc import Sequence
+
+from . import _structs as c
+from ._library import Handle, Path, encode, texts
+
+CHILDREN, NO_CHILDREN, MACHINE = 1, 2, 4
+
+
+class Target(Handle):
+    """Tasks or CPUs to measure; with no arguments, the calling thread.
+
+    A pid or tid of 0 is the caller's own. A command is held before its exec until wait().
+    children says whether tasks that start later are included; by default they are for processes
+    and commands, and not for threads.
+    """
+
+    def __init__(
+        self,
+        *,
+        pids: Sequence[int] = (),
+        tids: Sequence[int] = (),
+        command: Sequence[str] | None = None,
+        cgroup: Path | None = None,
+        user: str | None = None,
+        cpus: str | None = None,
+        machine: bool = False,
+        children: bool | None = None,
+    ) -> None:
+        if isinstance(command, str):
+            raise TypeError("command must be a list of words")
+        if not all(0 <= task < 2**31 for task in [*pids, *tids]):
+            raise ValueError("a pid or tid is out of range")
+        options = c.options(
+            c.TargetOptions,
+            flags={None: 0, True: CHILDREN, False: NO_CHILDREN}[children] | machine * MACHINE,
+            pids=(ctypes.c_int32 * len(pids))(*pids) if pids else None,
+            tids=(ctypes.c_int32 * len(tids))(*tids) if tids else None,
+            pid_count=len(pids),
+            tid_count=len(tids),
+            command=None if command is None else texts([*command, None]),
+            cgroup=encode(cgroup),
+            user=encode(user),
+            cpus=encode(cpus),
+        )
+        super().__init__("target_new", None, options)
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        """Let a command run, and return its exit status; None if the seconds pass first."""
+        self._call("target_release")
+        end = time.monotonic() + (float("inf") if timeout is None else timeout)
+        status = ctypes.c_int32()
+        while True:
+            left = max(0.0, end - time.monotonic())
+            self._call("target_wait", int(min(left, 1.0) * 1000), ctypes.byref(status))
+            if status.value >= 0:
+                return status.value
+            if not left:
+                return None
