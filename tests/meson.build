@@ -32,6 +32,8 @@ foreach file : run_command(sources_in, 'programs/test_*.py', check: true).stdout
     depends: test_needs)
 endforeach
 
+subdir('host')
+
 if get_option('fuzz')
   foreach file : run_command(sources_in, 'fuzz/*.c', check: true).stdout().split()
     executable('fuzz-' + fs.stem(file), file, dependencies: internal_dep,
