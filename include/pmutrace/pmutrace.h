@@ -17,6 +17,7 @@
 #include <pmutrace/profile.h>
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>
+#include <pmutrace/render.h>
 #include <pmutrace/sampler.h>
 #include <pmutrace/source.h>
 #include <pmutrace/tally.h>

@@ -164,7 +164,9 @@ PT_EXPORT int pmutrace_writer_append(struct pmutrace_writer *writer,
 	struct pmutrace_record ours;
 
 	PT_REQUIRE(error, writer && record);
-	PT_REQUIRE(error, !value_count || (values && value_size >= sizeof(*values)));
+	PT_REQUIRE(error, !value_count || values);
+	if (value_count)
+		PT_TRY(pt_row_check(value_size, error));
 	PT_TRY(pt_record_size_check(record_size, error));
 	pt_row_copy(&ours, sizeof(ours), 0, record, record_size);
 

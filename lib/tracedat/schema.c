@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/ascii.h"
+#include "base/sized.h"
 #include "base/intern.h"
 
 #define COMMON_FIELDS 4
@@ -217,8 +218,10 @@ int pt_schema_encode(const struct pt_event_format *format, int32_t tid, const vo
 	pt_store32(data + 4, tid, false);
 	for (size_t i = 0; i < value_count; i++) {
 		const struct pt_field *field = &format->fields[COMMON_FIELDS + i];
-		const struct pmutrace_writer_value *value =
-			(const void *)((const char *)values + i * value_size);
+		struct pmutrace_writer_value given, *value = &given;
+
+		pt_row_copy(value, sizeof(*value), 0, (const char *)values + i * value_size,
+			    value_size);
 
 		PT_TRY(field->info.type == PMUTRACE_FIELD_INTEGER ?
 			       put_integer(field, value->integer, data, err) :

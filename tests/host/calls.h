@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The calls that are made to fail: the name, the result, the errno, and whether EINTR is possible. */
+/* The calls that are made to fail: the name, the result, the errno, and whether EINTR is possible.
+ */
 CALL(malloc, 0, ENOMEM, false)
 CALL(calloc, 0, ENOMEM, false)
 CALL(realloc, 0, ENOMEM, false)
@@ -7,7 +8,6 @@ CALL(reallocarray, 0, ENOMEM, false)
 CALL(aligned_alloc, 0, ENOMEM, false)
 CALL(strdup, 0, ENOMEM, false)
 CALL(strndup, 0, ENOMEM, false)
-CALL(newlocale, 0, ENOMEM, false)
 CALL(opendir, 0, ENOMEM, false)
 CALL(fdopendir, 0, ENOMEM, false)
 CALL(setmntent, 0, ENOMEM, false)

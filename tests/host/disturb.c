@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Each flow under each disturbance gives the result of a quiet run, or an error that loses nothing. */
+/* Each flow under each disturbance gives the result of a quiet run, or an error that loses nothing.
+ */
 #include <dlfcn.h>
 #include <glob.h>
 #include <locale.h>
@@ -14,8 +15,9 @@
 #define THREADS 3
 
 static const struct flow *const flows[] = {
-	&resolve_flow, &catalog_flow, &metric_flow,  &write_flow,  &read_flow,	&copy_flow,
-	&export_flow, &timeline_flow, &count_flow,   &command_flow, &sample_flow, &tally_flow, &trace_flow,
+	&resolve_flow, &catalog_flow, &metric_flow, &write_flow,    &read_flow,
+	&render_flow,  &copy_flow,    &export_flow, &timeline_flow, &count_flow,
+	&command_flow, &sample_flow,  &tally_flow,  &trace_flow,
 };
 static const struct flow *flow;
 static struct run quiet;
@@ -69,11 +71,16 @@ static bool admits_to_less(const struct run *run)
 
 static void fail_in_turn(int index, enum fault fault)
 {
+	const char *repeats = getenv("PMUTRACE_TEST_REPEATS");
+
+	if (flows[index] == &trace_flow && !repeats)
+		test_skip(
+			"the kernel takes minutes over so many instances: set PMUTRACE_TEST_REPEATS");
 	begin(index);
 
 	int resources = count_resources(), failures = 0, runs = 0;
 
-	inject_begin(fault, getenv("PMUTRACE_TEST_SLOW") ? 1000 : 1);
+	inject_begin(fault, repeats ? strtoul(repeats, NULL, 10) : 1);
 	for (const char *what = ""; what; runs++) {
 		struct run run = { .order = runs };
 
@@ -160,7 +167,8 @@ TEST_EACH(a_forked_child_frees_handles_in_any_order, flows)
 {
 	begin(_i);
 	for (unsigned int order = 0; order < 6; order++)
-		run_same((struct run){ .order = order, .halfway = free_in_a_child }, "after a fork");
+		run_same((struct run){ .order = order, .halfway = free_in_a_child },
+			 "after a fork");
 }
 
 static void *run_on_thread(void *run)

@@ -109,6 +109,23 @@ static void read_trace(struct run *run)
 	describe(run, reader);
 }
 
+static void render(struct run *run)
+{
+	ROWS(record, records, BATCH);
+	const char *text;
+	size_t n;
+
+	MAKE(reader, reader, pmutrace_reader_open, NULL, "trace.dat", NULL);
+	TRY(pmutrace_reader_read, reader, ROOM(records), BATCH, 0, &n);
+	for (uint32_t style = !PT_HAVE_TRACEEVENT; style <= PMUTRACE_RENDER_JSON; style++) {
+		MAKE(renderer, renderer, pmutrace_renderer_new, reader,
+		     OPTIONS(renderer_options, .style = style));
+		TRY(pmutrace_renderer_render, renderer, ROOM(records), n, &text, NULL);
+		note_text(run, text);
+	}
+	flow_halfway(run);
+}
+
 static void copy(struct run *run)
 {
 	const uint32_t packings[] = {
@@ -178,6 +195,7 @@ static void timeline(struct run *run)
 
 const struct flow write_flow = { "write", make_nothing, write_trace };
 const struct flow read_flow = { "read", make_trace, read_trace };
+const struct flow render_flow = { "render", make_trace, render };
 const struct flow copy_flow = { "copy", make_trace, copy };
 const struct flow export_flow = { "export", make_recording, export };
 const struct flow timeline_flow = { "timeline", make_trace, timeline };

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The library's main flows, written once so that they can be run under every kind of disturbance. */
+/* The library's main flows, written once so that they can be run under every kind of disturbance.
+ */
 #pragma once
 
 #include <pmutrace/pmutrace.h>
@@ -11,7 +12,8 @@
 
 enum sizes {
 	SIZES_SAME,
-	SIZES_OLDER, /* rows lack their last 8 bytes; options end after the last field that is set */
+	SIZES_OLDER, /* rows lack their last 8 bytes; options end after the last field that is set
+		      */
 	SIZES_NEWER, /* both have a tail of zeros */
 	SIZES_UNKNOWN, /* one of the options has a tail that is not zero */
 };
@@ -47,7 +49,7 @@ struct flow {
 };
 
 extern const struct flow resolve_flow, catalog_flow, metric_flow;
-extern const struct flow write_flow, read_flow, copy_flow, export_flow, timeline_flow;
+extern const struct flow write_flow, read_flow, render_flow, copy_flow, export_flow, timeline_flow;
 extern const struct flow count_flow, command_flow, sample_flow, tally_flow, trace_flow;
 
 /* Run a flow, free its handles, and check that it left no file but whole outputs. */
@@ -64,13 +66,14 @@ void flow_release(struct run *run);
 			return;                                     \
 	} while (0)
 /* Declare a handle, and make it. */
-#define MAKE(kind, name, function, ...)   \
+#define MAKE(kind, name, function, ...)      \
 	struct pmutrace_##kind *name = NULL; \
 	TRY(function, __VA_ARGS__, &name);   \
 	flow_own(run, name, release_##kind)
-#define HANDLES(X)                                                                             \
-	X(context) X(events) X(listing) X(metrics) X(target) X(counters) X(filter) X(sampler) \
-	X(tally) X(tracer) X(marks) X(reader) X(writer) X(profile) X(job)
+#define HANDLES(X)                                                                          \
+	X(context)                                                                          \
+	X(events) X(listing) X(metrics) X(target) X(counters) X(filter) X(sampler) X(tally) \
+		X(tracer) X(marks) X(reader) X(writer) X(profile) X(job) X(renderer)
 #define RELEASE(kind)                               \
 	static inline void release_##kind(void *it) \
 	{                                           \
@@ -88,7 +91,7 @@ const void *flow_given(struct run *run, const void *row, size_t size);
 size_t flow_given_size(struct run *run, const void *row, size_t size);
 
 /* Declare room for rows that the library writes. Pass it with ROOM(), and read it with ROW(). */
-#define ROWS(kind, name, count)                                                   \
+#define ROWS(kind, name, count)                                                  \
 	size_t name##_size = flow_row_size(run, sizeof(struct pmutrace_##kind)); \
 	struct pmutrace_##kind *name = flow_rows(run, name##_size, count)
 #define ROOM(name) name, name##_size
