@@ -128,14 +128,24 @@ int pt_trace_user_stack(struct pt_trace_step *step, struct pmutrace_error **err)
 	return 0;
 }
 
-void pt_trace_settle(struct pt_trace_timeline *timeline, struct pt_stack_wish *wish)
+/* All events share one track, so that a task has only one. The innermost frame tells them apart. */
+static void add_sample(struct pt_trace_timeline *timeline, const struct pt_stack_wish *wish)
 {
 	struct pmutrace_profile *profile = timeline->profile;
+	uint32_t name = pt_profile_format(profile, "[%s]", pt_string_at(profile, wish->event_name));
+	struct pt_stack_frame frame = { .function = pt_profile_function(profile, name, 0, 0),
+					.category = PT_CATEGORY_TRACE };
+	uint32_t event = pt_profile_event(profile, pt_profile_string(profile, "stacks"),
+					  PMUTRACE_WEIGHT_COUNT);
 
-	if (wish->whole)
-		pt_profile_sample(
-			profile, pt_trace_thread(timeline, wish->task, wish->time),
-			pt_profile_event(profile, wish->event_name, PMUTRACE_WEIGHT_COUNT),
-			wish->time, wish->whole, 1);
+	pt_profile_sample(
+		profile, pt_trace_thread(timeline, wish->task, wish->time), event, wish->time,
+		pt_profile_push(profile, wish->whole, pt_profile_frame(profile, &frame)), 1);
+}
+
+void pt_trace_settle(struct pt_trace_timeline *timeline, struct pt_stack_wish *wish)
+{
+	if (wish->whole && !(timeline->import->flags & PMUTRACE_IMPORT_OFF_CPU))
+		add_sample(timeline, wish);
 	*wish = (struct pt_stack_wish){ 0 };
 }

@@ -120,7 +120,7 @@ static int choose_functions(const struct pt_instance *instance, const char *list
 				       "no kernel function that can be traced matches '%.*s'",
 				       (int)length, list);
 		if (rc)
-			return pt_fail_errno(err, -rc, "cannot choose the functions to trace");
+			return pt_fail_errno(err, -rc, "the kernel refuses to trace functions");
 	}
 	return 0;
 }
