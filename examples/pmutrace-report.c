@@ -19,7 +19,7 @@ static const char help[] =
 	"Print the records of a trace.dat or perf.data file in time order, as 'trace-cmd report -N'\n"
 	"does. A cut or damaged file gives the records before the fault, and exit status 1.\n"
 	"\n"
-	"  -i, --input FILE       the file to read (default: trace.dat)\n"
+	"  -i, --input FILE       the file to read, or '-' (default: trace.dat)\n"
 	"  -R, --raw              print fields without print formats\n"
 	"  -j, --json             print one JSON object for each record, or for --info\n"
 	"      --info             describe the file instead\n"
@@ -204,6 +204,8 @@ static void take_options(int argc, char **argv)
 		cli_usage("only one file may be given");
 	if (optind < argc)
 		asked.path = argv[optind];
+	if (asked.path && !strcmp(asked.path, "-"))
+		asked.path = "/dev/stdin";
 	if (asked.raw + asked.dump + (asked.json || asked.info) > 1)
 		cli_usage("--raw and --dump go with no other kind of output");
 }

@@ -460,6 +460,24 @@ static struct pt_node take_number(struct pt_parser *parser)
 			!token.is_unsigned && !(token.number >> (8 * size - 1)));
 }
 
+/* Statements are not run. What matters is which fields they would have shown. */
+static struct pt_node skip_block(struct pt_parser *parser)
+{
+	struct pt_lexer *lexer = &parser->lexer;
+	uint64_t fields = 0;
+
+	for (size_t open = 1; open && lexer->kind != PT_TOKEN_END;) {
+		open += pt_lexer_is(lexer, "{") - pt_lexer_is(lexer, "}");
+		if (!pt_lexer_take(lexer, "REC"))
+			pt_lexer_next(lexer);
+		else if (pt_lexer_take(lexer, "->"))
+			fields |= take_field(parser).fields;
+		else
+			fields = UINT64_MAX;
+	}
+	return unknown(fields);
+}
+
 static struct pt_node take_primary(struct pt_parser *parser)
 {
 	struct pt_lexer *lexer = &parser->lexer;
@@ -479,7 +497,8 @@ static struct pt_node take_primary(struct pt_parser *parser)
 		return take_field(parser);
 	*lexer = inside;
 
-	struct pt_node node = pt_parse_expression(parser);
+	struct pt_node node =
+		pt_lexer_take(lexer, "{") ? skip_block(parser) : pt_parse_expression(parser);
 
 	pt_lexer_expect(lexer, ")");
 	return node;

@@ -192,6 +192,9 @@ static const char *find_pointer_form(const char *letters, size_t length, struct 
 		{ "%*phC", 0 }, { "%*phD", 0 },	 { "%*phN", 0 },
 	};
 
+	/* The kernel takes these flags in any order. */
+	if (length == 4 && !memcmp(letters, "IScp", length))
+		letters = "ISpc";
 	for (size_t i = 0; i < PT_COUNT(forms); i++) {
 		const char *own = strchr(forms[i].form, 'p') + 1;
 

@@ -112,6 +112,7 @@ static const char *const sound[][2] = {
 	  "7 256" },
 	{ "\"%u %x\", ((u32 *)__get_rel_dynamic_array(pair))[1], __fswab16(REC->port)", "256 201" },
 	{ "\"%d\", REC->zero ? 1 / REC->zero : 0", "0" },
+	{ "\"%d %d\", ({ if (REC->five) { f(); } 1; }), REC->five", "? 5" },
 	{ "\"page=%p pfn=%d\", (struct page *)vmemmap_base + REC->five, REC->five",
 	  "page=? pfn=5" },
 };
@@ -173,7 +174,7 @@ static const char *const hostile[][2] = {
 	{ "\"%d %s\", 1", "too few arguments" },
 	{ "\"%s\", __print_flags(REC->absent, \"|\", {1, \"A\"})", "a field that the event lacks" },
 	{ "\"%s\", __print_symbolic(1, {1, \"\\\\\"})", "not plain text" },
-	{ "\"%d\", ({ int x = 1; x; })", "plain C" },
+	{ "\"%d\", ({ int x = REC->five; x; })", "only the kernel has" },
 	{ "\"%d\", (REC->five", "plain C" },
 	{ "\"%u\", jiffies_to_msecs(REC->at)", "only the kernel has" },
 	{ "\"%d", "malformed" },
@@ -224,6 +225,20 @@ TEST_EACH(a_format_past_the_limits_is_refused, repeats)
 
 	ck_contains(text, RAW_START);
 	ck_contains(logged, repeats[_i][2]);
+}
+
+TEST(masks_and_socket_addresses_follow_the_sources_byte_order)
+{
+	for (int order = 0; order < 2; order++) {
+		big_endian = order;
+		long_size = 4;
+		fill_payload();
+		pt_store16(payload + 28, 2, big_endian != PT_HOST_BIG_ENDIAN);
+		memcpy(payload + 30, (uint8_t[]){ 0, 80, 192, 0, 2, 1 }, 6);
+		ck_assert_str_eq(print("\"%s %s %pIScp\", __get_rel_bitmask(pair), "
+				       "__get_rel_cpumask(pair), (struct sockaddr *)&REC->net"),
+				 "00000100,00000007 0-2,40 192.0.2.1:80");
+	}
 }
 
 TEST(a_short_record_shows_what_it_has)
