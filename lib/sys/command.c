@@ -48,13 +48,14 @@ static _Noreturn void run_child(int channel, const char *const *argv, const sigs
 		close(keep.listing);
 	pt_each_number("/proc/self/fd", close_if_private, &keep);
 	sigprocmask(SIG_SETMASK, mask, NULL);
-	if (send(channel, "", 1, MSG_NOSIGNAL) != 1 || PT_RETRY(read(channel, &go, 1)) != 1)
+	if (PT_RETRY(send(channel, "", 1, MSG_NOSIGNAL)) != 1 ||
+	    PT_RETRY(read(channel, &go, 1)) != 1)
 		_exit(125);
 	execvp(argv[0], (char *const *)argv);
 
 	int errnum = errno;
 
-	send(channel, &errnum, sizeof(errnum), MSG_NOSIGNAL);
+	PT_RETRY(send(channel, &errnum, sizeof(errnum), MSG_NOSIGNAL));
 	_exit(errnum == ENOENT ? 127 : 126);
 }
 

@@ -144,9 +144,9 @@ TEST_EACH(a_turkish_locale_changes_nothing, flows)
 	begin(_i);
 	test_write_text("definition", "LC_NUMERIC\ncopy \"tr_TR\"\nEND LC_NUMERIC\n"
 				      "LC_CTYPE\ncopy \"tr_TR\"\nEND LC_CTYPE\n");
-	test_shell("localedef -c -i definition -f ISO-8859-9 ./turkish");
+	test_shell("localedef -c -i definition -f ISO-8859-9 ./tr");
 	setenv("LOCPATH", ".", 1);
-	ck_assert(setlocale(LC_NUMERIC, "turkish") && setlocale(LC_CTYPE, "turkish"));
+	ck_assert(setlocale(LC_NUMERIC, "tr") && setlocale(LC_CTYPE, "tr"));
 	ck_assert_str_eq(test_format("%.1f", 0.5), "0,5");
 	run_same((struct run){ 0 }, "in Turkish");
 }

@@ -20,7 +20,11 @@ static void write_to(struct run *run, const char *path)
 			.time = 1000 + i, .event = event, .buffer = i % 2, .cpu = i % 3, .tid = 7
 		};
 
-		if (i < 6)
+		/* A record that goes in must be whole, since no release has a smaller one. */
+		if (i < 6 && run->sizes == SIZES_OLDER)
+			TRY(pmutrace_writer_append, writer, &record, sizeof(record), GIVEN(&value),
+			    1);
+		else if (i < 6)
 			TRY(pmutrace_writer_append, writer, GIVEN(&record), GIVEN(&value), 1);
 		else
 			TRY(pmutrace_writer_append, writer, &record, sizeof(record), &value,
@@ -111,7 +115,8 @@ static void read_trace(struct run *run)
 
 static void render(struct run *run)
 {
-	ROWS(record, records, BATCH);
+	size_t records_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
+	struct pmutrace_record *records = flow_rows(run, records_size, BATCH);
 	const char *text;
 	size_t n;
 
