@@ -171,6 +171,8 @@ int pt_tracer_new_buffer(struct pmutrace_tracer *tracer, const char *name,
 		pt_instance_free(reader->ctx, &buffer.instance, true);
 		return rc;
 	}
+	if (buffer.function_tracer || (buffer.flags & PMUTRACE_TRACER_STACKS))
+		pt_tracer_want_symbols(tracer);
 	reader->buffers.items[tracer->buffers.count].page_size = getpagesize();
 	tracer->buffers.items[tracer->buffers.count++] = buffer;
 	return 0;

@@ -9,6 +9,9 @@
 #include "sys/procfs.h"
 #include "tracer/tracer.h"
 
+#define MARK_SYMBOL " tracing_mark_write\n"
+#define SYMBOLS_STEP (64 << 10)
+
 /* A section is its text after a size of 4 or 8 bytes, which is known only at the end. */
 static int end_section(struct pt_text *stored, size_t width, struct pmutrace_error **err)
 {
@@ -40,6 +43,59 @@ static int load_file(const struct pmutrace_tracer *tracer, const char *directory
 	return end_section(stored, sizeof(uint32_t), err);
 }
 
+/*
+ * All the symbols take longer to read than the rest of a short recording, and megabytes to store.
+ * With no other addresses in a trace, it needs only the function that readers know marks by.
+ */
+static int load_mark_symbol(struct pt_text *stored, struct pmutrace_error **err)
+{
+	PT_AUTOCLOSE int fd = PT_RETRY(open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	const char *name = NULL;
+
+	while (!name || !strchr(name + strlen(MARK_SYMBOL), '\n')) {
+		size_t from = name ? (size_t)(name - text.data) :
+				     text.size - PT_MIN(text.size, strlen(MARK_SYMBOL));
+
+		if (!pt_text_reserve(&text, SYMBOLS_STEP))
+			return pt_no_memory(err);
+
+		ssize_t got = fd < 0 ? 0 : PT_RETRY(read(fd, text.data + text.size, SYMBOLS_STEP));
+
+		/* Marks are then shown by their address. */
+		if (got <= 0)
+			return 0;
+		text.data[text.size += got] = '\0';
+		name = strstr(text.data + from, MARK_SYMBOL);
+	}
+
+	const char *line = memrchr(text.data, '\n', name - text.data);
+	const char *next = name + strlen(MARK_SYMBOL);
+
+	line = line ? line + 1 : text.data;
+	pt_text_add(stored, &(uint32_t){ 0 }, sizeof(uint32_t));
+	pt_text_add(stored, line, next - line + strcspn(next, " "));
+	pt_text_puts(stored, " t symbols_not_recorded\n");
+	return end_section(stored, sizeof(uint32_t), err);
+}
+
+void pt_tracer_want_symbols(struct pmutrace_tracer *tracer)
+{
+	struct pt_tracing *tracing = tracer->reader.tracing;
+
+	if (tracing && !tracer->has_addresses)
+		tracing->loaded[PT_SECTION_KALLSYMS] = tracing->symbols.parsed = false;
+	tracer->has_addresses = true;
+}
+
+static bool shows_addresses(const char *format)
+{
+	for (const char *at = format; (at = strstr(at, "%p")); at += 2)
+		if (at[2] && strchr("sSfFB", at[2]))
+			return true;
+	return strstr(format, "__probe_");
+}
+
 static int load_names(const struct pmutrace_reader *reader, struct pt_text *stored,
 		      struct pmutrace_error **err)
 {
@@ -63,6 +119,9 @@ static int load(void *source, enum pt_section section, struct pt_text *stored,
 {
 	const struct pmutrace_tracer *tracer = source;
 
+	if (section == PT_SECTION_KALLSYMS && !tracer->has_addresses &&
+	    tracer->use > PT_TRACER_LIVE)
+		return load_mark_symbol(stored, err);
 	if (section == PT_SECTION_KALLSYMS)
 		return load_file(tracer, "/proc", "kallsyms", stored, err);
 	if (section == PT_SECTION_PRINTK)
@@ -78,6 +137,8 @@ int pt_tracer_add_format(struct pmutrace_tracer *tracer, const char *system, con
 
 	snprintf(file, sizeof(file), "events/%s/%s/format", system, name);
 	PT_TRY(pt_instance_read(&tracer->buffers.items[0].instance, file, &text, err));
+	if (strcmp(system, "ftrace") != 0 && shows_addresses(text.data))
+		pt_tracer_want_symbols(tracer);
 	return pt_tracing_add_format(tracer->reader.tracing, system, text.data, text.size, NULL,
 				     err);
 }

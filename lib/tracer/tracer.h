@@ -48,6 +48,7 @@ struct pmutrace_tracer {
 	int tick; /* a timer that makes poll_fd readable while the buffers are far from full */
 	enum pt_tracer_use use;
 	bool follows, follows_tasks, started, running, has_events;
+	bool has_addresses; /* its records need the kernel's symbols */
 	uint64_t names_read_ns;
 
 	/* live.c */
@@ -106,6 +107,8 @@ bool pt_tracer_wait(const struct pmutrace_tracer *tracer, int32_t timeout_ms);
 int pt_tracer_read_headers(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
 int pt_tracer_add_format(struct pmutrace_tracer *tracer, const char *system, const char *name,
 			 struct pmutrace_error **err);
+/* From now on, files get all the kernel's symbols. */
+void pt_tracer_want_symbols(struct pmutrace_tracer *tracer);
 /* Learn the names that the kernel has saved, of which it keeps only the most recent. */
 int pt_tracer_read_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
 /* Learn the present name of one task, if it is still there. */

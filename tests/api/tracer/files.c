@@ -4,7 +4,6 @@
 
 #include "tracers.h"
 
-/* Reading the kernel's symbols is slow enough in a guest; packing them is left out. */
 static const struct pmutrace_writer_options plain = { .size = sizeof(plain), .version = 6 };
 
 TEST(a_recording_outgrows_its_buffer_and_marks_what_it_lost)

@@ -9,7 +9,7 @@
 #define CALLS 50
 #define TOP_LEVEL                                                                              \
 	"cd " TRACEFS " && cat tracing_on current_tracer trace_clock set_event trace_options " \
-	"set_event_pid set_ftrace_pid set_ftrace_filter buffer_size_kb buffer_percent; ls instances"
+	"set_event_pid set_ftrace_pid set_ftrace_filter buffer_size_kb buffer_percent"
 
 static bool has_graph_instances(void)
 {
@@ -61,7 +61,7 @@ TEST_TAGGED(the_function_tracer_leaves_the_top_level_alone, "smp")
 	struct pmutrace_tracer *tracer = tracer_open(options, "sched:sched_process_exit");
 
 	ck_assert_int_eq(count_function(tracer, "ftrace:function", "ip"), CALLS);
-	ck_assert(!strncmp(test_shell(TOP_LEVEL).out, before, strlen(before)));
+	ck_assert_str_eq(test_shell(TOP_LEVEL).out, before);
 	pmutrace_tracer_free(tracer);
 	options.functions = "no_such_function";
 	ck_fails(pmutrace_tracer_open(NULL, &options, &tracer, &test_error), PMUTRACE_E_NOT_FOUND,

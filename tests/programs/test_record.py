@@ -1,0 +1,141 @@
+"""pmutrace-record and the flight recorder on this machine's kernel, as trace-cmd reads them."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import profiles
+from harness import Case, built, need
+
+TRACEFS = "/sys/kernel/tracing"
+MOUNT = f'[ -d {TRACEFS}/events ] || mount -t tracefs nodev {TRACEFS}; exec "$@"'
+PRIVATELY = "unshare", "--mount", "sh", "-c", MOUNT, "sh"
+CALL = "syscalls:sys_enter_getpgid"
+
+
+class Recording(Case):
+    def setUp(self):
+        super().setUp()
+        need("unshare")
+        usable = f"test -w {TRACEFS}/instances -a -d {TRACEFS}/events/syscalls".split()
+        if os.geteuid() or self.call(*PRIVATELY, *usable, status=None).returncode:
+            self.skipTest("needs root, and a writable tracefs with system-call events")
+        if os.readlink("/proc/self/ns/pid") != "pid:[4026531836]":
+            self.skipTest("needs the host's pid namespace")
+        self.calls = built("tests/workloads/tracer/calls")
+
+    def record(self, *options, status=0):
+        return self.call(*PRIVATELY, "pmutrace-record", *options, status=status)
+
+    def report(self, *options):
+        need("trace-cmd")
+        return self.call("trace-cmd", "report", "-N", "-R", *options).stdout
+
+    def timeline(self, *inputs):
+        options = [word for name in inputs for word in ("-i", name)]
+        self.call("pmutrace-convert", *options, "--format", "firefox", "-o", "out.json")
+        return profiles.load("out.json")
+
+    def test_every_known_call_is_there_and_none_of_another_process(self):
+        other = subprocess.Popen([self.calls, "1", str(10**12)])
+        self.addCleanup(other.wait)
+        self.addCleanup(other.kill)
+        for version in "6", "7":
+            done = self.record("--file-version", version, "-e", CALL, "-Fc", self.calls, 3, 5000)
+            self.assertIn(" 0 events lost", done.stderr)
+            self.assertEqual(Path("trace.dat").read_bytes()[10:11].decode(), version)
+            threads = {}
+            for tid, number in re.findall(r"calls-(\d+) .*getpgid:.* pid=(\w+)", self.report()):
+                threads.setdefault(int(tid), []).append(int(number, 0))
+            self.assertNotIn(other.pid, threads)
+            self.assertEqual(list(threads.values()), [list(range(5000))] * 3)
+
+    def test_buffers_have_their_own_events_filters_and_clocks(self):
+        first = "-e", CALL, "-f", "pid < 5"
+        second = "-B", "late", "-C", "boot", "-e", CALL, "-f", "pid >= 80"
+        script = f"{self.calls} 1 100; exit 7"
+        self.record(*first, *second, "-F", "-c", "sh", "-c", script, status=7)
+        lines = [line for line in self.report().splitlines() if "getpgid" in line]
+        self.assertEqual(Counter(line.startswith("late:") for line in lines), {False: 5, True: 20})
+        convert = "pmutrace-convert", "--format", "firefox", "-o", "out.json"
+        self.assertIn("'late' on 'boot'", self.call(*convert, status=1).stderr)
+        self.call(*convert, "--buffer", "late")
+
+    def test_marks_states_and_samples_line_up(self):
+        need("perf")
+        perf = (
+            "perf",
+            "record",
+            "-q",
+            "-N",
+            "-B",
+            "-k",
+            "mono",
+            "-e",
+            "cpu-clock",
+            "-o",
+            "perf.data",
+        )
+        workload = built("tests/workloads/profile/workload-waits")
+        known = json.loads(self.record("-e", "sched", "-Fc", *perf, workload).stdout)
+        for inputs in ("trace.dat", "perf.data"), ("perf.data", "trace.dat"):
+            threads = self.timeline(*inputs).threads
+            (main,) = [t for t in threads if any(m.name == "spinning" for m in t.markers)]
+            spans = {marker.name: marker for marker in main.markers}
+            self.assertEqual(main.name, "workload-waits")
+            for name in "sleeping", "locking", "spinning":
+                span = spans[name]
+                states = ["Running"] if name == "spinning" else ["Running", "Runnable", "Sleeping"]
+                total = sum(
+                    max(0, min(m.end, span.end) - max(m.start, span.start))
+                    for m in main.markers
+                    if m.name in states and m.end is not None
+                )
+                # Time that a hypervisor steals counts as running, but not as CPU time.
+                self.assertGreater(total, 0.95 * known[name])
+                self.assertLess(total, span.end - span.start + 0.001)
+            asleep = max(m.end - m.start for m in main.markers if m.name == "Sleeping" and m.end)
+            self.assertGreater(asleep, 0.95 * 200)
+            inside = [
+                spans["spinning"].start <= s.time <= spans["spinning"].end for s in main.samples
+            ]
+            self.assertGreater(sum(inside), 0.9 * len(inside))
+
+    def test_the_flight_recorder_catches_the_slow_request(self):
+        self.assertIn("slow.dat", self.call(*PRIVATELY, built("examples/flight")).stdout)
+        self.assertIn("B|", self.report("-i", "slow.dat"))
+        (server,) = [t for t in self.timeline("slow.dat").threads if t.name == "flight"]
+        requests = [m.end - m.start for m in server.markers if m.name == "request" and m.end]
+        self.assertGreater(max(requests), 50)
+        sleeps = [m for m in server.markers if m.name == "Sleeping" and m.stack]
+        self.assertTrue(any("nanosleep" in frame.name for m in sleeps for frame in m.stack))
+
+    def test_symbols_are_stored_only_for_events_that_show_addresses(self):
+        need("trace-cmd")
+        script = 'echo hello > "$PMUTRACE_MARKER"; sleep 0.01'
+        for event, whole in (CALL, False), ("timer:hrtimer_start", True):
+            self.record("--file-version", 6, "-e", event, "-Fc", "sh", "-c", script)
+            report = self.call("trace-cmd", "report").stdout
+            self.assertIn("tracing_mark_write: hello", report)
+            self.assertEqual("function=hrtimer_wakeup" in report, whole)
+            self.assertEqual(Path("trace.dat").stat().st_size > 500000, whole)
+
+    def test_a_command_that_cannot_run_leaves_nothing(self):
+        script = f"pmutrace-record ./missing & wait $!; echo $? {TRACEFS}/instances/pmutrace-$!-*"
+        self.assertRegex(self.call(*PRIVATELY, "sh", "-c", script).stdout, r"^127 \S+\*\n$")
+        self.assertEqual(os.listdir(), [])
+
+
+class Usage(Case):
+    def test_mistakes_are_named(self):
+        for options, words in [
+            ("", "nothing to record"),
+            ("-f x", "must follow an -e"),
+            ("-e sched -F", "needs a command"),
+            ("-e sched -c", "needs -F or -P"),
+            ("-e sched --compression lzma", "none, zstd or zlib"),
+        ]:
+            self.assertIn(words, self.call("pmutrace-record", *options.split(), status=2).stderr)
