@@ -28,7 +28,8 @@ struct pmutrace_sampler;
  * enum pmutrace_sampler_flag - choices for a sampler
  * @PMUTRACE_SAMPLER_SIDE_BAND: also deliver MAP, NAME, FORK and EXIT records, beginning with the
  *                              names and executable mappings that exist when sampling starts
- * @PMUTRACE_SAMPLER_SWITCHES: also deliver SWITCH_IN and SWITCH_OUT records
+ * @PMUTRACE_SAMPLER_SWITCHES: also deliver SWITCH_IN and SWITCH_OUT records. Neither a filter nor
+ *                             the user of a target limits these, or those above.
  * @PMUTRACE_SAMPLER_ADDRESS: give samples their data address, where the event has one
  * @PMUTRACE_SAMPLER_PER_THREAD: use a ring for each thread rather than each CPU. The target must
  *                               name tasks, and those that they create later are not sampled.
