@@ -31,7 +31,8 @@ static void visit(struct pmutrace_reader *reader, const struct pmutrace_record *
 		abort();
 	if (record->type == PMUTRACE_RECORD_SAMPLE && sample) {
 		touch(sample->stack, (size_t)sample->stack_depth * 8);
-		touch(sample->user_registers, (size_t)__builtin_popcountll(sample->user_register_mask) * 8);
+		touch(sample->user_registers,
+		      (size_t)__builtin_popcountll(sample->user_register_mask) * 8);
 		touch(sample->user_stack, sample->user_stack_size);
 	} else if (record->type == PMUTRACE_RECORD_MAP) {
 		touch(map->path, strlen(map->path));
@@ -61,8 +62,8 @@ static void read_all(const uint8_t *data, size_t size, uint32_t flags)
 	int rc = pt_perfdata_open(&file, &reader, &error);
 
 	for (int i = 0; !rc && count && i < MOST_BATCHES; i++) {
-		rc = pmutrace_reader_read(reader, records, sizeof(*records), PT_COUNT(records), 0, &count,
-					  &error);
+		rc = pmutrace_reader_read(reader, records, sizeof(*records), PT_COUNT(records), 0,
+					  &count, &error);
 		for (size_t j = 0; !rc && j < count; j++)
 			visit(reader, &records[j]);
 	}

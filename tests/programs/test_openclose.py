@@ -19,7 +19,9 @@ class OpenClose(Case):
         self.assertRegex(done.stdout, LAST_LINE)
         # LeakSanitizer does not work under ptrace.
         quiet = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
-        return self.call("strace", "-z", "-e", "perf_event_open,ioctl,bpf", *command, env=quiet).stderr
+        return self.call(
+            "strace", "-z", "-e", "perf_event_open,ioctl,bpf", *command, env=quiet
+        ).stderr
 
     def test_each_iteration_opens_enables_and_disables_every_copy(self):
         calls = self.calls("-e", "cs:u,faults:u", "-n", "2", "--per-thread", "-t", os.getpid())

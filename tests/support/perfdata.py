@@ -9,7 +9,9 @@ from pathlib import Path
 
 IP, TID, TIME, ADDR, CALLCHAIN, CPU, PERIOD = 1, 2, 4, 8, 32, 128, 256
 REGS_USER, STACK_USER, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
-SAMPLE_TYPE = IDENTIFIER | IP | TID | TIME | ADDR | CPU | PERIOD | CALLCHAIN | REGS_USER | STACK_USER
+SAMPLE_TYPE = (
+    IDENTIFIER | IP | TID | TIME | ADDR | CPU | PERIOD | CALLCHAIN | REGS_USER | STACK_USER
+)
 SAMPLE_ID_ALL_BIT = 18
 PID, THREAD = 70, 71
 
@@ -52,7 +54,9 @@ class Recording:
 
     def attr(self, config):
         flags = 1 << (SAMPLE_ID_ALL_BIT if self.order == "<" else 63 - SAMPLE_ID_ALL_BIT)
-        known = self.pack("IIQQQQQ32xQI", 1, self.attr_size, config, 7, SAMPLE_TYPE, 0, flags, 3, 16)
+        known = self.pack(
+            "IIQQQQQ32xQI", 1, self.attr_size, config, 7, SAMPLE_TYPE, 0, flags, 3, 16
+        )
         return known.ljust(self.attr_size, b"\0")[: self.attr_size]
 
     def magic(self):

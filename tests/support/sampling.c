@@ -49,7 +49,8 @@ static void *copy(const void *bytes, size_t size)
 
 static void keep(struct pmutrace_record *record)
 {
-	void *detail = record->detail ? copy(record->detail, *(const uint32_t *)record->detail) : NULL;
+	void *detail =
+		record->detail ? copy(record->detail, *(const uint32_t *)record->detail) : NULL;
 	struct pmutrace_record_sample *sample = detail;
 	struct pmutrace_record_map *map = detail;
 	struct pmutrace_record_task *task = detail;
@@ -73,7 +74,8 @@ static void keep(struct pmutrace_record *record)
 
 void drained_free(struct drained *all)
 {
-	drained_for_each(record, all) {
+	drained_for_each(record, all)
+	{
 		const struct pmutrace_record_sample *sample = record->detail;
 
 		if (sample && record->type == PMUTRACE_RECORD_SAMPLE) {
@@ -127,8 +129,8 @@ size_t drained_in(const struct drained *all, struct region region, int32_t tid)
 {
 	size_t count = 0;
 
-	drained_for_each(record, all)
-		count += region_page(region, record) >= 0 && (!tid || record->tid == tid);
+	drained_for_each(record, all) count +=
+		region_page(region, record) >= 0 && (!tid || record->tid == tid);
 	return count;
 }
 

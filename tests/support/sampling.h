@@ -12,9 +12,9 @@
 
 #define SAMPLER_OPTIONS(...) \
 	(&(struct pmutrace_sampler_options){ sizeof(struct pmutrace_sampler_options), __VA_ARGS__ })
-#define TARGET_OF(...)                  \
-	sampling_target(&(struct pmutrace_target_options){ \
-		sizeof(struct pmutrace_target_options), __VA_ARGS__ })
+#define TARGET_OF(...)                                                                             \
+	sampling_target(&(struct pmutrace_target_options){ sizeof(struct pmutrace_target_options), \
+							   __VA_ARGS__ })
 
 /* Untouched pages, at the same address in forked children. */
 struct region {
@@ -37,7 +37,7 @@ struct drained {
 	uint64_t latest, lost;
 };
 
-#define drained_for_each(record, all) \
+#define drained_for_each(record, all)                                 \
 	for (const struct pmutrace_record *(record) = (all)->records; \
 	     (record) && (record) < (all)->records + (all)->count; (record)++)
 
@@ -52,7 +52,7 @@ void drained_free(struct drained *all);
 
 struct pmutrace_target *sampling_target(const struct pmutrace_target_options *options);
 /* Resolve and open. The result is that of the open, with its error in test_error. */
-int sampling_try(const char *events, const struct pmutrace_sampler_options *options,
+int sampling_try(const char *names, const struct pmutrace_sampler_options *options,
 		 struct pmutrace_sampler **sampler);
 /* Open and start, or skip for want of privilege or of BPF. Frees the options' target. */
 struct pmutrace_sampler *sampling_start(const char *events,

@@ -8,7 +8,8 @@
 
 #define ADDRESS PMUTRACE_SAMPLER_ADDRESS
 
-static const uint32_t ring_kinds[] = { 0, PMUTRACE_SAMPLER_PER_THREAD, PMUTRACE_SAMPLER_PERF_CLOCK };
+static const uint32_t ring_kinds[] = { 0, PMUTRACE_SAMPLER_PER_THREAD,
+				       PMUTRACE_SAMPLER_PERF_CLOCK };
 
 TEST_EACH(every_fault_comes_in_order_with_its_task_cpu_and_time, ring_kinds)
 {
@@ -28,7 +29,8 @@ TEST_EACH(every_fault_comes_in_order_with_its_task_cpu_and_time, ring_kinds)
 	uint64_t end = sampling_now();
 	struct pmutrace_sampler_totals totals = sampling_finish(sampler, &all);
 
-	drained_for_each(record, &all) {
+	drained_for_each(record, &all)
+	{
 		if (region_page(region, record) < 0)
 			continue;
 		ck_assert(region_page(region, record) == next && record->cpu == cpus[next / 100]);
@@ -66,16 +68,18 @@ TEST_EACH(small_samples_say_the_same, small_events)
 			drain_once(pmutrace_sampler_reader(sampler), 2000, 0, &all);
 		}
 		ck_assert_uint_eq(sampling_finish(sampler, &all).lost, 0);
-		drained_for_each (record, &all) {
-			struct pmutrace_record wanted = { record->time, PMUTRACE_RECORD_SAMPLE,
-							  .event = record->event % 2, .cpu = cpu,
-							  .pid = getpid(), .tid = getpid(),
-							  .period = 1, .ip = record->ip };
+		drained_for_each(record, &all)
+		{
+			struct pmutrace_record wanted = {
+				record->time, PMUTRACE_RECORD_SAMPLE, .event = record->event % 2,
+				.cpu = cpu,   .pid = getpid(),	      .tid = getpid(),
+				.period = 1,  .ip = record->ip
+			};
 
 			if (memcmp(record, &wanted, sizeof(wanted)) != 0)
 				ck_assert_mem_eq(record, &wanted, sizeof(wanted));
-			counts[record->event] += record->time > start &&
-						 record->ip - (uintptr_t)region_touch < 2048;
+			counts[record->event] +=
+				record->time > start && record->ip - (uintptr_t)region_touch < 2048;
 		}
 		ck_assert(counts[0] >= 2500 && counts[0] < 2505);
 		ck_assert_uint_eq(counts[1], _i ? counts[0] : 0);
@@ -92,12 +96,14 @@ TEST(a_term_sets_one_events_period_and_the_options_the_others)
 	move_to_cpu(0);
 	touch_all(region);
 
-	struct pmutrace_sampler *sampler = sampling_start(
-		"page-faults:u,minor-faults/period=100/u", SAMPLER_OPTIONS(.flags = ADDRESS, .period = 10));
+	struct pmutrace_sampler *sampler =
+		sampling_start("page-faults:u,minor-faults/period=100/u",
+			       SAMPLER_OPTIONS(.flags = ADDRESS, .period = 10));
 
 	touch_all(region);
 	sampling_finish(sampler, &all);
-	drained_for_each(record, &all) {
+	drained_for_each(record, &all)
+	{
 		ck_assert_uint_eq(record->period, record->event ? 100 : 10);
 		counts[record->event] += region_page(region, record) >= 0;
 	}
@@ -114,7 +120,8 @@ TEST(periods_at_a_frequency_add_up_to_the_cpu_time)
 
 	spin_ms(200);
 	sampling_finish(sampler, &all);
-	drained_for_each(record, &all) {
+	drained_for_each(record, &all)
+	{
 		if (record->type == PMUTRACE_RECORD_SAMPLE)
 			ck_assert_uint_eq(record->period, 4000000);
 		sum += record->period;
@@ -142,8 +149,7 @@ TEST_EACH(a_leader_reads_the_growth_of_its_group, capacities)
 	ck_ok(pmutrace_sampler_stop(sampler, &test_error));
 	drain(pmutrace_sampler_reader(sampler), capacities[_i], &all);
 	sampling_finish(sampler, &all);
-	drained_for_each(record, &all)
-		sums[record->event] += record->period;
+	drained_for_each(record, &all) sums[record->event] += record->period;
 	ck_assert_uint_eq(all.count, 20);
 	ck_assert_uint_eq(sums[0], 1000);
 	/* The fault that is sampled has not yet turned out to be minor. */
@@ -168,21 +174,20 @@ static const struct pmutrace_record_sample *sample_of_mark(uint32_t stack, struc
 {
 	struct region region = region_new(1);
 	struct pmutrace_sampler *sampler = sampling_start(
-		"page-faults:u",
-		SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1, .stack = stack, .user_stack_size = 1021));
+		"page-faults:u", SAMPLER_OPTIONS(.flags = ADDRESS, .period = 1, .stack = stack,
+						 .user_stack_size = 1021));
 
 	touch_under_mark(region);
 	sampling_finish(sampler, all);
-	drained_for_each(record, all)
-		if (!region_page(region, record))
-			return record->detail;
+	drained_for_each(record, all) if (!region_page(region, record)) return record->detail;
 	ck_abort_msg("the fault has no sample");
 }
 
 TEST(a_call_chain_has_the_caller)
 {
 	struct drained all = { 0 };
-	const struct pmutrace_record_sample *sample = sample_of_mark(PMUTRACE_SAMPLER_STACK_FP, &all);
+	const struct pmutrace_record_sample *sample =
+		sample_of_mark(PMUTRACE_SAMPLER_STACK_FP, &all);
 
 	ck_assert(sample->stack_depth >= 3 && sample->stack[0] == PERF_CONTEXT_USER);
 	ck_assert_uint_lt(sample->stack[1] - (uintptr_t)touch_under_mark, 1024);
@@ -224,7 +229,8 @@ TEST(a_tracepoint_is_sampled_at_every_hit_with_its_fields)
 	ck_ok(pmutrace_reader_event(reader, 0, &event, sizeof(event), &test_error));
 	ck_assert_str_eq(event.system, "syscalls");
 	ck_ok(pmutrace_reader_find_field(reader, 0, "pid", &field, &test_error));
-	drained_for_each(record, &all) {
+	drained_for_each(record, &all)
+	{
 		ck_ok(pmutrace_field_integer(field, record, 0, &value, &test_error));
 		ck_assert_int_eq(value, next++);
 	}
@@ -235,8 +241,9 @@ TEST(a_tracepoint_is_sampled_at_every_hit_with_its_fields)
 
 TEST(the_reader_describes_the_events_and_the_clock)
 {
-	struct pmutrace_sampler *sampler = sampling_start(
-		"cpu-clock:uP,page-faults/period=7/u", SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_SIDE_BAND));
+	struct pmutrace_sampler *sampler =
+		sampling_start("cpu-clock:uP,page-faults/period=7/u",
+			       SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_SIDE_BAND));
 	struct pmutrace_reader *reader = pmutrace_sampler_reader(sampler);
 	struct pmutrace_source_event events[3];
 	struct pmutrace_source_buffer buffer;

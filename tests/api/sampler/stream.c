@@ -17,9 +17,10 @@ static bool readable(struct pmutrace_sampler *sampler, int timeout_ms)
 
 static struct pmutrace_sampler *watch(struct worker worker, uint32_t flags, uint64_t ring_size)
 {
-	return sampling_start("page-faults:u",
-			      SAMPLER_OPTIONS(.flags = flags, .period = 1, .ring_size = ring_size,
-					      .target = TARGET_OF(.pids = &worker.pid, .pid_count = 1)));
+	return sampling_start(
+		"page-faults:u",
+		SAMPLER_OPTIONS(.flags = flags, .period = 1, .ring_size = ring_size,
+				.target = TARGET_OF(.pids = &worker.pid, .pid_count = 1)));
 }
 
 TEST(records_that_wrap_around_the_ring_are_whole)
@@ -36,9 +37,8 @@ TEST(records_that_wrap_around_the_ring_are_whole)
 		drain_once(pmutrace_sampler_reader(sampler), 1000, 0, &all);
 	}
 	ck_assert_uint_eq(sampling_finish(sampler, &all).lost, 0);
-	drained_for_each(record, &all)
-		if (region_page(region, record) >= 0)
-			ck_assert_int_eq(region_page(region, record), next++);
+	drained_for_each(record, &all) if (region_page(region, record) >= 0)
+		ck_assert_int_eq(region_page(region, record), next++);
 	ck_assert_int_eq(next, 3000);
 	drained_free(&all);
 }
@@ -96,7 +96,8 @@ TEST(rings_are_merged_in_time_order_while_they_fill)
 	while (!pmutrace_reader_at_end(reader))
 		drain_once(reader, 33, 1, &all);
 	worker_wait(worker);
-	/* Only a virtual CPU that is held up between stamping a record and writing it makes one late. */
+	/* Only a virtual CPU that is held up between stamping a record and writing it makes one
+	 * late. */
 	ck_assert_uint_le(sampling_finish(sampler, &all).late, 4);
 	ck_assert_uint_eq(drained_in(&all, region, 0), 4000);
 	drained_free(&all);
@@ -184,12 +185,12 @@ TEST(nothing_is_sampled_between_a_stop_and_a_start)
 	drain(pmutrace_sampler_reader(sampler), 100, &all);
 	ck_assert(readable(sampler, 0));
 	ck_ok(pmutrace_sampler_start(sampler, &test_error));
-	ck_assert(!readable(sampler, 0) && !pmutrace_reader_at_end(pmutrace_sampler_reader(sampler)));
+	ck_assert(!readable(sampler, 0) &&
+		  !pmutrace_reader_at_end(pmutrace_sampler_reader(sampler)));
 	region_touch(region, 200, 100);
 	sampling_finish(sampler, &all);
 	ck_assert_uint_eq(drained_in(&all, region, 0), 200);
-	drained_for_each(record, &all)
-		ck_assert_int_ne(region_page(region, record) / 100, 1);
+	drained_for_each(record, &all) ck_assert_int_ne(region_page(region, record) / 100, 1);
 	drained_free(&all);
 }
 
@@ -201,8 +202,8 @@ static void misuse_and_free(struct region region)
 	size_t count;
 
 	if (pmutrace_sampler_stop(parents, NULL) != PMUTRACE_E_INVALID ||
-	    pmutrace_reader_read(pmutrace_sampler_reader(parents), &record, sizeof(record), 1, 0, &count,
-				 NULL) != PMUTRACE_E_INVALID)
+	    pmutrace_reader_read(pmutrace_sampler_reader(parents), &record, sizeof(record), 1, 0,
+				 &count, NULL) != PMUTRACE_E_INVALID)
 		_exit(1);
 	pmutrace_sampler_free(parents);
 }

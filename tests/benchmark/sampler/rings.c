@@ -26,8 +26,8 @@ static void check(int rc)
 static void fault_on(int nth)
 {
 	size_t page = getpagesize();
-	char *memory =
-		mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *memory = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 	cpu_set_t allowed, one = { 0 };
 	int cpu = 0;
 

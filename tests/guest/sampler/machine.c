@@ -47,8 +47,7 @@ TEST_TAGGED(a_leader_reads_the_instructions_of_each_period, "icount")
 
 	loop(10250000);
 	ck_assert_uint_eq(sampling_finish(sampler, &all).samples, 40);
-	drained_for_each(record, &all)
-		sums[record->event] += record->period;
+	drained_for_each(record, &all) sums[record->event] += record->period;
 	ck_assert(sums[0] / 100000 == 200 && (sums[1] + 50000) / 100000 == 200);
 	drained_free(&all);
 }
@@ -61,14 +60,16 @@ TEST_TAGGED(throttling_is_counted_and_the_default_rate_obeys_the_limit, "icount"
 	set(SYSCTL "perf_event_max_sample_rate", "1000");
 
 	struct pmutrace_sampler *usual = sampling_start("dummy", NULL);
-	struct pmutrace_sampler *sampler = sampling_start("cycles:u", SAMPLER_OPTIONS(.period = 20000));
+	struct pmutrace_sampler *sampler =
+		sampling_start("cycles:u", SAMPLER_OPTIONS(.period = 20000));
 
 	loop(20000000);
 
 	struct pmutrace_sampler_totals totals = sampling_finish(sampler, &all);
 
 	set(SYSCTL "perf_event_max_sample_rate", "100000");
-	ck_assert(totals.throttled >= 2 && totals.samples < 200 && !totals.lost && !totals.filtered);
+	ck_assert(totals.throttled >= 2 && totals.samples < 200 && !totals.lost &&
+		  !totals.filtered);
 	ck_assert(all.of_type[PMUTRACE_RECORD_UNTHROTTLE]);
 	ck_ok(pmutrace_reader_event(pmutrace_sampler_reader(usual), 0, &event, sizeof(event),
 				    &test_error));
@@ -89,8 +90,7 @@ TEST_TAGGED(a_group_that_is_too_large_is_refused_unless_it_is_weak, "icount")
 	sampler = sampling_start(NINE ":uW", SAMPLER_OPTIONS(.period = 1000000));
 	loop(50000000);
 	sampling_finish(sampler, &all);
-	drained_for_each(record, &all)
-		seen |= 1U << record->event;
+	drained_for_each(record, &all) seen |= 1U << record->event;
 	ck_assert_uint_eq(seen, 0x1ff);
 	drained_free(&all);
 }
@@ -121,10 +121,12 @@ static void touch_on_four_cpus(struct region region)
 }
 
 static struct pmutrace_sampler_totals sample_worker(struct worker worker, uint32_t flags,
-						    struct pmutrace_target *target, struct drained *all)
+						    struct pmutrace_target *target,
+						    struct drained *all)
 {
-	struct pmutrace_sampler *sampler = sampling_start(
-		"page-faults", SAMPLER_OPTIONS(.flags = ADDRESS | flags, .period = 1, .target = target));
+	struct pmutrace_sampler *sampler =
+		sampling_start("page-faults", SAMPLER_OPTIONS(.flags = ADDRESS | flags, .period = 1,
+							      .target = target));
 
 	worker_go(worker);
 	worker_wait(worker);
@@ -139,13 +141,15 @@ TEST_TAGGED(the_machine_is_sampled_and_every_process_described, "smp")
 	size_t of_init = 0, of_worker = 0;
 	long next = 0;
 
-	sample_worker(worker, PMUTRACE_SAMPLER_SIDE_BAND, TARGET_OF(.flags = PMUTRACE_TARGET_MACHINE),
-		      &all);
-	drained_for_each(record, &all) {
+	sample_worker(worker, PMUTRACE_SAMPLER_SIDE_BAND,
+		      TARGET_OF(.flags = PMUTRACE_TARGET_MACHINE), &all);
+	drained_for_each(record, &all)
+	{
 		of_init += record->type == PMUTRACE_RECORD_MAP && record->pid == 1;
 		of_worker += record->type == PMUTRACE_RECORD_MAP && record->pid == worker.pid;
 		if (record->pid == worker.pid && region_page(region, record) >= 0)
-			ck_assert(record->cpu == next / 100 && region_page(region, record) == next++);
+			ck_assert(record->cpu == next / 100 &&
+				  region_page(region, record) == next++);
 	}
 	ck_assert(next == 400 && of_init && of_worker);
 	drained_free(&all);
@@ -159,8 +163,7 @@ TEST_TAGGED(a_cpu_list_is_sampled_and_no_other_cpu, "smp")
 
 	sample_worker(worker, 0, TARGET_OF(.cpus = "1,3"), &all);
 	ck_assert_uint_eq(drained_in(&all, region, worker.pid), 200);
-	drained_for_each(record, &all)
-		ck_assert(record->cpu == 1 || record->cpu == 3);
+	drained_for_each(record, &all) ck_assert(record->cpu == 1 || record->cpu == 3);
 	drained_free(&all);
 }
 
@@ -177,8 +180,7 @@ TEST_TAGGED(a_cgroup_is_sampled_with_those_below_it, "smp")
 	rmdir("/sys/fs/cgroup/sampled/inner");
 	rmdir("/sys/fs/cgroup/sampled");
 	ck_assert_uint_eq(drained_in(&all, region, 0), 400);
-	drained_for_each(record, &all)
-		ck_assert_int_eq(record->pid, worker.pid);
+	drained_for_each(record, &all) ck_assert_int_eq(record->pid, worker.pid);
 	drained_free(&all);
 }
 
@@ -222,7 +224,8 @@ static void try_as_user(struct region region)
 	expect(sampling_try("cycles:u", SAMPLER_OPTIONS(.ring_size = 1 << 20), &sampler),
 	       PMUTRACE_E_LIMIT, "4 rings of 1024 KiB");
 	expect(sampling_try("cycles:u",
-			    SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_SIDE_BAND | PMUTRACE_SAMPLER_SWITCHES,
+			    SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_SIDE_BAND |
+						     PMUTRACE_SAMPLER_SWITCHES,
 					    .stack = PMUTRACE_SAMPLER_STACK_DWARF),
 			    &sampler),
 	       0, "");

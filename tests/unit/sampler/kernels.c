@@ -20,7 +20,8 @@ static struct pmutrace_events *resolve(const char *sysfs, const char *names)
 	return events;
 }
 
-static int open_as_linux_5_10(struct pt_attr *attr, int pid, int cpu, int group, unsigned long flags)
+static int open_as_linux_5_10(struct pt_attr *attr, int pid, int cpu, int group,
+			      unsigned long flags)
 {
 	if (attr->build_id || attr->read_format & PT_FORMAT_LOST)
 		return -EINVAL;
@@ -38,7 +39,8 @@ TEST(an_old_kernel_gives_samples_without_build_ids_and_counts_of_losses)
 	kernel.open = open_as_linux_5_10;
 	ck_ok(pmutrace_sampler_open(
 		events,
-		SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_ADDRESS | PMUTRACE_SAMPLER_SIDE_BAND, .period = 1),
+		SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_ADDRESS | PMUTRACE_SAMPLER_SIDE_BAND,
+				.period = 1),
 		&sampler, &test_error));
 	ck_ok(pmutrace_sampler_start(sampler, &test_error));
 	touch_all(region);
@@ -96,7 +98,8 @@ TEST(a_failure_of_any_call_is_reported_and_leaves_nothing_behind)
 
 		calls_left = failures;
 
-		int rc = pmutrace_sampler_open(events, SAMPLER_OPTIONS(.flags = flags), &sampler, &error);
+		int rc = pmutrace_sampler_open(events, SAMPLER_OPTIONS(.flags = flags), &sampler,
+					       &error);
 
 		rc = rc ?: pmutrace_sampler_start(sampler, &error);
 		rc = rc ?: pmutrace_sampler_stop(sampler, &error);
@@ -137,15 +140,17 @@ TEST(each_core_type_is_sampled_on_its_cpus_as_precisely_as_it_can_be)
 	struct pmutrace_sampler *sampler;
 
 	kernel.open = open_as_hybrid;
-	ck_ok(pmutrace_sampler_open(events, SAMPLER_OPTIONS(.ring_size = 1), &sampler, &test_error));
+	ck_ok(pmutrace_sampler_open(events, SAMPLER_OPTIONS(.ring_size = 1), &sampler,
+				    &test_error));
 	ck_assert_str_eq(pmus, "44448888");
 	ck_assert_str_eq(precisions, "22221111");
 	pmutrace_sampler_free(sampler);
 
 	ck_ok(pmutrace_target_new(events->ctx, &big, &target, &test_error));
-	ck_ok(pmutrace_sampler_open(events, SAMPLER_OPTIONS(.target = target, .ring_size = 1), &sampler,
-				    &test_error));
+	ck_ok(pmutrace_sampler_open(events, SAMPLER_OPTIONS(.target = target, .ring_size = 1),
+				    &sampler, &test_error));
 	pmutrace_sampler_free(sampler);
-	ck_fails(pmutrace_sampler_open(atom, SAMPLER_OPTIONS(.target = target), &sampler, &test_error),
+	ck_fails(pmutrace_sampler_open(atom, SAMPLER_OPTIONS(.target = target), &sampler,
+				       &test_error),
 		 PMUTRACE_E_NOT_FOUND, "only on CPUs 4-7");
 }
