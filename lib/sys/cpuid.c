@@ -9,8 +9,6 @@
 #include "base/ascii.h"
 #include "base/file.h"
 
-#define ID_SIZE 128
-
 /* The main id register of the first CPU that is online. Gives 1 if the machine has one. */
 static int read_midr(const struct pmutrace_context *ctx, char *id, struct pmutrace_error **err)
 {
@@ -30,11 +28,40 @@ static int read_midr(const struct pmutrace_context *ctx, char *id, struct pmutra
 	if (!path)
 		return pt_no_memory(err);
 
-	ssize_t length = pt_file_value(AT_FDCWD, path, id, ID_SIZE);
+	ssize_t length = pt_file_value(AT_FDCWD, path, id, PT_CPUID_SIZE);
 
 	if (length < 0 && length != -ENOENT && length != -ENOTDIR)
 		return pt_fail_errno(err, (int)-length, "cannot read %s", path);
 	return length > 0;
+}
+
+bool pt_cpuid_of_s390(const char *sysinfo, const char *service_levels, char id[PT_CPUID_SIZE])
+{
+	/* A field is the words after its key, or the one word right after an '='. */
+	static const char *const keys[] = { "Manufacturer:", "\nType:", "\nModel:", " version=",
+					    " authorization=" };
+	const char *counters = strstr(service_levels, "CPU-MF: Counter facility:");
+	size_t size = 0;
+
+	for (size_t i = 0; i < (counters ? PT_COUNT(keys) : 3); i++) {
+		const char *at = strstr(i < 3 ? sysinfo : counters, keys[i]);
+
+		if (!at)
+			return false;
+		at += strlen(keys[i]);
+		do {
+			at += strspn(at, " ");
+
+			int length = (int)strcspn(at, " \n");
+
+			if (length)
+				size += snprintf(id + size, PT_CPUID_SIZE - size, "%s%.*s", size ? "," : "", length, at);
+			if (size >= PT_CPUID_SIZE)
+				return false;
+			at += length;
+		} while (i < 3 && *at == ' ');
+	}
+	return size;
 }
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -53,7 +80,7 @@ static int ask_machine(char *id, struct pmutrace_error **err)
 		family += signature >> 20 & 0xff;
 	if (family >= 6)
 		model |= signature >> 12 & 0xf0;
-	snprintf(id, ID_SIZE, "%.12s-%u-%X-%X", (const char *)vendor, family, model,
+	snprintf(id, PT_CPUID_SIZE, "%.12s-%u-%X-%X", (const char *)vendor, family, model,
 		 signature & 0xf);
 	return 1;
 }
@@ -67,8 +94,19 @@ static int ask_machine(char *id, struct pmutrace_error **err)
 	(void)err;
 	/* Linux emulates this privileged read. */
 	__asm__ volatile("mfpvr %0" : "=r"(version));
-	snprintf(id, ID_SIZE, "0x%08x", (unsigned int)version);
+	snprintf(id, PT_CPUID_SIZE, "0x%08x", (unsigned int)version);
 	return 1;
+}
+
+#elif defined(__s390__)
+
+static int ask_machine(char *id, struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text sysinfo = { 0 }, levels = { 0 };
+
+	PT_TRY(pt_file_read(AT_FDCWD, "/proc/sysinfo", 1 << 20, &sysinfo, err));
+	PT_TRY(pt_file_read(AT_FDCWD, "/proc/service_levels", 1 << 20, &levels, err));
+	return pt_cpuid_of_s390(sysinfo.data, levels.data, id);
 }
 
 #elif defined(__riscv)
@@ -88,7 +126,7 @@ static int ask_machine(char *id, struct pmutrace_error **err)
 			return 0;
 		parts[i] = value;
 	}
-	snprintf(id, ID_SIZE, "0x%llx-0x%llx-0x%llx", parts[0], parts[1], parts[2]);
+	snprintf(id, PT_CPUID_SIZE, "0x%llx-0x%llx-0x%llx", parts[0], parts[1], parts[2]);
 	return 1;
 }
 
@@ -109,7 +147,7 @@ int pt_cpuid(struct pmutrace_context *ctx, const char **id, struct pmutrace_erro
 	struct pt_slot *slot = &ctx->slots[PT_SLOT_CPUID];
 
 	if (!ctx->cpuid && !slot->data) {
-		char text[ID_SIZE];
+		char text[PT_CPUID_SIZE];
 		int found = read_midr(ctx, text, err);
 
 		if (!found)

@@ -9,3 +9,8 @@
  * "unknown". It lasts as long as the context. Takes the context's lock.
  */
 int pt_cpuid(struct pmutrace_context *ctx, const char **id, struct pmutrace_error **err);
+
+#define PT_CPUID_SIZE 128
+
+/* Such as "IBM,3931,704,A01,3.7,002f", from the text of those two files of /proc. */
+bool pt_cpuid_of_s390(const char *sysinfo, const char *service_levels, char id[PT_CPUID_SIZE]);

@@ -1,6 +1,6 @@
 """Times vendor names from a compiled catalog beside libpfm4, both set to Skylake-X.
 
-usage: compare.py BENCH_CATALOG PMUTRACE_CATALOG
+usage: compare.py BENCH_CATALOG BENCH_METRIC PMUTRACE_CATALOG
 """
 
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 
 RUNS = 101
 FIRST = "mem_load_retired.l3_miss"
+METRIC = "tma_frontend_bound"
 SKIP = 77
 SOURCE = Path(__file__).resolve().parents[3]
 DATA = Path(os.environ.get("PMUTRACE_TEST_DATA", SOURCE.parent / "shared"), "pmu")
@@ -42,7 +43,17 @@ def report(ours: list[float], peers: list[float]) -> None:
     )
 
 
-def compare(timer: str, compiler: str, scratch: Path) -> int:
+def time_metric(command: list[str], environment: dict[str, str]) -> None:
+    runs = [subprocess.check_output(command, env=environment).split() for _ in range(RUNS)]
+    plan, evaluation = (statistics.median(float(run[i]) for run in runs) / 1000 for i in (0, 1))
+    print(
+        f"{'new context to first metric':28} pmutrace {plan:7.2f} us, no peer"
+        f", target 1000 us: {'met' if plan < 1000 else 'MISSED'}"
+    )
+    print(f"{'each evaluation':28} pmutrace {evaluation:7.2f} us")
+
+
+def compare(timer: str, metric_timer: str, compiler: str, scratch: Path) -> int:
     for archive in "pmu-events.tar.zst", "skx/sysfs.tar.gz":
         subprocess.run(["tar", "-xf", DATA / archive, "-C", scratch], check=True)
     catalog = scratch / "catalog.bin"
@@ -72,6 +83,7 @@ def compare(timer: str, compiler: str, scratch: Path) -> int:
             for runs in figures.values()
         )
     )
+    time_metric([metric_timer, *machine, METRIC], environment)
     return 0
 
 
@@ -80,4 +92,4 @@ if __name__ == "__main__":
         print("skipped: needs the reference data: set PMUTRACE_TEST_DATA")
         sys.exit(SKIP)
     with tempfile.TemporaryDirectory(prefix="pmutrace-bench.") as directory:
-        sys.exit(compare(sys.argv[1], sys.argv[2], Path(directory)))
+        sys.exit(compare(sys.argv[1], sys.argv[2], sys.argv[3], Path(directory)))
