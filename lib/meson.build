@@ -24,7 +24,8 @@ internal_dep = declare_dependency(link_with: objects, compile_args: lib_args,
 version_script = files('libpmutrace.map')
 libpmutrace = shared_library('pmutrace', link_whole: objects, dependencies: lib_dependencies,
   version: meson.project_version(), install: true, link_depends: version_script,
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libpmutrace.map')
+  # Bound at load, so that no first call pays for the dynamic linker.
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libpmutrace.map', '-Wl,-z,now'])
 
 libpmutrace_archive = custom_target('archive', input: objects, output: 'libpmutrace.a',
   command: [find_program('make-archive'), '@INPUT@', '@OUTPUT@', find_program('objcopy'),

@@ -17,15 +17,15 @@
 
 #define EVENT(member) offsetof(struct pt_catalog_event, member)
 const uint8_t pt_image_event_strings[] = {
-	EVENT(name),  EVENT(where.pmu), EVENT(where.compat), EVENT(terms), EVENT(unit),
-	EVENT(description), EVENT(topic), EVENT(file), EVENT(error),
+	EVENT(name),	    EVENT(where.pmu), EVENT(where.compat), EVENT(terms), EVENT(unit),
+	EVENT(description), EVENT(topic),     EVENT(file),	   EVENT(error),
 };
 
 #define METRIC(member) offsetof(struct pt_catalog_metric, member)
 const uint8_t pt_image_metric_strings[] = {
-	METRIC(name),	METRIC(where.pmu),  METRIC(where.compat), METRIC(expression),
-	METRIC(threshold), METRIC(groups), METRIC(constraint), METRIC(unit),
-	METRIC(description), METRIC(file), METRIC(error),
+	METRIC(name),	     METRIC(where.pmu), METRIC(where.compat), METRIC(expression),
+	METRIC(threshold),   METRIC(groups),	METRIC(constraint),   METRIC(unit),
+	METRIC(description), METRIC(file),	METRIC(error),
 };
 
 struct table {
@@ -54,6 +54,7 @@ struct pt_image {
 	uint32_t block_count;
 	struct pt_map block_index; /* from a block's number to its place in blocks */
 	PT_VEC(const uint8_t *) blocks;
+	PT_VEC(uint8_t *) buffers; /* blocks that were read, and copies of ranges */
 	struct pt_map group_index; /* from an offset to its place in groups */
 	PT_VEC(struct group) groups;
 	PT_VEC(struct table) tables;
@@ -130,8 +131,26 @@ static int damaged(const struct pt_image *image, uint64_t position, const char *
 
 static int malformed(const struct pt_image *image, uint64_t offset, struct pmutrace_error **err)
 {
-	return damaged(image, offset / PT_IMAGE_PAYLOAD * PT_IMAGE_BLOCK + offset % PT_IMAGE_PAYLOAD,
+	return damaged(image,
+		       offset / PT_IMAGE_PAYLOAD * PT_IMAGE_BLOCK + offset % PT_IMAGE_PAYLOAD,
 		       "its contents make no sense", err);
+}
+
+static uint8_t *new_buffer(struct pt_image *image, size_t size)
+{
+	uint8_t *buffer = pt_vec_reserve(&image->buffers, 1) ? malloc(size) : NULL;
+
+	if (buffer)
+		image->buffers.items[image->buffers.count++] = buffer;
+	return buffer;
+}
+
+static void forget_blocks(struct pt_image *image)
+{
+	while (image->buffers.count)
+		free(image->buffers.items[--image->buffers.count]);
+	image->blocks.count = 0;
+	pt_map_free(&image->block_index);
 }
 
 /* A block that is not yet checked, and its size, which is short at the end of the file. */
@@ -147,7 +166,7 @@ static int read_block(struct pt_image *image, uint32_t number, const uint8_t **b
 		return 0;
 	}
 
-	uint8_t *buffer = pt_arena_alloc(&image->arena, PT_IMAGE_BLOCK);
+	uint8_t *buffer = new_buffer(image, PT_IMAGE_BLOCK);
 
 	if (!buffer)
 		return pt_no_memory(err);
@@ -190,7 +209,7 @@ static int get_block(struct pt_image *image, uint32_t number, const uint8_t **bl
 	return keep_block(image, number, *block, size, err);
 }
 
-/* A range of the contents, which lasts as long as the image. Copied only if it spans blocks. */
+/* A range of the contents, which lasts as long as its blocks. Copied only if it spans blocks. */
 static int get_range(struct pt_image *image, uint64_t offset, uint32_t size,
 		     struct pt_cursor *range, struct pmutrace_error **err)
 {
@@ -207,7 +226,7 @@ static int get_range(struct pt_image *image, uint64_t offset, uint32_t size,
 	if (pt_likely(size <= PT_IMAGE_PAYLOAD - skip))
 		return 0;
 
-	uint8_t *copy = pt_arena_alloc(&image->arena, size);
+	uint8_t *copy = new_buffer(image, size);
 
 	if (!copy)
 		return pt_no_memory(err);
@@ -271,7 +290,10 @@ static int choose_tables(struct pt_image *image, const uint8_t *header, const ch
 			continue;
 		chosen |= kind == PT_IMAGE_ROW_CPU;
 		if (table && kind == PT_IMAGE_ROW_CPU)
-			*choice = (struct pt_image_choice){ name, key };
+			*choice = (struct pt_image_choice){ pt_arena_strdup(&image->arena, name),
+							    pt_arena_strdup(&image->arena, key) };
+		if (!choice->table || !choice->key)
+			return pt_no_memory(err);
 		if (table)
 			PT_TRY(use_table(image, table, err));
 	}
@@ -293,11 +315,13 @@ static int read_header(struct pt_image *image, const char *cpuid, struct pmutrac
 	uint32_t version = pt_load32(header + PT_IMAGE_AT_VERSION, SWAP);
 
 	if (version > PT_IMAGE_VERSION) {
-		int rc = pt_fail_at(err, PMUTRACE_E_UNSUPPORTED, PT_IMAGE_AT_VERSION,
-				    "%s: the catalog has format version %u, which is newer than this library's %d",
-				    image->name, version, PT_IMAGE_VERSION);
+		int rc = pt_fail_at(
+			err, PMUTRACE_E_UNSUPPORTED, PT_IMAGE_AT_VERSION,
+			"%s: the catalog has format version %u, which is newer than this library's %d",
+			image->name, version, PT_IMAGE_VERSION);
 
-		pt_error_hint(err, "upgrade libpmutrace, or compile it again with pmutrace-catalog");
+		pt_error_hint(err,
+			      "upgrade libpmutrace, or compile it again with pmutrace-catalog");
 		return rc;
 	}
 	image->id = pt_load64(header + PT_IMAGE_AT_ID, SWAP);
@@ -307,7 +331,10 @@ static int read_header(struct pt_image *image, const char *cpuid, struct pmutrac
 		return malformed(image, PT_IMAGE_AT_VERSION, err);
 	if (status.st_size < (off_t)image->block_count * PT_IMAGE_BLOCK)
 		return damaged(image, status.st_size, "it is cut short", err);
-	return choose_tables(image, header, cpuid, err);
+	PT_TRY(choose_tables(image, header, cpuid, err));
+	/* The first look-up can reuse this memory, and a fresh page costs more than its read. */
+	forget_blocks(image);
+	return 0;
 }
 
 int pt_image_open(const char *name, int *fd, struct pt_text *bytes, const char *cpuid,
@@ -339,7 +366,8 @@ void pt_image_free(struct pt_image *image)
 		return;
 	pt_close_at(&image->fd);
 	pt_text_free(&image->bytes);
-	pt_map_free(&image->block_index);
+	forget_blocks(image);
+	pt_vec_free(&image->buffers);
 	pt_vec_free(&image->blocks);
 	pt_map_free(&image->group_index);
 	pt_vec_free(&image->groups);

@@ -38,7 +38,8 @@ static places step_over(const struct walk *w, places from, char low, char high)
 	places to = 0;
 
 	for (; from; from &= from - 1) {
-		size_t i = (uint64_t)from ? __builtin_ctzll(from) : 64 + __builtin_ctzll(from >> 64);
+		size_t i =
+			(uint64_t)from ? __builtin_ctzll(from) : 64 + __builtin_ctzll(from >> 64);
 
 		if (i == w->length)
 			break;
@@ -97,7 +98,7 @@ static places bracket(struct walk *w, places from)
 	return negated ? step_any(w, from) & ~to : to;
 }
 
-static places alternatives(struct walk *w, places from);
+static places alternatives(struct walk *w, places from, places reached);
 
 static places atom(struct walk *w, places from)
 {
@@ -106,7 +107,7 @@ static places atom(struct walk *w, places from)
 	w->bad |= ++w->steps > MAX_STEPS;
 	switch (c) {
 	case '(':
-		from = alternatives(w, from);
+		from = alternatives(w, from, from);
 		w->bad |= *w->at != ')';
 		w->at += !w->bad;
 		return from;
@@ -179,9 +180,10 @@ static places piece(struct walk *w, places from)
 	return to;
 }
 
-static places alternatives(struct walk *w, places from)
+/* The first of them has already got as far as reached. */
+static places alternatives(struct walk *w, places from, places reached)
 {
-	places to = 0, reached = from;
+	places to = 0;
 
 	w->bad |= ++w->depth > MAX_DEPTH;
 	while (!w->bad && *w->at && *w->at != ')') {
@@ -198,10 +200,26 @@ static places alternatives(struct walk *w, places from)
 	return to | reached;
 }
 
+static bool is_plain(char c)
+{
+	return pt_is_alpha(c) || pt_is_digit(c) || c == '-';
+}
+
+/* How many bytes at the start of a pattern stand for themselves, once each, and match the text. */
+static size_t plain_start(const char *pattern, const char *text, size_t length)
+{
+	size_t same = 0;
+
+	while (same < length && is_plain(pattern[same]) && pattern[same] == text[same])
+		same++;
+	return same && strchr("*+?{", pattern[same]) ? same - 1 : same;
+}
+
 int pt_pattern_match(const char *pattern, const char *text, size_t length)
 {
-	struct walk w = { .at = pattern, .text = text, .length = PT_MIN(length, MAX_TEXT) };
-	places ends = alternatives(&w, 1);
+	size_t same = plain_start(pattern, text, PT_MIN(length, MAX_TEXT));
+	struct walk w = { .at = pattern + same, .text = text, .length = PT_MIN(length, MAX_TEXT) };
+	places ends = alternatives(&w, 1, (places)1 << same);
 
 	if (w.bad || *w.at)
 		return -1;
@@ -211,11 +229,6 @@ int pt_pattern_match(const char *pattern, const char *text, size_t length)
 static bool parse_midr(const char *text, uint64_t *midr)
 {
 	return strlen(text) == sizeof("0x00000000410fd400") - 1 && pt_parse_u64(text, 0, midr);
-}
-
-static bool is_plain(char c)
-{
-	return pt_is_alpha(c) || pt_is_digit(c) || c == '-';
 }
 
 static size_t count_dashes(const char *text)

@@ -21,7 +21,13 @@ enum {
 	KNOWN_ALIASES = 1 << 5,
 };
 
-enum { SIDE_SCALE, SIDE_UNIT, SIDE_PER_PKG, SIDE_SNAPSHOT, SIDE_COUNT };
+enum {
+	SIDE_SCALE,
+	SIDE_UNIT,
+	SIDE_PER_PKG,
+	SIDE_SNAPSHOT,
+	SIDE_COUNT
+};
 static const char *const side_suffixes[SIDE_COUNT] = { ".scale", ".unit", ".per-pkg", ".snapshot" };
 
 static void free_pmus(void *data)
@@ -39,8 +45,9 @@ static int list_pmus(struct pt_pmus *pmus, const char *root, struct pmutrace_err
 	char path[PATH_MAX];
 
 	if (strlen(root) > MAX_ROOT)
-		return pt_fail(err, PMUTRACE_E_LIMIT, "the path of sysfs is over %d bytes", MAX_ROOT);
-	snprintf(path, sizeof(path), "%s" DEVICES, root);
+		return pt_fail(err, PMUTRACE_E_LIMIT, "the path of sysfs is over %d bytes",
+			       MAX_ROOT);
+	stpcpy(stpcpy(path, root), DEVICES);
 	PT_TRY(pt_directory_read(path, &pmus->arena, &directory, err));
 	/* A sandbox may lack /sys, and generic events work there; a mistyped root must not. */
 	if (!directory.names.count && strcmp(root, "/sys") != 0 && access(root, F_OK))
@@ -81,9 +88,15 @@ static int read_value(struct pt_pmu *pmu, const char *below, const char *file, c
 		      const char **value, struct pmutrace_error **err)
 {
 	char path[PATH_MAX], text[4097];
+	const char *const parts[] = {
+		pmu->all->directory, "/", pmu->name, "/", below, file, suffix
+	};
+	char *end = path;
 
-	snprintf(path, sizeof(path), "%s/%s/%s%s%s", pmu->all->directory, pmu->name, below, file,
-		 suffix);
+	/* A process's first printf() costs as much as reading several of these files. */
+	for (size_t i = 0; i < PT_COUNT(parts); i++)
+		end = mempcpy(end, parts[i], strnlen(parts[i], path + sizeof(path) - 1 - end));
+	*end = '\0';
 
 	ssize_t length = pt_file_value(AT_FDCWD, path, text, sizeof(text));
 
@@ -137,9 +150,9 @@ static bool is_only_core(const char *name)
 /* Any other core PMU shows by having a file of its CPUs. These are known not to. */
 static bool may_be_core(const char *name)
 {
-	static const char *const others[] = { "uncore_",    "cstate_",	"software",
-					      "tracepoint", "kprobe",	"uprobe",
-					      "breakpoint", "power",	"msr" };
+	static const char *const others[] = { "uncore_",    "cstate_", "software",
+					      "tracepoint", "kprobe",  "uprobe",
+					      "breakpoint", "power",   "msr" };
 
 	for (size_t i = 0; i < PT_COUNT(others); i++)
 		if (pt_skip_prefix(name, others[i]))
@@ -264,7 +277,11 @@ static bool name_matches(const char *name, const char *pattern)
 int pt_pmus_match(struct pt_pmus *pmus, const char *pattern, struct pt_pmu_set *set,
 		  struct pmutrace_error **err)
 {
-	enum { EXACT, KIND, OTHER_NAME };
+	enum {
+		EXACT,
+		KIND,
+		OTHER_NAME
+	};
 
 	for (int pass = EXACT; pass <= OTHER_NAME && !set->pmus.count; pass++) {
 		for (struct pt_pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
@@ -331,11 +348,35 @@ static bool parse_format(const char *text, struct pt_pmu_format *format)
 	return mask;
 }
 
+/* Most events need only these two terms, which cost less to read than the directory does to list.
+ */
+static int read_usual_format(struct pt_pmu *pmu, const char *name, size_t length,
+			     const struct pt_pmu_format **format, struct pmutrace_error **err)
+{
+	static const char *const usual[PT_COUNT(pmu->usual_formats)] = { "event", "umask" };
+
+	for (size_t i = 0; i < PT_COUNT(usual); i++) {
+		struct pt_pmu_format *each = &pmu->usual_formats[i];
+		const char *text = NULL;
+
+		if (length != strlen(usual[i]) || memcmp(name, usual[i], length) != 0)
+			continue;
+		each->name = usual[i];
+		if (!each->mask && !(pmu->known & KNOWN_FORMATS))
+			PT_TRY(read_value(pmu, "format/", usual[i], "", &text, err));
+		if (each->mask || (text && parse_format(text, each)))
+			*format = each;
+	}
+	return 0;
+}
+
 int pt_pmu_format(struct pt_pmu *pmu, const char *name, size_t length,
 		  const struct pt_pmu_format **format, struct pmutrace_error **err)
 {
-	PT_TRY(pt_pmu_list_formats(pmu, err));
 	*format = NULL;
+	PT_TRY(read_usual_format(pmu, name, length, format, err));
+	if (!*format)
+		PT_TRY(pt_pmu_list_formats(pmu, err));
 	for (size_t i = 0; i < pmu->format_count && !*format; i++) {
 		struct pt_pmu_format *each = &pmu->formats[i];
 		const char *text;

@@ -47,6 +47,8 @@ struct pt_pmu {
 	const char *other_name;
 	const char *identifier;
 
+	struct pt_pmu_format usual_formats[2]; /* private to pt_pmu_format() */
+
 	/* After pt_pmu_list_formats() and pt_pmu_list_aliases(). */
 	struct pt_pmu_format *formats;
 	size_t format_count;
