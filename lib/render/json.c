@@ -7,9 +7,6 @@
 #include "render/digits.h"
 #include "render/renderer.h"
 
-/* Fields may overlap, so a small record could otherwise give a line of gigabytes. */
-#define MAX_LINE (1 << 20)
-
 static void put_string(struct pt_json *json, const char *key, const char *value)
 {
 	pt_json_key(json, key);
@@ -60,7 +57,7 @@ static void put_value(struct pt_json *json, const struct pt_field *field, struct
 static void put_fields(struct pt_json *json, const struct pt_shown_event *event,
 		       const struct pmutrace_record *record)
 {
-	size_t limit = json->text->size + MAX_LINE;
+	size_t limit = json->text->size + PT_MAX_LINE;
 
 	pt_json_key(json, "fields");
 	pt_json_open(json, '{');
@@ -113,7 +110,8 @@ static int put_event(struct pt_json *json, struct pmutrace_renderer *renderer,
 		   record->time, true);
 	put_number(json, "pid", record->pid, record->pid >= 0);
 	put_number(json, "tid", record->tid, record->tid >= 0);
-	put_string(json, "comm", task);
+	pt_json_key(json, "comm");
+	pt_json_bytes(json, task, strnlen(task, PT_MAX_SHOWN_NAME));
 	put_number(json, "period", record->period, true);
 	if (record->type == PMUTRACE_RECORD_SAMPLE)
 		put_sample(json, record);

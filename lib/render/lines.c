@@ -8,8 +8,6 @@
 
 #define TASK_COLUMN 16
 #define COLUMNS_ROOM 128 /* for all but the names */
-/* Fields may overlap, so a small record could otherwise give a line of gigabytes. */
-#define MAX_LINE (1 << 20)
 
 /* It writes up to 16 bytes, whatever the count. */
 static inline char *pad(char *to, size_t used, size_t width)
@@ -63,7 +61,7 @@ static int put_columns(struct pmutrace_renderer *renderer, const struct pt_shown
 
 	PT_TRY(pt_render_task_name(renderer, record->tid, &task, err));
 
-	size_t length = strlen(task);
+	size_t length = strnlen(task, PT_MAX_SHOWN_NAME);
 
 	if (!pt_text_reserve(out, length + event->column.size + COLUMNS_ROOM))
 		return pt_no_memory(err);
@@ -108,7 +106,7 @@ static char *put_value(char *to, const struct pt_shown_field *shown, struct pt_s
 static void put_fields(struct pt_text *out, const struct pt_shown_event *event,
 		       const struct pmutrace_record *record)
 {
-	size_t limit = out->size + MAX_LINE;
+	size_t limit = out->size + PT_MAX_LINE;
 
 	for (uint32_t i = 0; i < event->field_count; i++) {
 		const struct pt_shown_field *shown = &event->fields[i];

@@ -5,6 +5,8 @@
 #include "render/digits.h"
 
 #define NAME_COLUMN 20
+/* Each record repeats its event's names, so their size must be bounded. */
+#define MAX_FORMAT_TEXT (512 << 10)
 
 /* Takes the text over. */
 static bool keep(struct pmutrace_renderer *renderer, char *text, struct pt_span *kept)
@@ -69,8 +71,10 @@ static int describe(struct pmutrace_renderer *renderer, uint32_t id, struct pt_s
 	event->info = info;
 	if (info.name)
 		PT_TRY(pt_reader_format(renderer->reader, id, &event->format, err));
+	if (event->format && event->format->text.size > MAX_FORMAT_TEXT)
+		*event = (struct pt_shown_event){ 0 };
 
-	const char *name = event->format ? event->format->name : info.name ?: "unknown";
+	const char *name = event->format ? event->format->name : event->info.name ?: "unknown";
 	int padding = NAME_COLUMN - (int)strnlen(name, NAME_COLUMN);
 
 	if (!keep(renderer, pt_format(": %s: %*s", name, padding, ""), &event->column) ||
@@ -204,7 +208,8 @@ PT_EXPORT int pmutrace_renderer_new(struct pmutrace_reader *reader,
 	made->reader = pt_reader_ref(reader);
 	made->options = ours;
 	pt_vec_for_each (buffer, &reader->buffers)
-		made->buffer_width = PT_MAX(made->buffer_width, strnlen(buffer->name, UINT8_MAX));
+		made->buffer_width =
+			PT_MAX(made->buffer_width, strnlen(buffer->name, PT_MAX_SHOWN_NAME));
 	*renderer = made;
 	return 0;
 }

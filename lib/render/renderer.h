@@ -6,6 +6,10 @@
 
 #include "record/reader.h"
 
+/* Fields may overlap, so a small record could otherwise give a line of gigabytes. */
+#define PT_MAX_LINE (1 << 20)
+#define PT_MAX_SHOWN_NAME 255 /* of a task or an instance */
+
 struct pt_shown_field {
 	struct pt_field field;
 	struct pt_span label; /* " name=" */

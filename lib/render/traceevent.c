@@ -43,7 +43,7 @@ void pt_tep_print(struct tep_handle *tep, const struct pt_text *record, struct p
 
 	PT_LOCK(&lock);
 	struct trace_seq line = { .buffer = out->data,
-				  .buffer_size = out->capacity,
+				  .buffer_size = PT_MIN(out->capacity, INT32_MAX),
 				  .len = out->size,
 				  .state = TRACE_SEQ__GOOD };
 

@@ -39,7 +39,9 @@ void look_at(size_t index)
 int resolve(const char *text)
 {
 	pmutrace_events_free(events);
+	pmutrace_error_free(test_error);
 	events = NULL;
+	test_error = NULL;
 
 	int rc = pmutrace_events_resolve(context, text, NULL, &events, &test_error);
 

@@ -227,6 +227,13 @@ TEST_EACH(a_format_past_the_limits_is_refused, repeats)
 	ck_contains(logged, repeats[_i][2]);
 }
 
+TEST(a_huge_format_is_not_repeated_for_each_record)
+{
+	fill_payload();
+	record.data_size = 2;
+	ck_assert_str_eq(print(test_format("\"%600000s\"", "")), "id=1 data=feff");
+}
+
 TEST(masks_and_socket_addresses_follow_the_sources_byte_order)
 {
 	for (int order = 0; order < 2; order++) {
