@@ -87,7 +87,8 @@ int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error
 		.name = pt_profile_string(profile, name),
 		.hz = ticks ? hz : 0,
 		/* Only a hash, because profiles get shared. */
-		.host = *info->host ? pt_hash_bytes(info->host, strlen(info->host)) : 0,
+		.host = info->host && *info->host ? pt_hash_bytes(info->host, strlen(info->host)) :
+						    0,
 	};
 	const char *why = profile->clock.name ? conflict(&profile->clock, &clock, name) : NULL;
 

@@ -79,7 +79,7 @@ static void adopt_machine(struct pmutrace_profile *profile, const struct pmutrac
 {
 	struct pt_profile_machine *machine = &profile->machine;
 
-	if (!machine->system && *info->release)
+	if (!machine->system && info->release && *info->release)
 		machine->system = pt_profile_format(profile, "Linux %s", info->release);
 	if (!machine->arch)
 		machine->arch = pt_profile_string(profile, info->arch);

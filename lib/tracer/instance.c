@@ -179,6 +179,11 @@ int pt_instance_make(const char *tracefs, struct pt_instance *instance, struct p
 		instance->claim = pt_instance_open(instance, "free_buffer", O_WRONLY);
 		if (instance->claim >= 0) {
 			PT_TRY(pt_instance_write(instance, "tracing_on", "0", err));
+			/*
+			 * The top buffer gets its size when events are first set anywhere. On older
+			 * kernels, resizing an instance before that would leave it tiny for good.
+			 */
+			PT_TRY(pt_instance_write(instance, "set_event", "\n", err));
 			/* If we die, closing the claim stops the tracing and frees the buffers. */
 			return pt_instance_write(instance, "options/disable_on_free", "1", err);
 		}

@@ -222,6 +222,10 @@ class Clocks(Timeline):
             self.assertRegex(self.said, "b.dat: .*" + words)
             self.assertFalse(Path("out.json").exists())
 
+    def test_a_file_need_not_name_its_machine(self):
+        self.merge({"host": None}, {})
+        self.assertEqual(len(self.spans("ten")), 3)
+
     def test_ticks_need_a_rate(self):
         ticks = {"clock": "x86-tsc"}
         self.merge(ticks, ticks, status=1)

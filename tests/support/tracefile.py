@@ -89,7 +89,7 @@ def write(path, events, clock="mono", host="box", names=None, print_format='""')
     for time, cpu, *rest in events:
         cpus[cpu] += page(round(1e9 + time * 1e6), *rest)
     head += struct.pack("<I", len(cpus)) + b"options  \0"
-    head += b"\5\0" + sized(f"Linux {host} 6.1 x86_64\0", "I")
+    head += b"\5\0" + sized(f"Linux {host} 6.1 x86_64\0", "I") if host else b""
     head += (b"\4\0" + sized("", "I") if clock else b"") + b"\0\0flyrecord\0"
     offset = start = (len(head) // PAGE + 2) * PAGE
     for data in cpus:

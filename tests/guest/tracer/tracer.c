@@ -9,7 +9,7 @@
 #define CALLS 50
 #define TOP_LEVEL                                                                              \
 	"cd " TRACEFS " && cat tracing_on current_tracer trace_clock set_event trace_options " \
-	"set_event_pid set_ftrace_pid set_ftrace_filter buffer_size_kb buffer_percent"
+	"set_event_pid set_ftrace_pid set_ftrace_filter buffer_percent; grep -o '[0-9]*)*$' buffer_size_kb | tr -d ')'"
 
 static bool has_graph_instances(void)
 {
