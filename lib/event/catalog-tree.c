@@ -15,7 +15,16 @@
 #define MAX_DEPTH 4
 #define ANY_MIDR "0x[[:xdigit:]]{16}"
 
-enum column { KEY, VERSION, PATH, TYPE, CORE_TYPE, MODEL, ROLE, COLUMNS };
+enum column {
+	KEY,
+	VERSION,
+	PATH,
+	TYPE,
+	CORE_TYPE,
+	MODEL,
+	ROLE,
+	COLUMNS
+};
 
 struct map_row {
 	const char *cells[COLUMNS];
@@ -59,7 +68,7 @@ static void free_listing(struct listing *listing)
 
 static void free_map(struct map *map)
 {
-	pt_vec_for_each(list, &map->standard_files)
+	pt_vec_for_each (list, &map->standard_files)
 		pt_json_list_free(list);
 	pt_text_free(&map->text);
 	pt_vec_free(&map->rows);
@@ -165,7 +174,7 @@ static int read_standard(struct map *map, struct pmutrace_error **err)
 		return 0;
 	map->have_standard = true;
 	PT_TRY(list_dir(map->root, map->dir, &listing, err));
-	pt_vec_for_each(file, &listing.files) {
+	pt_vec_for_each (file, &listing.files) {
 		PT_AUTOFREE char *name = pt_format("%s%s", map->dir, *file);
 		struct pt_json_list *list = pt_vec_add(&map->standard_files);
 
@@ -201,7 +210,7 @@ static int gather_dir(struct map *map, const char *dir, struct pmutrace_error **
 
 	PT_TRY(read_standard(map, err));
 	PT_TRY(list_dir(map->root, dir, &listing, err));
-	pt_vec_for_each(file, &listing.files)
+	pt_vec_for_each (file, &listing.files)
 		PT_TRY(gather_file(map, dir, *file, NULL, err));
 	return 0;
 }
@@ -238,7 +247,8 @@ static int parse_line(struct map *map, char *line, struct pmutrace_error **err)
 	if (!*key || !*row.cells[PATH])
 		return pt_fail(err, PMUTRACE_E_CORRUPT, "expected CPU,VERSION,PATH,TYPE");
 	if (pt_pattern_match(key, "", 0) < 0)
-		return pt_fail(err, PMUTRACE_E_CORRUPT, "'%.100s' is not a regular expression", key);
+		return pt_fail(err, PMUTRACE_E_CORRUPT, "'%.100s' is not a regular expression",
+			       key);
 	if (map->rows.count == MAX_MAP_ROWS)
 		return pt_fail(err, PMUTRACE_E_LIMIT, "more than %d rows", MAX_MAP_ROWS);
 	row.cells[PATH] += strspn(row.cells[PATH], "/");
@@ -318,7 +328,7 @@ static int table_of(struct map *map, struct map_row *const *rows, size_t count, 
 		pt_text_printf(&paths, "%s\n%s\n", rows[i]->cells[PATH], rows[i]->cells[ROLE]);
 	if (paths.failed)
 		return pt_no_memory(err);
-	pt_vec_for_each(table, &map->tables)
+	pt_vec_for_each (table, &map->tables)
 		if (!strcmp(table->paths, paths.data)) {
 			*offset = table->offset;
 			return 0;
@@ -330,6 +340,35 @@ static int table_of(struct map *map, struct map_row *const *rows, size_t count, 
 	struct written table = { pt_arena_strdup(&map->arena, paths.data), *offset };
 
 	return table.paths && pt_vec_push(&map->tables, table) ? 0 : pt_no_memory(err);
+}
+
+static bool take_spelling(char *part, size_t length, const char *name)
+{
+	if (strlen(name) != length || pt_ncasecmp(name, part, length))
+		return false;
+	memcpy(part, name, length);
+	return true;
+}
+
+/* Respell a path that does not exist in the case of one that does. Gives 1 if there is one. */
+static int find_other_case(const struct map *map, char *path, struct pmutrace_error **err)
+{
+	for (char *part = path; *part; part += strspn(part, "/")) {
+		PT_AUTOFREE char *above = pt_format("%s%.*s", map->dir, (int)(part - path), path);
+		PT_CLEANUP(free_listing) struct listing listing = { 0 };
+		size_t length = strcspn(part, "/");
+		bool found = false;
+
+		PT_TRY(above ? list_dir(map->root, above, &listing, err) : pt_no_memory(err));
+		pt_vec_for_each (name, &listing.dirs)
+			found = found || take_spelling(part, length, *name);
+		pt_vec_for_each (name, &listing.files)
+			found = found || (!part[length] && take_spelling(part, length, *name));
+		if (!found)
+			return 0;
+		part += length;
+	}
+	return 1;
 }
 
 /* All the rows with one key make one table. */
@@ -348,7 +387,8 @@ static int add_key(struct map *map, struct map_row *first, struct pmutrace_error
 		if (!lists_events(row) || (row != first && !is_json(row->cells[PATH])))
 			continue;
 
-		int found = exists(map->root, map->dir, row->cells[PATH], err);
+		int found = exists(map->root, map->dir, row->cells[PATH], err) ?:
+				    find_other_case(map, (char *)row->cells[PATH], err);
 
 		PT_TRY(found);
 		if (found && !pt_vec_push(&rows, row))
@@ -375,7 +415,7 @@ static int add_key(struct map *map, struct map_row *first, struct pmutrace_error
 static bool is_mapped(const struct map *map, const char *dir)
 {
 	dir += strlen(map->dir);
-	pt_vec_for_each(row, &map->rows) {
+	pt_vec_for_each (row, &map->rows) {
 		const char *path = row->cells[PATH], *rest = pt_skip_prefix(dir, path);
 
 		if ((rest && (!*rest || !strcmp(rest, "/"))) || pt_skip_prefix(path, dir))
@@ -400,7 +440,7 @@ static int gather_system(struct map *map, const char *dir, unsigned int depth,
 	PT_TRY(list_dir(map->root, dir, &listing, err));
 	if (depth && listing.files.count && !is_mapped(map, dir))
 		note_unmapped(map->builder, dir);
-	pt_vec_for_each(name, &listing.dirs) {
+	pt_vec_for_each (name, &listing.dirs) {
 		PT_AUTOFREE char *below = pt_format("%s%s/", dir, *name);
 
 		if (!below)
@@ -437,7 +477,7 @@ static int add_map(const struct map *place, uint32_t *kind, struct pmutrace_erro
 	const char *cpuid = map.builder->cpuid;
 
 	PT_TRY(read_map(&map, err));
-	pt_vec_for_each(row, &map.rows) {
+	pt_vec_for_each (row, &map.rows) {
 		if (is_json(row->cells[PATH]))
 			*kind = PMUTRACE_CATALOG_PERFMON_TREE;
 		if (row->done ||
@@ -455,7 +495,7 @@ static int add_architectures(struct map *place, const struct listing *listing, u
 {
 	int count = 0;
 
-	pt_vec_for_each(name, &listing->dirs) {
+	pt_vec_for_each (name, &listing->dirs) {
 		PT_AUTOFREE char *dir = pt_format("%s/", *name);
 		int found = dir ? exists(place->root, dir, MAP_FILE, err) : pt_no_memory(err);
 

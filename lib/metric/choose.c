@@ -324,9 +324,9 @@ PT_EXPORT int pmutrace_metrics_resolve(struct pmutrace_context *context, const c
 	if (pt_planner_supplied(&planner) && (planner.options.events || *modifiers))
 		return pt_fail(error, PMUTRACE_E_INVALID,
 			       "events and modifiers have no use when counts are supplied");
-	if (modifiers[strspn(modifiers, "ukhIGHpPSDWeb")])
+	if (modifiers[strspn(modifiers, PT_MODIFIER_LETTERS)])
 		return pt_fail(error, PMUTRACE_E_SYNTAX,
-			       "unknown modifier in '%.64s': the letters are ukhIGHpPSDWeb",
+			       "unknown modifier in '%.64s': the letters are " PT_MODIFIER_LETTERS,
 			       modifiers);
 	if (names && strnlen(names, PT_MAX_EVENT_TEXT + 1) > PT_MAX_EVENT_TEXT)
 		return pt_fail(error, PMUTRACE_E_LIMIT, "the metrics' names have more than 1 MiB");

@@ -167,6 +167,13 @@ static int place_set(struct plan *plan, const struct set *set)
 	return 0;
 }
 
+static bool ends_in_modifiers(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+
+	return strchr(name, '/') || (colon && !colon[1 + strspn(colon + 1, PT_MODIFIER_LETTERS)]);
+}
+
 /* The resolver puts slots first, and adds it where only its fractions are named. */
 static int resolve_group(struct plan *plan, struct group *group)
 {
@@ -190,9 +197,16 @@ static int resolve_group(struct plan *plan, struct group *group)
 		return rc;
 	}
 	for (size_t i = 0; i < group->members.count; i++) {
+		const char *shown = group->members.items[i]->shown;
 		const char **name = &events->events.items[group->first_row + i].name;
 
-		*name = pt_arena_strdup(&events->arena, group->members.items[i]->shown);
+		/* The name must say what was left out of the count. */
+		pt_text_clear(&text);
+		pt_text_puts(&text, shown);
+		if (*modifiers && !pt_is_time(shown))
+			pt_text_printf(&text, "%s%s", ends_in_modifiers(shown) ? "" : ":",
+				       modifiers);
+		*name = text.failed ? NULL : pt_arena_strdup(&events->arena, text.data);
 		if (!*name)
 			return pt_no_memory(plan->err);
 	}

@@ -6,6 +6,8 @@
 #include "metric/literals.h"
 #include "metric/metrics.h"
 
+#define PT_MODIFIER_LETTERS "ukhIGHpPSDWeb"
+
 enum pt_probe_kind {
 	PT_PROBE_FREE, /* needs no hardware counter, so it always runs and needs no group */
 	PT_PROBE_TOPDOWN, /* slots or one of its fractions, which take no general counter */

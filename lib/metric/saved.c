@@ -227,7 +227,8 @@ static int read_lines(struct loader *loader, const char *path, const struct pt_t
 	size_t number = 1;
 
 	for (const char *at = text->data, *stop; at < end; at = stop + 1, number++) {
-		stop = memchr(at, '\n', end - at) ?: end;
+		for (stop = at; stop < end && *stop != '\n' && (*stop != '\r' || stop[1] == '\n');)
+			stop++;
 		at = pt_skip_prefix(at, "\xef\xbb\xbf") ?: at;
 		while (at < stop && pt_is_space(*at))
 			at++;

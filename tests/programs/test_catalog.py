@@ -226,6 +226,17 @@ class Program(harness.Case):
         self.assertIn("lostlake", said)
         self.assertEqual(self.call("pmutrace-catalog", "-qo", "c.bin", self.TREE).stderr, "")
 
+    def test_a_map_file_may_spell_its_paths_in_another_case(self):
+        shutil.copytree(self.TREE, "tree")
+        for path in Path("tree").glob("*/mapfile.csv"):
+            path.write_text(path.read_text().replace("lake", "LAKE").replace("acme/", "Acme/"))
+        self.call("pmutrace-catalog", "-o", "clean.bin", self.TREE)
+        self.call("pmutrace-catalog", "-o", "other.bin", "tree")
+        clean, other = (Path(f"{name}.bin").read_bytes() for name in ("clean", "other"))
+        self.assertEqual(len(clean), len(other))
+        self.assertEqual(clean.count(b"x86/newlake"), other.count(b"x86/newlake"))
+        self.assertEqual(clean.count(b"arm64/acme/a1"), other.count(b"arm64/acme/a1"))
+
     def test_a_source_may_be_a_pipe(self):
         text = '[{"EventName": "a.b", "EventCode": "1"}]'
         said = self.call("pmutrace-catalog", "-o", "c.bin", "/dev/stdin", input=text).stderr

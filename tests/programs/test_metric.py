@@ -148,6 +148,7 @@ class Counts(Case):
         clean = line("cpu/a,cmask=1/", "6.000000") + line("b", 4)
         for text in [
             clean,
+            clean.replace("\n", "\r"),
             "\ufeff" + clean.replace("\n", "\r\n"),
             "# started on Monday\n\n" + clean.replace("\n", " \n\n\t"),
             clean.upper().replace("/", "@").strip(),

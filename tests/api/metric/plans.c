@@ -129,7 +129,8 @@ TEST(other_events_come_first_and_modifiers_reach_only_those_of_metrics)
 	/* It is named after its event. */
 	test_define(context, "cycles", "cycles / r1 * source_count(cas_count_read)");
 	ck_ok(pmutrace_metrics_resolve(context, "cycles", &options, &metrics, &test_error));
-	ck_assert_str_eq(test_plan(metrics), "cs {cycles r1} cas_count_read cas_count_read");
+	ck_assert_str_eq(test_plan(metrics),
+			 "cs {cycles:u r1:u} cas_count_read:u cas_count_read:u");
 	ck_assert(test_uniform_value(metrics, 7).value == 2);
 	for (size_t i = 0; i < 3; i++) {
 		const struct pmutrace_events *events = pmutrace_metrics_events(metrics);
