@@ -13,8 +13,9 @@ static inline struct pt_recent *recent_of(struct pt_symbolizer *symbolizer, uint
 }
 
 /* space is NULL for a guest, of which nothing is known. */
-static __attribute__((noinline)) int locate(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
-			 uint32_t *location, struct pmutrace_error **err)
+static __attribute__((noinline)) int locate(struct pt_symbolizer *symbolizer,
+					    struct pt_space *space, uint64_t address,
+					    uint32_t *location, struct pmutrace_error **err)
 {
 	*location = space ? pt_map_get(&space->locations, address) : PT_NONE;
 	if (*location == PT_NONE)
@@ -34,20 +35,43 @@ int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t
 	return space ? locate(symbolizer, space, address, location, err) : pt_no_memory(err);
 }
 
-static inline __attribute__((always_inline)) int push(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
-		       struct pmutrace_error **err)
+static inline __attribute__((always_inline)) int push(struct pt_symbolizer *symbolizer,
+						      struct pt_space *space, uint64_t address,
+						      struct pmutrace_error **err)
 {
 	const struct pt_recent *recent = recent_of(symbolizer, address);
-uint32_t location = recent->location;
+	uint32_t location = recent->location;
 
-if (pt_unlikely(recent->address != address || !space || !space->epoch || recent->epoch != space->epoch))
-PT_TRY(locate(symbolizer, space, address, &location, err));
+	if (pt_unlikely(recent->address != address || !space || !space->epoch ||
+			recent->epoch != space->epoch))
+		PT_TRY(locate(symbolizer, space, address, &location, err));
 	return pt_vec_push(&symbolizer->stack, location) ? 0 : pt_no_memory(err);
 }
 
 static struct pt_place *place_at(const struct pt_symbolizer *symbolizer, size_t depth)
 {
 	return &symbolizer->places.items[symbolizer->stack.items[depth]];
+}
+
+/* A handler returns to the first byte of the trampoline, which then takes the place of the last
+ * frame. */
+static int is_signal_return(struct pt_symbolizer *symbolizer, struct pt_space *user, uint64_t pc,
+			    struct pmutrace_error **err)
+{
+	const struct pt_library *library =
+		place_at(symbolizer, symbolizer->stack.count - 1)->location->library;
+	uint32_t location;
+
+	if (!library || strcmp(library->path, "[vdso]") != 0)
+		return 0;
+	PT_TRY(locate(symbolizer, user, pc, &location, err));
+
+	const char *name = symbolizer->places.items[location].location->functions[0].name;
+
+	if (!name || strcmp(name, "__kernel_rt_sigreturn") != 0)
+		return 0;
+	symbolizer->stack.items[symbolizer->stack.count - 1] = location;
+	return 1;
 }
 
 static int unwind(struct pt_symbolizer *symbolizer, struct pt_space *user, struct pt_frame *frame,
@@ -63,8 +87,15 @@ static int unwind(struct pt_symbolizer *symbolizer, struct pt_space *user, struc
 			PT_TRY(pt_module_rule(symbolizer, symbolizer->modules.items[place->module],
 					      place->location->address, &place->rule, err));
 		place->has_rule = true;
-		if (!pt_unwind_step(frame, place->rule, end)) {
-			if (place->root == PT_ROOT_YES)
+
+		const struct pt_unwind_rule *rule = place->rule;
+		bool root = place->root == PT_ROOT_YES;
+		int signal = rule ? 0 : is_signal_return(symbolizer, user, frame->pc, err);
+
+		PT_TRY(signal);
+		*end = PT_STACK_COPY_TOO_SHORT;
+		if (!(signal ? pt_unwind_leave_signal(frame) : pt_unwind_step(frame, rule, end))) {
+			if (root)
 				*end = PT_STACK_WHOLE;
 			return 0;
 		}
@@ -152,8 +183,7 @@ int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_
 		walk.leaf_space = sample->flags & PMUTRACE_RECORD_KERNEL ?
 					  &symbolizer->kernel_space :
 					  walk.user;
-	walk.skip_user =
-		detail && host && pt_unwind_start(symbolizer->arch, detail, &frame);
+	walk.skip_user = detail && host && pt_unwind_start(symbolizer->arch, detail, &frame);
 	symbolizer->stack.count = 0;
 	if (detail && detail->stack_depth) {
 		PT_TRY(walk_chain(symbolizer, sample, &walk, err));

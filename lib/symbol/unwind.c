@@ -241,7 +241,11 @@ static bool simplify(Dwarf_Frame *row, const struct pt_unwind_arch *arch,
 /* libdw reads and unpacks every section that it knows, so the others are hidden while it looks. */
 static Dwarf *open_debug_frame(struct pt_binary *binary)
 {
-	static const char *const others[] = { ".debug_info", ".debug_line", ".debug_str", ".debug_loc", ".debug_loclists", ".debug_ranges", ".debug_rnglists", ".debug_macro", ".debug_types" };
+	static const char *const others[] = {
+		".debug_info",	   ".debug_line",     ".debug_str",
+		".debug_loc",	   ".debug_loclists", ".debug_ranges",
+		".debug_rnglists", ".debug_macro",    ".debug_types"
+	};
 	GElf_Shdr headers[PT_COUNT(others)], hidden;
 	Elf_Scn *sections[PT_COUNT(others)];
 
@@ -261,7 +265,8 @@ static Dwarf *open_debug_frame(struct pt_binary *binary)
 	return dwarf;
 }
 
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug)
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary,
+			 struct pt_binary *debug)
 {
 	if (info->opened)
 		return;
@@ -270,8 +275,8 @@ void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, 
 	info->opened = true;
 }
 
-int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
-		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch, uint64_t address,
+		   struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err)
 {
 	union {
@@ -313,7 +318,7 @@ void pt_unwind_info_free(struct pt_unwind_info *info)
 	pt_vec_free(&info->kept);
 	if (info->eh_frame)
 		dwarf_cfi_end(info->eh_frame);
-dwarf_end(info->dwarf);
+	dwarf_end(info->dwarf);
 }
 
 #else
@@ -323,12 +328,13 @@ static bool restore_by_row(struct pt_frame *frame, const struct pt_unwind_rule *
 	return false;
 }
 
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug)
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary,
+			 struct pt_binary *debug)
 {
 }
 
-int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
-		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch, uint64_t address,
+		   struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err)
 {
 	*rule = NULL;
@@ -355,6 +361,18 @@ static bool restore_by_offsets(struct pt_frame *frame, const struct pt_unwind_ru
 	}
 	frame->registers[frame->arch->sp] = cfa;
 	return true;
+}
+
+bool pt_unwind_leave_signal(struct pt_frame *frame)
+{
+	/* In struct rt_sigframe: a siginfo, the start of a ucontext, and the fault address. */
+	uint64_t saved = frame->registers[frame->arch->sp] + 128 + 176 + 8;
+
+	for (unsigned int i = 0; i < PT_REGISTERS; i++, saved += 8)
+		if (!load(frame, saved, &frame->registers[i]))
+			return false;
+	frame->interrupted = true;
+	return load(frame, saved, &frame->pc);
 }
 
 /* For code with no unwind information, such as a JIT compiler's. */

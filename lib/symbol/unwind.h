@@ -40,10 +40,14 @@ bool pt_unwind_start(const struct pt_unwind_arch *arch, const struct pmutrace_re
 bool pt_unwind_step(struct pt_frame *frame, const struct pt_unwind_rule *rule,
 		    enum pt_stack_end *end);
 
+/* Leave the frame of arm64's signal trampoline, which has no unwind information. */
+bool pt_unwind_leave_signal(struct pt_frame *frame);
+
 /* debug may be NULL. */
-void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary, struct pt_binary *debug);
+void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary,
+			 struct pt_binary *debug);
 /* *rule lives in the arena, and is NULL if the address has no information. */
-int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch,
-		   uint64_t address, struct pt_arena *arena, const struct pt_unwind_rule **rule,
+int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arch, uint64_t address,
+		   struct pt_arena *arena, const struct pt_unwind_rule **rule,
 		   struct pmutrace_error **err);
 void pt_unwind_info_free(struct pt_unwind_info *info);

@@ -32,10 +32,11 @@ while time.process_time() < float(sys.argv[1]):
     compile(tree, "source", "exec")
 """
 NODE = ["node", "--perf-basic-prof", "--no-logfile-per-isolate", "--logfile=/dev/null", "-e"]
+SYSTEM_PYTHON = shutil.which("python3", path=os.defpath) or sys.executable
 # The name, perf's options, the command, its seconds and the least speed beside samply's.
 CASES = [
     ("fp", ["-F", "20000", "-g"], [*NODE, JAVASCRIPT], 10, 3),
-    ("dwarf", ["-F", "10000", "--call-graph", "dwarf"], [sys.executable, "-c", PYTHON], 2, 2),
+    ("dwarf", ["-F", "10000", "--call-graph", "dwarf"], [SYSTEM_PYTHON, "-c", PYTHON], 2, 2),
 ]
 
 
@@ -76,15 +77,23 @@ def compare(convert, directory, jit_maps):
         record(tenth, options, command, seconds / 10, jit_maps)
         convert_to = [convert, "--format", "firefox", "-o", output, "-i"]
         samply = ["samply", "import", "--save-only", "-o", output, whole]
-        ours, peer, small = measure([[*convert_to, whole], samply, [*convert_to, tenth]])
+        runs = [
+            samply,
+            [*convert_to, whole],
+            [*convert_to, whole, "--no-lines"],
+            [*convert_to, tenth],
+        ]
+        peer, ours, no_lines, small = measure(runs)
         samples = ours[2]
+        for label, (time, memory, _) in {name: ours, f"{name} --no-lines": no_lines}.items():
+            print(
+                f"{label}: {samples / time:,.0f} samples a second, samply {samples / peer[0]:,.0f}, "
+                f"ratio {peer[0] / time:.2f} (target {target}); {memory:.1f} MiB, "
+                f"samply {peer[1]:.1f}, ratio {memory / peer[1]:.2f} (target at most 1)"
+            )
         print(
-            f"{name}, {samples} samples: {samples / ours[0]:,.0f} a second, "
-            f"samply {samples / peer[0]:,.0f}, ratio {peer[0] / ours[0]:.2f} (target {target})\n"
-            f"{name}, memory: {ours[1]:.1f} MiB, samply {peer[1]:.1f}, "
-            f"ratio {ours[1] / peer[1]:.2f} (target at most 1)\n"
-            f"{name}, growth: {samples / small[2]:.1f} times the samples take "
-            f"{ours[0] / small[0]:.1f} times as long (target no more)",
+            f"{name}: {samples:,} samples, {samples / small[2]:.1f} times as many as in a short run, "
+            f"take {ours[0] / small[0]:.1f} times as long (target no more)",
             flush=True,
         )
 
