@@ -70,8 +70,11 @@ struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t 
 		group.place = (struct pt_place){ .pid = -1, .cpu = cpu, .process = -1 };
 	if (plan) {
 		group.software = is_software(groups, plan);
-		group.roams = pt_place_is_task(&group.place) &&
-			      (cpu >= 0 || (pt_part_attr(groups, plan, 0)->marks & PT_MARK_HYBRID));
+		if (pt_place_is_task(&group.place))
+			group.roams =
+				cpu >= 0 || (pt_part_attr(groups, plan, 0)->marks & PT_MARK_HYBRID);
+		else /* A cgroup's two times drift apart even if nothing is multiplexed. */
+			group.roams = group.software && (group.place.flags & PERF_FLAG_PID_CGROUP);
 	}
 	if (!pt_vec_reserve(&table->cells, group.count) ||
 	    !pt_vec_reserve(&groups->members, group.count) ||

@@ -187,6 +187,14 @@ static bool can_run(struct opening *o, uint32_t part, uint32_t site, int *fds)
 	return runs;
 }
 
+static bool needs_counters(const struct pt_groups *groups, const struct pt_part *part)
+{
+	for (uint32_t i = 0; i < part->count; i++)
+		if (pt_part_attr(groups, part, i)->marks & (PT_MARK_CORE | PT_MARK_UNCORE))
+			return true;
+	return false;
+}
+
 /* Top-down events open only under slots, so a part is never cut before one. */
 static bool can_cut(const struct opening *o, const struct pt_part *part, uint32_t member)
 {
@@ -236,9 +244,7 @@ static int open_part(struct opening *o)
 	size_t first_cell = groups->table->cells.count;
 
 	PT_TRY(choose_sites(o, leader));
-	if (o->sites.count && can_cut(o, part, part->count - 1) &&
-	    (leader->marks & (PT_MARK_CORE | PT_MARK_UNCORE) ||
-	     pt_part_attr(groups, part, part->count - 1)->marks & PT_MARK_CORE)) {
+	if (o->sites.count && can_cut(o, part, part->count - 1) && needs_counters(groups, part)) {
 		PT_AUTOFREE int *fds = calloc(part->count, sizeof(*fds));
 
 		if (!fds)

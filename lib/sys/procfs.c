@@ -11,6 +11,8 @@
 #include "base/ascii.h"
 #include "base/file.h"
 
+#define PF_EXITING 4
+
 /* The start of a file, as a string. Returns 0 or -errno. */
 static int read_start(const char *path, char *text, size_t size)
 {
@@ -38,6 +40,7 @@ bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
 {
 	enum {
 		STATE = 3,
+		FLAGS = 9,
 		USER = 14,
 		SYSTEM,
 		CHILD_USER,
@@ -65,6 +68,7 @@ bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
 		pt_scan_u64(at + 1, 10, &fields[field]);
 	*stat = (struct pt_task_stat){
 		.exited = end[2] == 'Z' || end[2] == 'X',
+		.exiting = fields[FLAGS] & PF_EXITING,
 		.threads = fields[THREADS],
 		.user_ns = pt_ticks_to_ns(fields[USER]),
 		.system_ns = pt_ticks_to_ns(fields[SYSTEM]),

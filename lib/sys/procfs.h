@@ -9,6 +9,7 @@
 struct pt_task_stat {
 	char name[PT_TASK_NAME];
 	bool exited; /* a zombie */
+	bool exiting; /* a zombie, or on the way to it */
 	uint32_t threads;
 	uint64_t user_ns, system_ns; /* to a clock tick */
 	uint64_t child_user_ns, child_system_ns; /* of its process's reaped children */

@@ -123,6 +123,14 @@ int pt_target_expand(const struct pmutrace_context *ctx, const struct pmutrace_t
 	return spread(ctx, target, places, first, err);
 }
 
+/* A task's events end well before it becomes a zombie. */
+static bool is_leaving(int32_t tid)
+{
+	struct pt_task_stat stat;
+
+	return pt_task_stat(tid, false, &stat) ? stat.exiting : pt_task_gone(tid, false);
+}
+
 bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *place, int errnum)
 {
 	struct pt_cpuset online;
@@ -131,7 +139,7 @@ bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *pl
 	if (pt_place_is_task(place))
 		return errnum == ESRCH ||
 		       ((errnum == ENODEV || errnum == EINVAL || errnum == EACCES) &&
-			pt_task_gone(place->pid, false));
+			is_leaving(place->pid));
 	return errnum == ENODEV && !pt_cpuset_read(ctx, "online", &online, NULL) &&
 	       !pt_cpuset_has(&online, place->cpu);
 }

@@ -26,7 +26,7 @@ class Stat(Case):
 
     def faults(self, pages, program=("pmutrace-stat",), options=()):
         command = [*options, "-e", "faults:u", "--", FAULTS, pages, 3, 2]
-        program = ("setarch", "-R", *program)
+        program = ("env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "setarch", "-R", *program)
         runs = [self.lines(*command, program=program) for _ in range(3)]
         return min(float(lines[0]["counter-value"]) for lines in runs)
 

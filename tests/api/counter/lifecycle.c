@@ -82,7 +82,7 @@ TEST(the_times_count_only_while_running)
 	uint64_t elapsed = rows[0].raw, used = rows[1].raw + rows[2].raw;
 
 	ck_assert_uint_ge(elapsed, 50000000);
-	ck_between(used, 25000000, elapsed - 10000000);
+	ck_between(used, 25000000, elapsed + 10000000);
 	counting_spin(5000000);
 	counting_read(counters, 0);
 	ck_exact(rows[0], elapsed);

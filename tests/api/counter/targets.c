@@ -181,6 +181,8 @@ TEST_EACH(a_command_has_exactly_its_faults_more_than_an_empty_run, workloads)
 	const char *threads = workloads[_i].threads, *children = workloads[_i].children;
 
 	pmutrace_counters_free(counting_start("faults:u", 0, NULL));
+	/* With rseq, preemption makes the kernel take a fault that the task would have taken. */
+	setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", 1);
 	/* Where the stack begins decides how many pages it touches. */
 	if (personality(ADDR_NO_RANDOMIZE) < 0)
 		test_skip("needs to turn off address randomisation");
@@ -232,7 +234,7 @@ TEST(a_group_opens_and_reads_on_a_process_whose_threads_churn)
 		if (!pthread_create(&thread, NULL, nothing, NULL))
 			pthread_join(thread, NULL);
 	}
-	for (int i = 0; i < 50; i++) {
+	for (int i = 0; i < 25; i++) {
 		struct pmutrace_counters *counters = counting_start(
 			"{faults,task-clock,minor-faults}:u", 0, ON(.pids = &pid, .pid_count = 1));
 

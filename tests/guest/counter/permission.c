@@ -65,7 +65,7 @@ static struct test_output stat_as_alice(int level, const char *arguments)
 	test_write_text("/proc/sys/kernel/perf_event_paranoid", test_format("%d", level));
 
 	struct test_output output = test_shell(
-		"cp %s %s . && LD_LIBRARY_PATH=. setpriv --reuid 1000 ./pmutrace-stat %s",
+		"cp %s %s . && LD_LIBRARY_PATH=. /usr/bin/setpriv --reuid 1000 ./pmutrace-stat %s",
 		test_built("examples/pmutrace-stat"), test_built("lib/libpmutrace.so.1"),
 		arguments);
 

@@ -4,6 +4,7 @@
  * The main thread, each thread and each child take PAGES page faults more than with PAGES at 0.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -27,8 +28,14 @@ static void *touch(void *unused)
 
 int main(int argc, char **argv)
 {
+	cpu_set_t here;
+
 	if (argc != 4)
 		return 2;
+	/* Tasks that fault on a shared page at the same moment may each fault again. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	sched_setaffinity(0, sizeof(here), &here);
 	pages = atoi(argv[1]);
 	touch(NULL);
 	for (int i = atoi(argv[2]); i--;) {
