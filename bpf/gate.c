@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What follows a sampler's filter, which passes its verdict as "keep". */
+/* What follows a sampler's filter: gate_sample if it rejects, gate_relay with its verdict. */
 #include "kernel.h"
 
 INLINE struct pt_bpf_stripe *own_stripe(void)
@@ -7,11 +7,10 @@ INLINE struct pt_bpf_stripe *own_stripe(void)
 	return (struct pt_bpf_stripe *)POINTER(STRIPES) + current_cpu() % PT_BPF_STRIPES;
 }
 
-PROGRAM(gate_sample, void *ctx, uint64_t keep)
+PROGRAM(gate_sample, void)
 {
-	if (!keep)
-		__sync_fetch_and_add(&own_stripe()->filtered, 1);
-	return keep;
+	__sync_fetch_and_add(&own_stripe()->filtered, 1);
+	return 0;
 }
 
 /* Rebuild the record that perf would have delivered, and give its size. */

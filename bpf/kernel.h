@@ -53,6 +53,7 @@ static long (*const event_read)(void *map, uint64_t index, void *reading,
 				uint32_t size) = (void *)55;
 static uint64_t (*const current_cgroup)(void) = (void *)80;
 static long (*const current_name)(void *name, uint32_t size) = (void *)16;
+static uint64_t (*const jiffies)(void) = (void *)118;
 /* This one gives zeros where it cannot read. */
 static long (*const read_kernel)(void *to, uint32_t size, uint64_t from) = (void *)113;
 

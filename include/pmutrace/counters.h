@@ -78,7 +78,8 @@ enum pmutrace_count_status {
  * enum pmutrace_count_flag - more about a count
  * @PMUTRACE_COUNT_STARVED: somewhere it was enabled but never got a counter
  * @PMUTRACE_COUNT_GAP: a CPU went offline or came online, or a pinned event lost its counter, so
- *                      some time is missing that the estimate does not make up for
+ *                      some time is missing that the estimate does not make up for; or, counting
+ *                      through BPF, a context switch went untraced and mixed in another task
  * @PMUTRACE_COUNT_SPLIT: its group was split, so it did not always run with the other members
  * @PMUTRACE_COUNT_USER_READ: it was read with no system call
  */

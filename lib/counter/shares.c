@@ -2,15 +2,9 @@
 /* The groups count whole CPUs, and bpf/count.c credits each stretch to the task that ran in it. */
 #include "counter/shares.h"
 
-#include <sys/syscall.h>
-
 #include "counter/groups.h"
 #include "filter/table.h"
-
-/* The calls that can change the real uid. The bare numbers are those of 32-bit x86 and Arm. */
-static const uint32_t uid_calls[] = {
-	SYS_setuid, SYS_setreuid, SYS_setresuid, 23, 70, 164, 203, 208, 213,
-};
+#include "filter/user.h"
 
 /* What was last seen of one of the groups' members. */
 struct link {
@@ -60,10 +54,16 @@ static int settle(const struct shares *s, struct pmutrace_error **err)
 
 static void switch_programs(struct shares *s, bool on)
 {
-	pt_vec_for_each (site, &s->whole.sites)
-		if ((uint32_t)site->place.cpu < s->table.cpu_count)
-			__atomic_store_n(&pt_table_cpu(&s->table, site->place.cpu)->on, on,
-					 __ATOMIC_RELEASE);
+	pt_vec_for_each (site, &s->whole.sites) {
+		if ((uint32_t)site->place.cpu >= s->table.cpu_count)
+			continue;
+
+		struct pt_bpf_cpu *cpu = pt_table_cpu(&s->table, site->place.cpu);
+
+		if (!cpu->on)
+			cpu->task = 0;
+		__atomic_store_n(&cpu->on, on, __ATOMIC_RELEASE);
+	}
 }
 
 static int link_member(struct shares *s, size_t index, struct pmutrace_error **err)
@@ -141,14 +141,10 @@ static int load_programs(struct shares *s, struct pmutrace_error **err)
 	params.values[PT_P_UID] = target->kind == PT_TARGET_USER ? target->uid : PT_BPF_ANY_USER;
 	if (target->kind == PT_TARGET_CGROUP)
 		PT_TRY(pt_bpf_confine(&s->bpf, target->cgroup_fd, &params, err));
-	PT_TRY(s->program = pt_bpf_load_hook(&s->bpf, "sched_switch", &pt_bpf_count_switch, &params,
-					     err));
-	if (target->kind != PT_TARGET_USER)
-		return 0;
-	for (size_t i = 0; i < PT_COUNT(uid_calls); i++)
-		params.values[PT_P_SYSCALLS + uid_calls[i] / 64 % 4] |= 1ULL << uid_calls[i] % 64;
-	PT_TRY(pt_bpf_load_hook(&s->bpf, "sys_enter", &pt_bpf_count_syscall, &params, err));
-	return 0;
+	if (target->kind == PT_TARGET_USER)
+		PT_TRY(pt_user_hook(&s->bpf, s->counters->ctx, &params, err));
+	s->program = pt_bpf_load_hook(&s->bpf, "sched_switch", &pt_bpf_count_switch, &params, err);
+	return PT_MIN(s->program, 0);
 }
 
 static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error **err)
@@ -237,7 +233,10 @@ static int copy_cpus(struct shares *s, struct pmutrace_error **err)
 		if (whole->attr != PT_NONE)
 			store(&own->cells.items[i],
 			      count_at(s, cpu_of(s, whole), whole->attr)->sum);
-		own->cells.items[i].history.now.gaps = whole->history.now.gaps;
+		own->cells.items[i].history.now.gaps =
+			whole->history.now.gaps +
+			__atomic_load_n(&pt_table_cpu(&s->table, cpu_of(s, whole))->gaps,
+					__ATOMIC_RELAXED);
 		own->cells.items[i].flags = whole->flags;
 	}
 	return 0;
@@ -286,7 +285,7 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		s->links.items[i].gaps = whole->history.now.gaps;
 	}
 	for (size_t i = 0; i < own->sites.count; i++) {
-		const struct pt_bpf_entry *row = pt_table_row(&s->table, i);
+		struct pt_bpf_entry *row = pt_table_row(&s->table, i);
 		struct pt_site *site = &own->sites.items[i];
 
 		if (i && site->place.process != (int32_t)row->pid)
@@ -299,8 +298,9 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 			store(cell, row->values + (size_t)attr * PT_BPF_READING);
 			cell->attr = columns[attr].open ? attr : PT_NONE;
 			cell->flags = columns[attr].flags;
-			cell->history.now.gaps += columns[attr].gaps;
+			cell->history.now.gaps += columns[attr].gaps + row->gaps;
 		}
+		row->gaps = 0;
 	}
 	if (s->table.keys & PT_BPF_BY_CGROUP && s->named < own->sites.count)
 		PT_TRY(pt_name_cgroups(own, s->named, err));

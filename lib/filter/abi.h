@@ -20,6 +20,9 @@ enum pt_bpf_param {
 	PT_P_TASK_START,
 	PT_P_TASK_NAME,
 	PT_P_TASK_PID,
+	PT_P_TASK_TID,
+	PT_P_TASK_CRED,
+	PT_P_CRED_UID,
 	PT_P_PID_LEVEL,
 	PT_P_PID_NUMBERS,
 	PT_P_EVENT_HW,
@@ -47,8 +50,14 @@ enum pt_bpf_param {
 	PT_P_THROTTLES,
 	/* Counting. */
 	PT_P_UID,
-	PT_P_SYSCALLS,
-	PT_P_SYSCALLS_LAST = PT_P_SYSCALLS + 3,
+	PT_P_SKIPS, /* the address of a struct pt_bpf_skips, or 0 to settle at every switch */
+	PT_P_SETUID, /* the numbers of three system calls */
+	PT_P_SETREUID,
+	PT_P_SETRESUID,
+	PT_P_REG_ARGUMENT, /* offsets in struct pt_regs */
+	PT_P_REG_MODE,
+	PT_P_MODE_MASK, /* a 32-bit task has PT_P_MODE_32 under this mask */
+	PT_P_MODE_32,
 	/* A gate. */
 	PT_P_STRIPES,
 	PT_P_PERIOD,
@@ -107,6 +116,7 @@ struct pt_bpf_entry {
 	uint32_t pid; /* as the caller's namespace numbers it, or 0 */
 	uint32_t tid;
 	uint64_t slot; /* the one that points here */
+	uint64_t gaps;
 	uint64_t values[];
 };
 
@@ -119,6 +129,12 @@ struct pt_bpf_control {
 struct pt_bpf_cpu {
 	uint64_t busy; /* how many programs are using the table */
 	uint64_t on; /* whether tracepoints count here */
+	/* For counting. */
+	uint64_t task; /* the one that the last switch led to, or 0 if unknown */
+	uint16_t wanted; /* whether that is the user's, where switches are skipped */
+	uint16_t skipped; /* whether the last one was */
+	uint32_t unsure; /* whether its uid may have changed */
+	uint64_t gaps; /* stretches that may have been credited wrongly */
 	uint64_t values[];
 };
 
@@ -140,6 +156,12 @@ enum pt_bpf_word {
 struct pt_bpf_count {
 	uint64_t last[PT_BPF_READING];
 	uint64_t sum[PT_BPF_READING];
+};
+
+/* From which jiffy a switch may be skipped. */
+struct pt_bpf_skips {
+	uint64_t any_from;
+	uint64_t others_from; /* one between other users' tasks; 0 until the first switch */
 };
 
 /* The values in a map of members. */

@@ -28,6 +28,7 @@ struct compiler {
 	struct pt_verdict v;
 	pt_insns insns;
 	struct label calls[CALL_COUNT];
+	bool narrow; /* only the low half of r0 is compared */
 	bool failed;
 };
 
@@ -100,8 +101,8 @@ static void call(struct compiler *c, enum function function)
 /* Jump if r0 compares so with the number. */
 static void jump_if(struct compiler *c, uint8_t op, uint64_t number, struct label *to)
 {
-	if (number <= INT32_MAX) {
-		refer(c, BPF_JMP | op | BPF_K, 0, (int32_t)number, to);
+	if (c->narrow || number <= INT32_MAX) {
+		refer(c, (c->narrow ? BPF_JMP32 : BPF_JMP) | op | BPF_K, 0, (int32_t)number, to);
 		return;
 	}
 	load_number(c, number);
@@ -173,8 +174,18 @@ static void load_term(struct compiler *c, const struct pt_term *term)
 		helper(c, BPF_FUNC_get_current_pid_tgid);
 		shift = term->source == PT_FROM_PID ? 32 : 0;
 	}
-	if (term->bits)
+	if (term->bits && (shift || !c->narrow))
 		extract(c, BPF_REG_0, shift, term->bits);
+}
+
+/* The verifier's time grows with the instructions, so the commonest tests get short forms. */
+static void start_numbers(struct compiler *c, const struct pt_node *test,
+			  const union pt_value *values)
+{
+	c->narrow = test->term->bits == 32;
+	for (uint32_t i = 0; i < test->value_count; i++)
+		c->narrow &= values[i].high <= UINT32_MAX;
+	load_term(c, test->term);
 }
 
 /* Each of these jumps if one of the values matches. */
@@ -186,7 +197,7 @@ static void match_numbers(struct compiler *c, const struct pt_node *test,
 		[PT_OP_GT] = BPF_JGT, [PT_OP_GE] = BPF_JGE, [PT_OP_BITS] = BPF_JSET,
 	};
 
-	load_term(c, test->term);
+	start_numbers(c, test, values);
 	for (uint32_t i = 0; i < test->value_count; i++) {
 		struct label next = { 0 };
 
@@ -243,16 +254,28 @@ static void match_cgroups(struct compiler *c, const struct pt_node *test,
 	}
 }
 
-static void match(struct compiler *c, const struct pt_node *test, struct label *yes)
+static void branch_on_test(struct compiler *c, const struct pt_node *test, bool when,
+			   struct label *to)
 {
 	const union pt_value *values = c->v.filter->values.items + test->first_value;
+	struct label onward = { 0 }, *yes = when ? to : &onward;
 
-	if (test->term->source == PT_FROM_COMM)
+	c->narrow = false;
+	if (test->term->source == PT_FROM_COMM) {
 		match_names(c, test, values, yes);
-	else if (test->term->source == PT_FROM_CGROUP)
+	} else if (test->term->source == PT_FROM_CGROUP) {
 		match_cgroups(c, test, values, yes);
-	else
+	} else if (when || test->op != PT_OP_IN || test->value_count > 1 ||
+		   values->low != values->high) {
 		match_numbers(c, test, values, yes);
+	} else {
+		start_numbers(c, test, values);
+		jump_if(c, BPF_JNE, values->low, to);
+		return;
+	}
+	if (!when)
+		jump(c, to);
+	place(c, &onward);
 }
 
 /* Jump if the node's value is "when", and otherwise go on. */
@@ -262,9 +285,7 @@ static void branch(struct compiler *c, uint32_t index, bool when, struct label *
 	struct label onward = { 0 };
 
 	if (node->kind == PT_NODE_TEST) {
-		match(c, node, when ? to : &onward);
-		if (!when)
-			jump(c, to);
+		branch_on_test(c, node, when, to);
 	} else if (node->kind == PT_NODE_NOT) {
 		branch(c, node->left, !when, to);
 	} else {
@@ -279,10 +300,9 @@ static void branch(struct compiler *c, uint32_t index, bool when, struct label *
 static void emit_program(struct compiler *c, uint32_t uid, bool has_period,
 			 const struct pt_bpf_code *body)
 {
-	struct label reject = { 0 };
+	struct label reject = { 0 }, join = { 0 };
 
 	with_register(c, BPF_MOV, BPF_REG_6, BPF_REG_1);
-	with_number(c, BPF_MOV, BPF_REG_7, 0);
 	if (uid != PT_BPF_ANY_USER) {
 		helper(c, BPF_FUNC_get_current_uid_gid);
 		refer(c, BPF_JMP32 | BPF_JNE | BPF_K, 0, (int32_t)uid, &reject);
@@ -294,13 +314,23 @@ static void emit_program(struct compiler *c, uint32_t uid, bool has_period,
 	}
 	if (c->v.filter)
 		branch(c, c->v.filter->nodes.count - 1, false, &reject);
-	with_number(c, BPF_MOV, BPF_REG_7, 1);
-	place(c, &reject);
-
-	with_register(c, BPF_MOV, BPF_REG_1, BPF_REG_6);
-	with_register(c, BPF_MOV, BPF_REG_2, BPF_REG_7);
-	if (has_period)
-		load(c, BPF_REG_3, BPF_REG_6, offsetof(struct bpf_perf_event_data, sample_period));
+	if (c->v.body_rejects) {
+		with_number(c, BPF_MOV, BPF_REG_0, 1);
+		emit(c, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
+		place(c, &reject);
+	} else {
+		with_number(c, BPF_MOV, BPF_REG_2, 1);
+		if (reject.last) {
+			jump(c, &join);
+			place(c, &reject);
+			with_number(c, BPF_MOV, BPF_REG_2, 0);
+			place(c, &join);
+		}
+		with_register(c, BPF_MOV, BPF_REG_1, BPF_REG_6);
+		if (has_period)
+			load(c, BPF_REG_3, BPF_REG_6,
+			     offsetof(struct bpf_perf_event_data, sample_period));
+	}
 	append(c, body);
 	for (int i = 0; i < CALL_COUNT; i++) {
 		if (c->calls[i].last) {

@@ -120,6 +120,7 @@ struct pt_verdict {
 	const struct pmutrace_filter *filter; /* or NULL */
 	uint32_t uid; /* or PT_BPF_ANY_USER */
 	const struct pt_attr *attr; /* of the event that it will run for */
+	bool body_rejects; /* a sample that passes is kept, and the body runs only for the rest */
 	/* pt_filter_load() finds these, where the terms need them. */
 	const struct pt_layout *layout;
 	bool in_namespace;

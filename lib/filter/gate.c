@@ -77,7 +77,7 @@ static bool reads_sample(const struct pmutrace_filter *filter, const struct pt_a
 static int load_program(struct pt_gate *gate, const struct pt_attr *attr,
 			struct pmutrace_error **err)
 {
-	struct pt_verdict verdict = { gate->filter, gate->uid, attr };
+	struct pt_verdict verdict = { gate->filter, gate->uid, attr, .body_rejects = true };
 	bool shared = !reads_sample(gate->filter, attr);
 
 	if (shared && gate->shared_program >= 0)

@@ -15,10 +15,10 @@ struct pt_bpf_code {
 	size_t size;
 };
 
-extern const struct pt_bpf_code pt_bpf_count_switch, pt_bpf_count_syscall, pt_bpf_gate_sample,
-	pt_bpf_gate_relay, pt_bpf_tally_sample, pt_bpf_tally_hit, pt_bpf_member_fork,
-	pt_bpf_member_exec, pt_bpf_member_exit, pt_bpf_term_pid, pt_bpf_term_tid, pt_bpf_term_field,
-	pt_bpf_own_namespace;
+extern const struct pt_bpf_code pt_bpf_count_switch, pt_bpf_count_commit, pt_bpf_count_syscall,
+	pt_bpf_gate_sample, pt_bpf_gate_relay, pt_bpf_tally_sample, pt_bpf_tally_hit,
+	pt_bpf_member_fork, pt_bpf_member_exec, pt_bpf_member_exit, pt_bpf_term_pid,
+	pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_own_namespace;
 
 /* Starts zeroed. A parameter is a number unless its kind is BPF_PSEUDO_MAP_FD or _VALUE. */
 struct pt_bpf_params {
@@ -91,5 +91,6 @@ int pt_bpf_hook(struct pt_bpf *bpf, const char *tracepoint, int program,
 /* Load such a program and attach it. Returns the program's descriptor or an error code. */
 int pt_bpf_load_hook(struct pt_bpf *bpf, const char *tracepoint, const struct pt_bpf_code *code,
 		     const struct pt_bpf_params *params, struct pmutrace_error **err);
-/* Run one now, on that CPU or with -1 on this thread. Returns 0 or -errno. */
+/* Run one now, on that CPU or with -1 on this thread. Later arguments are 0. Returns 0 or -errno.
+ */
 int pt_bpf_run(int program, int cpu, uint64_t argument, uint32_t *result);

@@ -101,6 +101,7 @@ static void merge(const struct pt_table *table, struct pt_bpf_entry *row,
 	memcpy(row->name, entry->name, strnlen(entry->name, sizeof(row->name) - 1));
 	row->pid = entry->pid ? entry->pid : row->pid;
 	row->tid = entry->tid ? entry->tid : row->tid;
+	row->gaps += entry->gaps;
 	for (uint32_t i = 0; i < table->width; i++)
 		row->values[i] += entry->values[i];
 }

@@ -142,8 +142,7 @@ int pt_bpf_attach(const struct pmutrace_context *ctx, int event, int program,
 	return rc < 0 ? pt_fail_errno(err, -rc, "cannot attach a BPF program to the event") : 0;
 }
 
-/* The event is only there to hold the program. */
-static int attach_through(struct pt_bpf *bpf, const struct pmutrace_context *ctx, const char *name,
+int pt_bpf_attach_through(struct pt_bpf *bpf, const struct pmutrace_context *ctx, const char *name,
 			  const struct pt_attr *attr, int program, struct pmutrace_error **err)
 {
 	struct pt_refusal refusal = { name, attr, { -1, -1, 0, -1 }, .group = -1 };
@@ -172,5 +171,5 @@ int pt_tracepoint_attach(struct pt_bpf *bpf, const struct pmutrace_context *ctx,
 
 	if (type == BPF_PROG_TYPE_RAW_TRACEPOINT)
 		return pt_bpf_hook(bpf, tracepoint->name, program, err);
-	return attach_through(bpf, ctx, tracepoint->name, &attr, program, err);
+	return pt_bpf_attach_through(bpf, ctx, tracepoint->name, &attr, program, err);
 }

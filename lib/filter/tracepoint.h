@@ -30,6 +30,9 @@ int pt_tracepoint_layout(const struct pt_tracepoint *tracepoint, struct pt_bpf_p
 int pt_tracepoint_attach(struct pt_bpf *bpf, const struct pmutrace_context *ctx,
 			 const struct pt_tracepoint *tracepoint, enum bpf_prog_type type,
 			 int program, struct pmutrace_error **err);
+/* Attach a program to a new event, such as a probe, that is only there to hold it. */
+int pt_bpf_attach_through(struct pt_bpf *bpf, const struct pmutrace_context *ctx, const char *name,
+			  const struct pt_attr *attr, int program, struct pmutrace_error **err);
 /* Attach a program to an open event. */
 int pt_bpf_attach(const struct pmutrace_context *ctx, int event, int program,
 		  struct pmutrace_error **err);

@@ -83,7 +83,9 @@ int pt_diagnose_map(const struct pmutrace_context *ctx, const struct pt_attr *at
 int pt_need_bpf_privilege(const struct pmutrace_context *ctx, const char *what,
 			  struct pmutrace_error **err)
 {
-	bool bpf = pt_capable(ctx, PT_CAP_BPF), perfmon = pt_capable(ctx, PT_CAP_PERFMON);
+	uint64_t held = pt_kernel(ctx)->capabilities();
+	bool bpf = held & (1ULL << PT_CAP_BPF | 1ULL << PT_CAP_SYS_ADMIN);
+	bool perfmon = held & (1ULL << PT_CAP_PERFMON | 1ULL << PT_CAP_SYS_ADMIN);
 
 	if (bpf && perfmon)
 		return 0;

@@ -8,7 +8,9 @@ static void check_code(const struct pmutrace_filter *filter)
 {
 	static const struct pt_layout layout;
 	static const struct pt_attr attr = { .type = PERF_TYPE_RAW, .precise_ip = 2 };
-	struct pt_verdict verdict = { filter, 0, &attr, &layout, .in_namespace = true };
+	struct pt_verdict verdict = {
+		filter, 0, &attr, .body_rejects = true, .layout = &layout, .in_namespace = true
+	};
 	PT_AUTO_TEXT struct pt_text text = { 0 };
 	pt_insns code = { 0 };
 

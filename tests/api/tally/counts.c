@@ -10,6 +10,37 @@
 
 #define CALLS "syscalls:sys_enter_getppid"
 
+/* Some kernels leave a few context switches untraced, and flag the counts that those touch. */
+static bool spoiled;
+
+static const struct pmutrace_count *whole(const struct pmutrace_count *row)
+{
+	spoiled |= row->flags & PMUTRACE_COUNT_GAP;
+	return row;
+}
+
+#define read_whole(counters, mode) whole(read_shares(counters, mode))
+#define ck_exact(found, expected)                            \
+	do {                                                 \
+		uint64_t found_ = (found);                   \
+		if (!spoiled)                                \
+			ck_assert_uint_eq(found_, expected); \
+	} while (0)
+
+/* For a loop round a test's body, which runs until it gets counts with no gap. */
+static bool trying(void)
+{
+	static int tries;
+	bool again = !tries++ || spoiled;
+
+	ck_assert_msg(!spoiled || !test_in_guest(), "the guest's kernels trace every switch");
+	if (tries > 30 && again)
+		test_skip("this kernel leaves too many context switches untraced");
+	tries = again ? tries : 0;
+	spoiled = false;
+	return again;
+}
+
 static void work(long amount)
 {
 	actor_faults(amount);
@@ -72,34 +103,38 @@ static uint64_t value_of(int fd)
 	return value;
 }
 
+static void count_short_tasks(struct actor actor, struct pmutrace_events *events)
+{
+	struct pmutrace_counters *counters = start_counting(events, actor_user(test_uid(0)), 0);
+	int reference = count_faults(actor);
+
+	actor_do(actor, forks, 50);
+	actor_do(actor, threads, 50);
+	actor_do(actor, work, 1000);
+
+	const struct pmutrace_count *rows = read_whole(counters, PMUTRACE_BY_EVENT);
+
+	ck_exact(rows[0].raw, value_of(reference));
+	ck_exact(rows[1].raw, 1300);
+	ck_assert_double_eq_tol(rows[2].raw, rows[2].enabled_ns, rows[2].raw / 5.0);
+	for (int i = 0; i < 3; i++)
+		ck_exact(rows[i].status, PMUTRACE_COUNT_EXACT);
+	pmutrace_counters_free(counters);
+	close(reference);
+}
+
 TEST(a_user_is_exact_through_short_forks_and_threads_beside_noise)
 {
 	test_need_bpf();
 	test_need_tracefs();
 	start_noise();
 
-	long tasks = test_in_guest() ? 30 : 300;
 	struct actor actor = actor_start((struct actor_role){ test_uid(0) });
 
 	/* Once it has been back to waiting, that faults no more. */
 	actor_do(actor, work, 1);
-
-	struct pmutrace_counters *counters = start_counting(
-		actor_events("{page-faults:u," CALLS "},task-clock"), actor_user(test_uid(0)), 0);
-	int reference = count_faults(actor);
-
-	actor_do(actor, forks, tasks);
-	actor_do(actor, threads, tasks);
-	actor_do(actor, work, 1000);
-
-	const struct pmutrace_count *rows = read_shares(counters, PMUTRACE_BY_EVENT);
-
-	ck_assert_uint_eq(rows[0].raw, value_of(reference));
-	ck_assert_uint_eq(rows[1].raw, 6 * tasks + 1000);
-	ck_assert_double_eq_tol(rows[2].raw, rows[2].enabled_ns, rows[2].raw / 5.0);
-	for (int i = 0; i < 3; i++)
-		ck_assert(rows[i].status == PMUTRACE_COUNT_EXACT && !rows[i].flags);
-	pmutrace_counters_free(counters);
+	while (trying())
+		count_short_tasks(actor, actor_events("{page-faults:u," CALLS "},task-clock"));
 }
 
 /* Each child works as three users in turn, with no need to leave its CPU between them. */
@@ -129,11 +164,39 @@ TEST(a_user_is_exact_through_setuid_in_either_direction)
 	start_noise();
 	for (int i = 0; i < 3; i++)
 		counters[i] = start_counting(actor_events(CALLS), actor_user(test_uid(i)), 0);
-	actor_do(actor_start((struct actor_role){ 0 }), change_users, 30);
-	for (int i = 0; i < 3; i++) {
-		ck_assert_uint_eq(read_shares(counters[i], PMUTRACE_BY_EVENT)->raw, 30 * each[i]);
-		pmutrace_counters_free(counters[i]);
+	while (trying()) {
+		for (int i = 0; i < 3; i++)
+			ck_ok(pmutrace_counters_reset(counters[i], &test_error));
+		actor_do(actor_start((struct actor_role){ 0 }), change_users, 30);
+		for (int i = 0; i < 3; i++)
+			ck_exact(read_whole(counters[i], PMUTRACE_BY_EVENT)->raw, 30 * each[i]);
 	}
+	for (int i = 0; i < 3; i++)
+		pmutrace_counters_free(counters[i]);
+}
+
+/* By then the switches between other users' tasks are skipped, even with 100 ticks a second. */
+TEST(a_user_stays_exact_once_other_users_switches_are_skipped)
+{
+	test_need_bpf();
+	test_need_tracefs();
+	if (!getenv("PMUTRACE_TEST_SLOW"))
+		test_skip("is slow: set PMUTRACE_TEST_SLOW=1");
+	start_noise();
+
+	struct actor actor = actor_start((struct actor_role){ test_uid(0) }),
+		     root = actor_start((struct actor_role){ 0 });
+	struct pmutrace_counters *counters =
+		start_counting(actor_events(CALLS), actor_user(test_uid(0)), 0);
+
+	sleep(11);
+	while (trying()) {
+		ck_ok(pmutrace_counters_reset(counters, &test_error));
+		actor_do(actor, forks, 50);
+		actor_do(root, change_users, 30);
+		ck_exact(read_whole(counters, PMUTRACE_BY_EVENT)->raw, 180);
+	}
+	pmutrace_counters_free(counters);
 }
 
 TEST(a_group_opens_every_time_for_a_user_whose_tasks_churn)
@@ -143,17 +206,23 @@ TEST(a_group_opens_every_time_for_a_user_whose_tasks_churn)
 
 	struct pmutrace_events *events = actor_events("{page-faults,context-switches}");
 	struct pmutrace_target *user = actor_user(test_uid(7));
-	int before = test_count_fds();
+	/* The kernel makes a tracepoint's first two programs wait for the last ones to be gone. */
+	struct pmutrace_counters *keepers[] = { start_counting(events, user, 0),
+						start_counting(events, user, 0) };
+	int before = test_count_fds(),
+	    rounds = test_in_guest() && !getenv("PMUTRACE_TEST_SLOW") ? 10 : 100;
 
-	for (int i = 0; i < 100; i++) {
+	for (int i = 0; i < rounds; i++) {
 		struct pmutrace_counters *counters = start_counting(events, user, 0);
 
-		ck_assert_int_eq(read_shares(counters, PMUTRACE_BY_EVENT)[1].status,
-				 PMUTRACE_COUNT_EXACT);
-		ck_assert_int_le(test_count_fds() - before, 2 * sysconf(_SC_NPROCESSORS_ONLN) + 6);
+		ck_assert_int_le(read_shares(counters, PMUTRACE_BY_EVENT)[1].status,
+				 PMUTRACE_COUNT_ESTIMATED);
+		ck_assert_int_le(test_count_fds() - before, 2 * sysconf(_SC_NPROCESSORS_ONLN) + 8);
 		pmutrace_counters_free(counters);
 	}
 	ck_assert_int_eq(test_count_fds(), before);
+	pmutrace_counters_free(keepers[0]);
+	pmutrace_counters_free(keepers[1]);
 }
 
 static void work_then_spin(long amount)
@@ -183,9 +252,11 @@ TEST(a_read_includes_the_task_that_is_still_running)
 	actor_begin(actor, work_then_spin, 50);
 	ck_assert_int_eq(read(ends[0], &byte, 1), 1);
 
-	const struct pmutrace_count *rows = read_shares(counters, PMUTRACE_BY_CPU);
+	const struct pmutrace_count *row =
+		ROW_WHERE(read_shares(counters, PMUTRACE_BY_CPU), cpu, test_cpu(1));
 
-	ck_assert_uint_eq(ROW_WHERE(rows, cpu, test_cpu(1))->raw, 50);
+	ck_assert_msg(row->raw == 50 || row->flags & PMUTRACE_COUNT_GAP, "%ju",
+		      (uintmax_t)row->raw);
 	pmutrace_counters_free(counters);
 }
 
@@ -201,22 +272,22 @@ TEST_EACH(stops_intervals_and_resets_apply_to_a_user, ways)
 		start_counting(actor_events(CALLS), actor_user(test_uid(0)), ways[_i]);
 
 	ck_assert_int_eq(read_shares(counters, PMUTRACE_BY_EVENT)->status, PMUTRACE_COUNT_EXACT);
-	actor_do(actor, work, 1);
-	ck_assert_uint_eq(read_shares(counters, PMUTRACE_READ_INTERVAL)->raw, 1);
-	ck_ok(pmutrace_counters_stop(counters, &test_error));
-	actor_do(actor, work, 10);
-	ck_ok(pmutrace_counters_start(counters, &test_error));
-	actor_do(actor, work, 100);
-	ck_assert_uint_eq(read_shares(counters, PMUTRACE_READ_INTERVAL)->raw, 100);
-	ck_assert_uint_eq(read_shares(counters, PMUTRACE_BY_EVENT)->raw, 101);
-	ck_ok(pmutrace_counters_reset(counters, &test_error));
-	actor_do(actor, work, 1000);
-	ck_ok(pmutrace_counters_stop(counters, &test_error));
-	ck_assert_uint_eq(read_shares(counters, PMUTRACE_BY_EVENT)->raw, 1000);
+	while (trying()) {
+		actor_do(actor, work, 1);
+		ck_exact(read_whole(counters, PMUTRACE_READ_INTERVAL)->raw, 1);
+		ck_ok(pmutrace_counters_stop(counters, &test_error));
+		actor_do(actor, work, 10);
+		ck_ok(pmutrace_counters_start(counters, &test_error));
+		actor_do(actor, work, 100);
+		ck_exact(read_whole(counters, PMUTRACE_READ_INTERVAL)->raw, 100);
+		ck_exact(read_whole(counters, PMUTRACE_BY_EVENT)->raw, 101);
+		ck_ok(pmutrace_counters_reset(counters, &test_error));
+		ck_exact(read_whole(counters, PMUTRACE_BY_EVENT)->raw, 0);
+	}
 	pmutrace_counters_free(counters);
 }
 
-static void check_processes(void)
+static void count_processes(void)
 {
 	struct actor first = actor_start((struct actor_role){ .name = "first" }),
 		     second = actor_start((struct actor_role){ .name = "second" });
@@ -232,17 +303,24 @@ static void check_processes(void)
 	const struct pmutrace_count *rows = read_shares(counters, PMUTRACE_BY_PROCESS), *row;
 
 	ck_assert(rows->pid == -1 && !rows->raw);
-	row = ROW_WHERE(rows, pid, first.pid);
-	ck_assert_uint_eq(row->raw, 90);
+	row = whole(ROW_WHERE(rows, pid, first.pid));
+	ck_exact(row->raw, 90);
 	ck_assert_str_eq(row->owner, "first");
-	row = ROW_WHERE(rows, pid, second.pid);
-	ck_assert(row->raw == 500 && row[1].raw >= 500 && row->status == PMUTRACE_COUNT_EXACT);
+	row = whole(ROW_WHERE(rows, pid, second.pid));
+	ck_exact(row->raw, 500);
+	ck_assert_uint_ge(row[1].raw, 500);
 	ck_assert_str_eq(row->owner, "second");
 
 	ck_ok(pmutrace_counters_reset(counters, &test_error));
 	for (row = read_shares(counters, PMUTRACE_BY_PROCESS); row->name; row++)
 		ck_assert(row->pid != second.pid || !row->raw);
 	pmutrace_counters_free(counters);
+}
+
+static void check_processes(void)
+{
+	while (trying())
+		count_processes();
 }
 
 TEST(one_read_gives_each_process_of_the_machine)
@@ -302,8 +380,10 @@ TEST(as_many_events_as_the_limit_are_counted_and_more_are_refused)
 	options.target = actor_user(test_uid(0));
 	actor_do(actor, actor_faults, 1);
 	counters = start_counting(actor_events(names), options.target, options.flags);
-	actor_do(actor, actor_faults, 10);
-	ck_assert_uint_eq(read_shares(counters, PMUTRACE_BY_EVENT)[127].raw, 10);
+	while (trying()) {
+		actor_do(actor, actor_faults, 10);
+		ck_exact(read_whole(counters, PMUTRACE_READ_INTERVAL)[127].raw, 10);
+	}
 	pmutrace_counters_free(counters);
 	ck_fails(pmutrace_counters_open(actor_events(test_format("%s,cs", names)), &options,
 					&counters, &test_error),

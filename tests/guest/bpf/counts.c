@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Counts by user with hardware counters, and through hotplug. */
+#include <pmutrace/context.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
 #include "common.h"
 #include "shares.h"
 
@@ -85,4 +89,46 @@ TEST_WITH(a_user_is_counted_on_cpus_that_come_and_go_with_a_gap, "smp", 2)
 		ck_assert(rows->flags & PMUTRACE_COUNT_GAP);
 	}
 	pmutrace_counters_free(counters);
+}
+
+static void enter_and_leave(long uid)
+{
+	for (int i = 0; i < 20; i++) {
+		syscall(SYS_setresuid, uid, -1, -1);
+		actor_faults(3);
+		syscall(SYS_setresuid, 0, -1, -1);
+		actor_faults(5);
+	}
+}
+
+static void note_fallback(void *fell_back, uint32_t level, const char *message)
+{
+	*(bool *)fell_back |= strstr(message, "every system call") != NULL;
+}
+
+static const char *const hidden[] = { NULL, "/sys/bus/event_source/devices", "/sys/kernel/btf" };
+
+TEST_WITH(changes_of_uid_are_followed_with_and_without_probes_and_btf, "smp", 3)
+{
+	bool fell_back = false;
+	struct pmutrace_context_options options = { sizeof(options), .log = note_fallback,
+						    .log_data = &fell_back };
+	struct actor actor = actor_start((struct actor_role){ 0 });
+	struct pmutrace_context *context;
+	struct pmutrace_events *events;
+
+	test_need_tracefs();
+	ck_ok(pmutrace_context_new(&options, &context, &test_error));
+	ck_ok(pmutrace_events_resolve(context, "page-faults:u", NULL, &events, &test_error));
+	ck_assert(!hidden[_i] || !mount("none", hidden[_i], "tmpfs", 0, NULL));
+	actor_do(actor, enter_and_leave, test_uid(0));
+
+	struct pmutrace_counters *counters = start_counting(events, actor_user(test_uid(0)), 0);
+
+	actor_do(actor, enter_and_leave, test_uid(0));
+	ck_assert_uint_eq(read_shares(counters, PMUTRACE_BY_EVENT)->raw, 60);
+	ck_assert_int_eq(fell_back, _i > 0);
+	pmutrace_counters_free(counters);
+	pmutrace_events_free(events);
+	pmutrace_context_free(context);
 }
