@@ -103,25 +103,40 @@ static inline __attribute__((always_inline)) int pt_page_next(struct pt_page_wal
 /* The first entry from here on that cannot be, or NULL. */
 const uint8_t *pt_page_fault(struct pt_page_walk walk);
 
-/* The walk's current record. Every event starts with a 16-bit id, and has its thread at byte 4. */
-static inline __attribute__((always_inline)) struct pmutrace_record pt_page_record(
-	const struct pt_page_walk *walk, uint32_t buffer, int32_t cpu)
+/*
+ * Store the walk's current record. Every event starts with a 16-bit id, and has its thread at byte
+ * 4. A compound literal would be built on the stack and copied, which stalls on every record.
+ */
+static inline __attribute__((always_inline)) void pt_page_store(const struct pt_page_walk *walk,
+								uint32_t buffer, int32_t cpu,
+								struct pmutrace_record *record)
 {
 	bool swap = walk->big_endian != PT_HOST_BIG_ENDIAN;
 	int32_t tid = pt_likely(walk->size >= 8) ? (int32_t)pt_load32(walk->data + 4, swap) : -1;
+	uint16_t event = pt_load16(walk->data, swap);
 
-	return (struct pmutrace_record){
-		.time = walk->time,
-		.type = PMUTRACE_RECORD_TRACE,
-		.event = pt_load16(walk->data, swap),
-		.buffer = buffer,
-		.cpu = cpu,
-		.pid = tid,
-		.tid = tid,
-		.data = walk->data,
-		.period = 1,
-		.data_size = walk->size,
-	};
+	record->time = walk->time;
+	record->type = PMUTRACE_RECORD_TRACE;
+	record->flags = 0;
+	record->event = event;
+	record->buffer = buffer;
+	record->cpu = cpu;
+	record->pid = record->tid = tid;
+	record->data = walk->data;
+	record->detail = NULL;
+	record->period = 1;
+	record->ip = 0;
+	record->data_size = walk->size;
+	record->reserved = 0;
+}
+
+static inline struct pmutrace_record pt_page_record(const struct pt_page_walk *walk,
+						    uint32_t buffer, int32_t cpu)
+{
+	struct pmutrace_record record;
+
+	pt_page_store(walk, buffer, cpu, &record);
+	return record;
 }
 
 struct pmutrace_record pt_loss_record(const struct pt_loss *loss, uint64_t time, uint32_t buffer,

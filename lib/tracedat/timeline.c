@@ -194,7 +194,7 @@ static inline __attribute__((always_inline)) bool take_run(const struct pt_timel
 	if (plain)
 		walk.big_endian = PT_HOST_BIG_ENDIAN;
 	do {
-		*record = pt_page_record(&walk, buffer, cpu);
+		pt_page_store(&walk, buffer, cpu, record);
 		record->time = *time;
 		record += plain || !timeline->filters ||
 			  (timeline->events[record->event / 8] >> record->event % 8 & 1);

@@ -8,7 +8,7 @@
 
 /* Whether a file that starts with these bytes is trace.dat, or the start of one. */
 bool pt_tracedat_detect(const uint8_t *head, size_t size);
-int pt_tracedat_open(struct pt_reader_file *file, struct pmutrace_reader **reader,
+int pt_tracedat_open(struct pt_reader_file *opened, struct pmutrace_reader **reader,
 		     struct pmutrace_error **err);
 
 /* Whether the reader came from pt_tracedat_open(), as it must have for a copy. */

@@ -16,7 +16,7 @@ void need_slow(void)
 
 void need_both_methods(void)
 {
-	if (!PT_HAVE_ZSTD || !PT_HAVE_ZLIB)
+	if (PT_HAVE_ZSTD + PT_HAVE_ZLIB < 2)
 		test_skip("built without zstd or zlib");
 }
 

@@ -44,7 +44,8 @@ def measure(side, path, how):
 
 def medians(runs, rounds):
     rows = [[measure(*run) for run in runs] for _ in range(rounds)]
-    return [[statistics.median_low(one) for one in zip(*side)] for side in zip(*rows)]
+    sides = zip(*rows, strict=True)
+    return [[statistics.median_low(one) for one in zip(*side, strict=True)] for side in sides]
 
 
 def write_tenfold(source, path):
