@@ -68,15 +68,18 @@ int main(int argc, char **argv)
 	if (!output || optind == argc)
 		cli_usage("give -o FILE and at least one source");
 
-	struct pmutrace_context_options logging = { .size = sizeof(logging), .log = print_log, .log_data = &most };
+	struct pmutrace_context_options logging = { .size = sizeof(logging),
+						    .log = print_log,
+						    .log_data = &most };
 	struct pmutrace_catalog_options compiling = { .size = sizeof(compiling), .job = cli_job() };
 	struct pmutrace_catalog_summary summary;
 	struct pmutrace_context *context;
 
 	cli_catch_signals();
 	cli_check(pmutrace_context_new(&logging, &context, &cli_error));
-	cli_check(pmutrace_catalog_compile(context, (const char *const *)argv + optind, argc - optind,
-					   output, &compiling, &summary, sizeof(summary), &cli_error));
+	cli_check(pmutrace_catalog_compile(context, (const char *const *)argv + optind,
+					   argc - optind, output, &compiling, &summary,
+					   sizeof(summary), &cli_error));
 	pmutrace_context_free(context);
 	if (most)
 		print_summary(output, &summary);

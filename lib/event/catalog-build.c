@@ -195,7 +195,7 @@ static void put_events(struct pt_builder *builder, struct item *items, size_t ta
 	struct pt_text *out = &builder->contents;
 	size_t count = 0, names = 0, slots = out->size;
 
-	pt_vec_for_each(event, &builder->events) {
+	pt_vec_for_each (event, &builder->events) {
 		fill_strings(event, pt_image_event_strings, PT_COUNT(pt_image_event_strings));
 		items[count++] = (struct item){ event->name, &event->where, event };
 	}
@@ -220,7 +220,7 @@ static void put_metrics(struct pt_builder *builder, struct item *items, size_t t
 	struct pt_text *out = &builder->contents;
 	size_t count = 0, written = 0, start = out->size;
 
-	pt_vec_for_each(metric, &builder->metrics) {
+	pt_vec_for_each (metric, &builder->metrics) {
 		fill_strings(metric, pt_image_metric_strings, PT_COUNT(pt_image_metric_strings));
 		items[count++] = (struct item){ metric->name, &metric->where, metric };
 	}
@@ -311,9 +311,10 @@ int pt_builder_add_json(struct pt_builder *builder, const char *name, struct pt_
 		pt_builder_vendor_list(builder, &list, &file);
 	if (*kind == PMUTRACE_CATALOG_EVENTS_FILE && (!list.entries || list.count) &&
 	    !builder->events.count && !builder->metrics.count && !builder->no_memory)
-		return pt_fail(err, PMUTRACE_E_CORRUPT,
-			       "%s: not a list of events: no entry has an EventName or a MetricName",
-			       name);
+		return pt_fail(
+			err, PMUTRACE_E_CORRUPT,
+			"%s: not a list of events: no entry has an EventName or a MetricName",
+			name);
 	PT_TRY(pt_builder_table(builder, &table, err));
 	pt_builder_row(builder, PT_IMAGE_ROW_SOURCE, "", "", 0);
 	pt_builder_row(builder, PT_IMAGE_ROW_CPU, "", base, table);

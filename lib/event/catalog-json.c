@@ -152,7 +152,8 @@ static const char *text_of(struct json_object *value)
 	case json_type_boolean:
 		return json_object_get_boolean(value) ? "1" : "0";
 	case json_type_string:
-		if (strlen(json_object_get_string(value)) != (size_t)json_object_get_string_len(value))
+		if (strlen(json_object_get_string(value)) !=
+		    (size_t)json_object_get_string_len(value))
 			return NULL;
 		return json_object_get_string(value);
 	case json_type_int:

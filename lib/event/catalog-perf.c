@@ -16,7 +16,11 @@
 #define TIMEOUT_S 60
 #define MAX_WORDS 1000 /* of what perf says on standard error */
 
-enum { OUT, ERR, STREAMS };
+enum {
+	OUT,
+	ERR,
+	STREAMS
+};
 
 struct child {
 	pid_t pid;
@@ -60,7 +64,8 @@ static int open_pipes(struct child *child, struct pmutrace_error **err)
 		if (pipe2(ends, O_CLOEXEC))
 			return pt_fail_errno(err, errno, "cannot make a pipe for perf");
 		child->reading[stream] = ends[0];
-		/* A host with no standard streams gets their numbers here, which the child needs. */
+		/* A host with no standard streams gets their numbers here, which the child needs.
+		 */
 		child->writing[stream] = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);
 
 		int errnum = errno;
@@ -91,9 +96,11 @@ static int spawn(struct child *child, char *const *environment)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 	errnum = posix_spawn_file_actions_adddup2(&actions, child->writing[OUT], STDOUT_FILENO);
 	if (!errnum)
-		errnum = posix_spawn_file_actions_adddup2(&actions, child->writing[ERR], STDERR_FILENO);
+		errnum = posix_spawn_file_actions_adddup2(&actions, child->writing[ERR],
+							  STDERR_FILENO);
 	if (!errnum)
-		errnum = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+		errnum = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+							  O_RDONLY, 0);
 	if (!errnum)
 		errnum = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, environment);
 	if (!errnum)
@@ -129,7 +136,8 @@ static int start(const struct pmutrace_context *ctx, struct child *child,
 
 	close_all(child->writing);
 	if (errnum == ENOENT) {
-		int rc = pt_fail_full(err, PMUTRACE_E_NOT_FOUND, errnum, -1, "perf was not found on PATH");
+		int rc = pt_fail_full(err, PMUTRACE_E_NOT_FOUND, errnum, -1,
+				      "perf was not found on PATH");
 
 		pt_error_hint(err, "install perf 6.2 or later, or a catalog");
 		return rc;
@@ -139,7 +147,8 @@ static int start(const struct pmutrace_context *ctx, struct child *child,
 
 static int too_slow(struct pmutrace_error **err)
 {
-	return pt_fail(err, PMUTRACE_E_LIMIT, PT_PERF_LIST " did not finish in %d seconds", TIMEOUT_S);
+	return pt_fail(err, PMUTRACE_E_LIMIT, PT_PERF_LIST " did not finish in %d seconds",
+		       TIMEOUT_S);
 }
 
 /* Closes the descriptor at its end. */
@@ -176,7 +185,8 @@ static int collect(struct child *child, struct pt_text *const *texts, struct pmu
 				PT_TRY(read_some(&child->reading[stream], texts[stream], err));
 		texts[ERR]->size = PT_MIN(texts[ERR]->size, MAX_WORDS);
 		if (texts[OUT]->size > PT_CATALOG_MAX_JSON)
-			return pt_fail(err, PMUTRACE_E_LIMIT, PT_PERF_LIST " printed more than %zu MiB",
+			return pt_fail(err, PMUTRACE_E_LIMIT,
+				       PT_PERF_LIST " printed more than %zu MiB",
 				       PT_CATALOG_MAX_JSON >> 20);
 	}
 	return 0;
@@ -218,21 +228,25 @@ static int judge(int status, const struct pt_text *output, struct pt_text *words
 		return pt_fail(err, PMUTRACE_E_SYSTEM, PT_PERF_LIST " failed with status %d%s%s",
 			       WEXITSTATUS(status), colon, said);
 	if (!output->size)
-		return pt_fail(err, PMUTRACE_E_SYSTEM, PT_PERF_LIST " failed to print a list%s%s", colon, said);
+		return pt_fail(err, PMUTRACE_E_SYSTEM, PT_PERF_LIST " failed to print a list%s%s",
+			       colon, said);
 	return 0;
 }
 
 int pt_run_perf_list(const struct pmutrace_context *ctx, struct pt_text *output,
 		     struct pmutrace_error **err)
 {
-	PT_CLEANUP(end_child) struct child child = { .reading = { -1, -1 },
-		.writing = { -1, -1 }, .deadline_ms = now_ms() + (int64_t)TIMEOUT_S * 1000 };
+	PT_CLEANUP(end_child)
+	struct child child = { .reading = { -1, -1 },
+			       .writing = { -1, -1 },
+			       .deadline_ms = now_ms() + (int64_t)TIMEOUT_S * 1000 };
 	PT_AUTO_TEXT struct pt_text words = { 0 };
 	int status = 0;
 
 	if (getauxval(AT_SECURE))
-		return pt_fail(err, PMUTRACE_E_PERMISSION,
-			       "perf is not run from a program with raised privileges, whose caller chose PATH");
+		return pt_fail(
+			err, PMUTRACE_E_PERMISSION,
+			"perf is not run from a program with raised privileges, whose caller chose PATH");
 	PT_TRY(start(ctx, &child, err));
 	PT_TRY(collect(&child, (struct pt_text *[]){ output, &words }, err));
 	PT_TRY(wait_for_exit(&child, &status, err));

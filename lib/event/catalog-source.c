@@ -11,7 +11,11 @@
 #include "event/catalog-build.h"
 #include "sys/cpuid.h"
 
-enum shape { DIRECTORY, COMPILED_FILE, IN_MEMORY };
+enum shape {
+	DIRECTORY,
+	COMPILED_FILE,
+	IN_MEMORY
+};
 
 static bool is_compiled(const char *start, size_t size)
 {

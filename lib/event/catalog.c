@@ -45,7 +45,8 @@ static void free_stack(void *data)
 }
 
 /* The caller holds the lock, here and in every function that takes a stack. */
-static int get_stack(struct pmutrace_context *ctx, struct stack **stack, struct pmutrace_error **err)
+static int get_stack(struct pmutrace_context *ctx, struct stack **stack,
+		     struct pmutrace_error **err)
 {
 	struct pt_slot *slot = &ctx->slots[PT_SLOT_CATALOGS];
 
@@ -74,7 +75,8 @@ static int insert(struct pmutrace_context *ctx, struct stack *stack, size_t plac
 	stack->metrics = NULL;
 	for (size_t i = 0; i < count; i++)
 		pt_log(ctx, PMUTRACE_LOG_INFO, "%s: the table for this CPU is %s",
-		       pt_image_name(source.image), *choices[i].table ? choices[i].table : "missing");
+		       pt_image_name(source.image),
+		       *choices[i].table ? choices[i].table : "missing");
 	return 0;
 }
 
@@ -221,14 +223,15 @@ PT_EXPORT int pmutrace_catalog_sources(struct pmutrace_context *context,
 	size_t needed = 0, at = 0;
 
 	PT_TRY(get_whole_stack(context, &stack, error));
-	pt_vec_for_each(source, &stack->sources)
+	pt_vec_for_each (source, &stack->sources)
 		needed += pt_image_choices(source->image, &choices);
 	*count = needed;
 	if (needed > capacity)
 		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER, "the sources need %zu rows, not %zu",
 			       needed, capacity);
-	pt_vec_for_each(source, &stack->sources)
-		for (size_t left = pt_image_choices(source->image, &choices); left; left--, choices++) {
+	pt_vec_for_each (source, &stack->sources)
+		for (size_t left = pt_image_choices(source->image, &choices); left;
+		     left--, choices++) {
 			struct pmutrace_catalog_info row = { pt_image_name(source->image),
 							     choices->table, choices->key,
 							     source->kind, 0 };
@@ -397,7 +400,7 @@ static int merge_metrics(struct stack *stack, const struct pt_catalog_metric *mo
 static int gather_metrics(struct stack *stack, struct pmutrace_error **err)
 {
 	stack->metric_count = 0;
-	pt_vec_for_each(source, &stack->sources)
+	pt_vec_for_each (source, &stack->sources)
 		for (size_t table = 0; table < pt_image_table_count(source->image); table++) {
 			const struct pt_catalog_metric *metrics;
 			size_t count;

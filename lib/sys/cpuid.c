@@ -55,7 +55,8 @@ bool pt_cpuid_of_s390(const char *sysinfo, const char *service_levels, char id[P
 			int length = (int)strcspn(at, " \n");
 
 			if (length)
-				size += snprintf(id + size, PT_CPUID_SIZE - size, "%s%.*s", size ? "," : "", length, at);
+				size += snprintf(id + size, PT_CPUID_SIZE - size, "%s%.*s",
+						 size ? "," : "", length, at);
 			if (size >= PT_CPUID_SIZE)
 				return false;
 			at += length;

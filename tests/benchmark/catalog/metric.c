@@ -26,14 +26,17 @@ int main(int argc, char **argv)
 	if (argc != 4)
 		return 2;
 
-	struct pmutrace_context_options options = { .size = sizeof(options), .sysfs_root = argv[1], .cpuid = argv[2] };
+	struct pmutrace_context_options options = { .size = sizeof(options),
+						    .sysfs_root = argv[1],
+						    .cpuid = argv[2] };
 	struct pmutrace_count counts[MAX_EVENTS];
 	struct pmutrace_metric_value value;
 	struct pmutrace_context *context;
 	struct pmutrace_metrics *metrics;
 
 	for (int i = 0; i < MAX_EVENTS; i++)
-		counts[i] = (struct pmutrace_count){ .estimate = 1000 + i, .status = PMUTRACE_COUNT_EXACT };
+		counts[i] = (struct pmutrace_count){ .estimate = 1000 + i,
+						     .status = PMUTRACE_COUNT_EXACT };
 
 	double start = now_ns();
 
@@ -46,7 +49,8 @@ int main(int argc, char **argv)
 
 	for (int i = 0; i < EVALUATIONS; i++)
 		if (count > MAX_EVENTS ||
-		    pmutrace_metrics_evaluate(metrics, counts, sizeof(*counts), count, &value, sizeof(value), 1, NULL))
+		    pmutrace_metrics_evaluate(metrics, counts, sizeof(*counts), count, &value,
+					      sizeof(value), 1, NULL))
 			return 1;
 	printf("%.0f %.0f\n", planned - start, (now_ns() - planned) / EVALUATIONS);
 	pmutrace_metrics_free(metrics);

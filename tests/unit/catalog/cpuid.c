@@ -6,8 +6,9 @@
 
 TEST(the_id_of_an_ibm_z_has_its_model_and_its_counter_facility)
 {
-	const char *sysinfo = "Manufacturer:         IBM\nType:                 8561\n"
-			      "LIC Identifier:       0\nModel:                703              T01 \n";
+	const char *sysinfo =
+		"Manufacturer:         IBM\nType:                 8561\n"
+		"LIC Identifier:       0\nModel:                703              T01 \n";
 	const char *levels = "VM: z/VM\nCPU-MF: Counter facility: version=3.6 authorization=002f\n";
 	char id[PT_CPUID_SIZE];
 
