@@ -61,7 +61,7 @@ struct pt_image_choice {
 
 /* Reads *fd, or if that is negative *bytes, and takes over whichever it reads. */
 int pt_image_open(const char *name, int *fd, struct pt_text *bytes, const char *cpuid,
-		  struct pt_image **image, struct pmutrace_error **err);
+		  struct pt_image **out, struct pmutrace_error **err);
 void pt_image_free(struct pt_image *image);
 
 const char *pt_image_name(const struct pt_image *image);
@@ -69,12 +69,13 @@ size_t pt_image_choices(const struct pt_image *image, const struct pt_image_choi
 /* The tables in use are numbered from 0, in order of precedence. */
 size_t pt_image_table_count(const struct pt_image *image);
 
-int pt_image_find(struct pt_image *image, size_t table, const char *name,
+int pt_image_find(struct pt_image *image, size_t number, const char *name,
 		  const struct pt_catalog_event **entries, size_t *count,
 		  struct pmutrace_error **err);
 /* The entries of each name in turn, then a count of 0. *position starts at 0. */
-int pt_image_next(struct pt_image *image, size_t table, uint32_t *position,
+int pt_image_next(struct pt_image *image, size_t number, uint32_t *position,
 		  const struct pt_catalog_event **entries, size_t *count,
 		  struct pmutrace_error **err);
-int pt_image_metrics(struct pt_image *image, size_t table, const struct pt_catalog_metric **metrics,
-		     size_t *count, struct pmutrace_error **err);
+int pt_image_metrics(struct pt_image *image, size_t number,
+		     const struct pt_catalog_metric **metrics, size_t *count,
+		     struct pmutrace_error **err);

@@ -326,7 +326,7 @@ static int table_of(struct map *map, struct map_row *const *rows, size_t count, 
 
 	for (size_t i = 0; i < count; i++)
 		pt_text_printf(&paths, "%s\n%s\n", rows[i]->cells[PATH], rows[i]->cells[ROLE]);
-	if (paths.failed)
+	if (paths.failed || !paths.data)
 		return pt_no_memory(err);
 	pt_vec_for_each (table, &map->tables)
 		if (!strcmp(table->paths, paths.data)) {

@@ -29,7 +29,7 @@ static int check_events(struct pt_planner *planner, const struct pt_metric *metr
 		if (!probe->failure)
 			continue;
 
-		int rc = pt_error_copy(err, probe->failure);
+		int rc = pt_probe_fail(planner, input->name, input->core, err);
 
 		pt_error_prefix(err, "metric %s needs %.255s", metric->info.name, input->name);
 		pt_error_position(err, -1);
@@ -297,8 +297,6 @@ static int resolve(struct pt_planner *planner, const char *names, struct pmutrac
 
 static void free_planner(struct pt_planner *planner)
 {
-	pt_vec_for_each (probe, &planner->probes)
-		pmutrace_error_free((*probe)->failure);
 	pt_vec_free(&planner->probes);
 	pt_vec_free(&planner->definitions);
 	pt_intern_free(&planner->probed);

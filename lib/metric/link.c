@@ -173,6 +173,10 @@ static int link_leaf(struct linker *linker, struct pt_op op, const char *core)
 		return emit_input(linker, op.code, op.name, core);
 	case PT_OP_HAS_EVENT:
 		PT_TRY(pt_probe(planner, op.name, core, &probe, linker->err));
+		/* These do not say that the event is absent. */
+		if (probe->failure == PMUTRACE_E_CORRUPT || probe->failure == PMUTRACE_E_SYSTEM ||
+		    probe->failure == PMUTRACE_E_LIMIT)
+			return pt_probe_fail(planner, op.name, core, linker->err);
 		/* Supplied counts may come from a machine that has it. */
 		if (probe->failure && pt_planner_supplied(planner))
 			return emit_input(linker, op.code, op.name, core);

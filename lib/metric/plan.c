@@ -50,8 +50,8 @@ static int add_needs(struct plan *plan, struct pt_metric *metric)
 	uint32_t flags = plan->planner->options.flags;
 	bool apart = metric->ungrouped || (flags & PMUTRACE_METRICS_NO_GROUPS);
 
-	for (struct pt_input *input = metric->inputs; input < metric->inputs + metric->input_count;
-	     input++) {
+	for (uint32_t i = 0; i < metric->input_count; i++) {
+		struct pt_input *input = &metric->inputs[i];
 		const struct pt_probe *probe;
 
 		if (!input->for_value && !input->for_threshold)

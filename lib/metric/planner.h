@@ -17,7 +17,7 @@ enum pt_probe_kind {
 
 /* What an event's name means on this machine. */
 struct pt_probe {
-	struct pmutrace_error *failure; /* if not NULL, nothing else is set */
+	int failure; /* a code; if it is not 0, nothing else is set */
 	const char *text; /* as the resolver takes it */
 	const char *shown; /* with its core type, if it was asked for on one */
 	const char *core; /* the one core type that it counts on, or NULL */
@@ -50,6 +50,9 @@ static inline bool pt_planner_supplied(const struct pt_planner *planner)
 /* Fails only if memory runs out. The probe lasts as long as the planner. */
 int pt_probe(struct pt_planner *planner, const char *name, const char *core,
 	     const struct pt_probe **probe, struct pmutrace_error **err);
+/* Store the error of a probe that failed. This costs a search for similar names. */
+int pt_probe_fail(struct pt_planner *planner, const char *name, const char *core,
+		  struct pmutrace_error **err);
 /* Put an event's name in lower case, but not its modifiers, where case matters. */
 void pt_fold_event_name(char *name);
 /* Add the name that perf prints for an event of one core type: CORE/NAME/. */

@@ -101,18 +101,20 @@ static int fill(struct pt_planner *planner, const char *name, const char *core,
 		return pt_no_memory(err);
 	pt_fold_event_name(folded);
 
-	int rc = try_text(planner, written, core, probe, &probe->failure);
-
+	probe->failure = try_text(planner, written, core, probe, NULL);
 	/* In an event string, PMUs, terms and generic names are in lower case only. */
-	if (rc == PMUTRACE_E_NOT_FOUND && strcmp(folded, written) != 0) {
-		rc = try_text(planner, folded, core, probe, NULL);
-		if (!rc)
-			pmutrace_error_free(pt_take(probe->failure));
-	}
-	if (rc != PMUTRACE_E_NO_MEMORY)
-		return 0;
-	pmutrace_error_free(pt_take(probe->failure));
-	return pt_no_memory(err);
+	if (probe->failure == PMUTRACE_E_NOT_FOUND && strcmp(folded, written) != 0)
+		probe->failure = try_text(planner, folded, core, probe, NULL);
+	return probe->failure == PMUTRACE_E_NO_MEMORY ? pt_no_memory(err) : 0;
+}
+
+int pt_probe_fail(struct pt_planner *planner, const char *name, const char *core,
+		  struct pmutrace_error **err)
+{
+	struct pt_probe unused = { 0 };
+
+	return try_text(planner, name, core, &unused, err) ?:
+		       pt_fail(err, PMUTRACE_E_BUSY, "%.255s has only just appeared", name);
 }
 
 int pt_probe(struct pt_planner *planner, const char *name, const char *core,

@@ -44,17 +44,18 @@ TEST(every_entry_is_accounted_for)
 	ck_assert_int_eq(test_shell("cp -r '%s' tree", TREE).status, 0);
 	test_write_text("tree/x86/straylake/a.json", "[]");
 	ck_ok(compile("tree", "new.bin", NULL));
-	ck_assert_mem_eq(&summary,
-			 (&(struct pmutrace_catalog_summary){ .tables = 5,
-							      .entries = 12,
-							      .events = 9,
-							      .metrics = 1,
-							      .faulty = 1,
-							      .nameless = 1,
-							      .repeated = 1,
-							      .missing = 1,
-							      .unmapped = 1 }),
-			 sizeof(summary));
+
+	static const struct pmutrace_catalog_summary wanted = { .tables = 5,
+								.entries = 12,
+								.events = 9,
+								.metrics = 1,
+								.faulty = 1,
+								.nameless = 1,
+								.repeated = 1,
+								.missing = 1,
+								.unmapped = 1 };
+
+	ck_assert_mem_eq(&summary, &wanted, sizeof(summary));
 }
 
 TEST(a_catalog_keeps_the_order_of_its_sources_and_stands_alone)
@@ -119,6 +120,8 @@ TEST(damage_fails_only_the_look_ups_that_read_it_and_never_gives_a_wrong_code)
 		new_context(NEWLAKE, NO_DEFAULT);
 		if (at < BLOCK || at >= size - BLOCK) {
 			ck_fails(add_path("bad.bin"), PMUTRACE_E_CORRUPT, "checksum");
+			pmutrace_error_free(test_error);
+			test_error = NULL;
 			continue;
 		}
 		ck_ok(add_path("bad.bin"));

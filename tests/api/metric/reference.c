@@ -43,7 +43,7 @@ static char **find_row(struct table *table, const char *name, const char *pmu)
 static void check_inputs(const struct pmutrace_metrics *metrics, size_t index, const char *listed)
 {
 	struct pmutrace_metric_input inputs[256];
-	size_t count, words = strcmp(listed, "-") && *listed;
+	size_t count, words = strcmp(listed, "-") != 0 && *listed;
 
 	ck_ok(pmutrace_metrics_inputs(metrics, index, inputs, sizeof(*inputs), 256, &count,
 				      &test_error));

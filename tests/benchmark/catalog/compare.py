@@ -30,7 +30,7 @@ def report(ours: list[float], peers: list[float]) -> None:
     def line(what: str, index: int, target: float) -> None:
         ratio = ours[index] / peers[index]
         print(
-            f"{what:28} pmutrace {ours[index] / 1000:7.2f} us, libpfm4 {peers[index] / 1000:7.2f} us"
+            f"{what:28} pmutrace {ours[index] / 1e3:7.2f} us, libpfm4 {peers[index] / 1e3:7.2f} us"
             f", ratio {ratio:.2f}, target {target:g}: {'met' if ratio < target else 'MISSED'}"
         )
 
