@@ -4,7 +4,7 @@
 #include "sys/diagnose.h"
 
 /* How often to try again when a running target forks or gains a thread in the middle of an open. */
-#define FORK_TRIES 8
+#define FORK_TRIES 32
 #define SCAN_TRIES 3
 
 enum outcome {
@@ -135,7 +135,10 @@ static int diagnose(struct opening *o, const struct pt_group *group, uint32_t me
 	return pt_diagnose_open(o->counters->ctx, &refusal, why);
 }
 
-/* A child that is forked between two members has only part of the group, and spoils it. */
+/*
+ * A child that is forked between two members has only part of the group. It may also swap its
+ * events with its parent's, and so take the leader away, even to its exit.
+ */
 static int open_whole(struct opening *o, struct pt_group *group, uint32_t *opened)
 {
 	struct pt_groups *groups = o->groups;
@@ -144,8 +147,9 @@ static int open_whole(struct opening *o, struct pt_group *group, uint32_t *opene
 
 	for (int tries = 1;; tries++) {
 		int errnum = pt_group_open(groups, group, opened);
+		bool spoilt = *opened && (errnum == EINVAL || errnum == ENODEV);
 
-		if (!may_fork || tries == FORK_TRIES || (errnum && (errnum != EINVAL || !*opened)))
+		if (!may_fork || tries == FORK_TRIES || (errnum && !spoilt))
 			return errnum;
 		if (!errnum && groups->kernel->read(
 				       groups->members.items[group->first].fd, groups->buffer.items,

@@ -292,6 +292,15 @@ static bool bad_place(struct inquiry *q)
 	       remedy(q, "measure the machine or a CPU list (-a or -C)");
 }
 
+static bool lost_leader(struct inquiry *q)
+{
+	return q->r->group >= 0 && pt_place_is_task(&q->r->place) &&
+	       !probe(q, *q->attr, &q->r->place, -1) &&
+	       because(q, PMUTRACE_E_BUSY,
+		       "the task forked or exited while its group was opened") &&
+	       remedy(q, "try again, or open the events without a group");
+}
+
 static bool over_sysctl(struct inquiry *q, const char *what, uint64_t value, const char *name)
 {
 	int64_t limit = pt_sysctl(q->ctx, name, INT64_MAX);
@@ -394,7 +403,7 @@ static bool explain(struct inquiry *q)
 		return no_such_event(q);
 	case ENODEV:
 	case ESRCH:
-		return bad_place(q) || no_such_event(q);
+		return bad_place(q) || lost_leader(q) || no_such_event(q);
 	case EINVAL:
 	case E2BIG:
 	case EOPNOTSUPP:

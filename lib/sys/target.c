@@ -69,7 +69,7 @@ static int add_tasks(struct pmutrace_target *target, const struct pmutrace_targe
 	const int32_t *tids = opts->tids ? opts->tids : &self;
 	uint32_t tid_count = opts->tids || opts->pids ? opts->tid_count : 1;
 
-	for (uint32_t i = 0; i < opts->pid_count; i++) {
+	for (uint32_t i = 0; opts->pids && i < opts->pid_count; i++) {
 		int32_t pid =
 			opts->pids[i] ? find_process(opts->pids[i], "process", err) : getpid();
 

@@ -194,8 +194,10 @@ static uint64_t fake_cycles(void)
 
 static int fake_sysctl(const char *name, int64_t *value)
 {
-	*value = strcmp(name, "nmi_watchdog") ? fake.paranoid : fake.held;
-	return strcmp(name, "nmi_watchdog") && strcmp(name, "perf_event_paranoid") ? -ENOENT : 0;
+	bool watchdog = !strcmp(name, "nmi_watchdog");
+
+	*value = watchdog ? fake.held : fake.paranoid;
+	return watchdog || !strcmp(name, "perf_event_paranoid") ? 0 : -ENOENT;
 }
 
 static uint64_t fake_capabilities(void)

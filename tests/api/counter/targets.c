@@ -223,17 +223,22 @@ static void *nothing(void *unused)
 	return unused;
 }
 
+static _Noreturn void churn(void)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (pthread_t thread;;)
+		if (!pthread_create(&thread, NULL, nothing, NULL))
+			pthread_join(thread, NULL);
+}
+
 TEST(a_group_opens_and_reads_on_a_process_whose_threads_churn)
 {
 	pmutrace_counters_free(counting_start("faults:u", 0, NULL));
 
 	int32_t pid = fork();
 
-	for (pthread_t thread; !pid;) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		if (!pthread_create(&thread, NULL, nothing, NULL))
-			pthread_join(thread, NULL);
-	}
+	if (!pid)
+		churn();
 	for (int i = 0; i < 25; i++) {
 		struct pmutrace_counters *counters = counting_start(
 			"{faults,task-clock,minor-faults}:u", 0, ON(.pids = &pid, .pid_count = 1));

@@ -50,7 +50,8 @@ static double now_ns(void)
 
 static int by_value(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static void compare(const char *what, double (*ours)(void), const char *peers_name,
@@ -76,7 +77,8 @@ static void compare(const char *what, double (*ours)(void), const char *peers_na
 static void prepare(const char *text, int on_machine)
 {
 	struct pmutrace_target_options where = { .size = sizeof(where),
-						 .flags = on_machine ? PMUTRACE_TARGET_MACHINE : 0 };
+						 .flags =
+							 on_machine ? PMUTRACE_TARGET_MACHINE : 0 };
 
 	pmutrace_events_free(events);
 	pmutrace_target_free(options.target);
@@ -96,9 +98,9 @@ static void raw_open(int (*to)[MEMBERS])
 {
 	for (int cpu = 0; cpu < (cpus ?: 1); cpu++)
 		for (int i = 0; i < members; i++) {
-			to[cpu][i] = syscall(SYS_perf_event_open, &attrs[i], cpus ? -1 : 0,
-					     cpus ? cpu : -1, i ? to[cpu][0] : -1,
-					     PERF_FLAG_FD_CLOEXEC);
+			to[cpu][i] =
+				syscall(SYS_perf_event_open, &attrs[i], cpus ? -1 : 0,
+					cpus ? cpu : -1, i ? to[cpu][0] : -1, PERF_FLAG_FD_CLOEXEC);
 			check(to[cpu][i] < 0);
 		}
 }

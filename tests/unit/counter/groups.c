@@ -108,17 +108,19 @@ TEST(a_pinned_event_without_a_counter_is_not_counted_until_it_gets_one)
 	end(counters);
 }
 
-static int refuse_member_once(const struct pt_attr *attr, int pid, int cpu, int group)
+static int refuse_members_at_first(const struct pt_attr *attr, int pid, int cpu, int group)
 {
 	static int refusals;
 
-	return group >= 0 && !refusals++ ? EINVAL : 0;
+	if (group < 0 || refusals == 2)
+		return 0;
+	return refusals++ ? ENODEV : EINVAL;
 }
 
 TEST(a_fork_between_two_members_is_survived)
 {
 	begin("server");
-	fake.refuse = refuse_member_once;
+	fake.refuse = refuse_members_at_first;
 
 	struct pmutrace_counters *counters =
 		counting_start("{cycles,faults}", 0, ON(.flags = PMUTRACE_TARGET_CHILDREN));
