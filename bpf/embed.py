@@ -17,7 +17,9 @@ def programs(path: Path) -> Iterator[tuple[str, bytes]]:
     order = "<" if data[5] == 1 else ">"
     (table,) = struct.unpack_from(order + "Q", data, 0x28)
     each, count, names = struct.unpack_from(order + "HHH", data, 0x3A)
-    sections = [struct.unpack_from(order + "IIQQQQII", data, table + i * each) for i in range(count)]
+    sections = [
+        struct.unpack_from(order + "IIQQQQII", data, table + i * each) for i in range(count)
+    ]
     relocated = {section[7] for section in sections if section[1] == SHT_REL}
     for index, (name_at, _, flags, _, offset, size, _, _) in enumerate(sections):
         if flags & SHF_EXECINSTR and size:

@@ -238,7 +238,7 @@ static void wait_for_success(pid_t pid)
 		_exit(1);
 }
 
-/* The test itself stays outside, so that it can still fork afterwards. */
+/* The test itself stays outside, so that it keeps its /proc and can still fork. */
 void test_in_pid_namespace(void (*body)(void))
 {
 	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL))
@@ -247,7 +247,7 @@ void test_in_pid_namespace(void (*body)(void))
 	pid_t outer = fork();
 
 	if (!outer) {
-		ck_assert_int_eq(unshare(CLONE_NEWPID), 0);
+		ck_assert_int_eq(unshare(CLONE_NEWPID | CLONE_NEWNS), 0);
 
 		pid_t first = fork();
 

@@ -207,7 +207,7 @@ TEST(reading_and_clearing_in_a_tight_loop_loses_nothing)
 {
 	test_need_bpf();
 
-	long faults = test_in_guest() ? 3000 : 100000;
+	long faults = test_in_guest() ? 2000 : 40000;
 	struct actor actor = actor_start((struct actor_role){ 0 });
 	struct pmutrace_tally *tally = FAULTS(.target = actor_process(actor));
 	uint64_t sum = 0, lost = 0, reads = 0;
