@@ -71,7 +71,7 @@ static struct cli_target target;
 static struct pmutrace_tracer *tracer;
 static const char *output, *expression;
 static char *names;
-static bool marks;
+static bool marks, default_event;
 
 static void append(char **list, const char *more)
 {
@@ -136,7 +136,8 @@ static void check_options(void)
 	if ((marks || tracks.event_names || tracks.metric_names) &&
 	    export.options.format > PMUTRACE_EXPORT_GECKO)
 		cli_usage("only the firefox and gecko formats hold marks, counters and metrics");
-	if (!names && !sampling.frequency_hz && !sampling.period)
+	default_event = !names;
+	if (default_event && !sampling.frequency_hz && !sampling.period)
 		sampling.frequency_hz = DEFAULT_HZ;
 	if (!names)
 		append(&names, "cpu-clock");
@@ -151,6 +152,21 @@ static void check_options(void)
 static void free_tracer(void)
 {
 	pmutrace_tracer_free(tracer);
+}
+
+/* At the usual kernel.perf_event_paranoid of 2, an ordinary user may sample only user space. */
+static int open_in_user_space(struct pmutrace_sampler **sampler)
+{
+	struct pmutrace_events *events;
+	int rc = pmutrace_events_resolve(context_get(), "cpu-clock:u", NULL, &events, NULL);
+
+	if (rc)
+		return rc;
+	rc = pmutrace_sampler_open(events, &sampling, sampler, NULL);
+	pmutrace_events_free(events);
+	if (!rc)
+		cli_warn("time in the kernel is left out, as this user may not sample it");
+	return rc;
 }
 
 static struct pmutrace_sampler *open_sampler(char **command)
@@ -172,7 +188,15 @@ static struct pmutrace_sampler *open_sampler(char **command)
 	cli_target_open(&target, context_get(), command);
 	sampling.target = target.handle;
 	sampling.filter = filter;
-	cli_check(pmutrace_sampler_open(events, &sampling, &sampler, &cli_error));
+
+	int rc = pmutrace_sampler_open(events, &sampling, &sampler, &cli_error);
+
+	if (rc == PMUTRACE_E_PERMISSION && default_event && !open_in_user_space(&sampler)) {
+		pmutrace_error_free(cli_error);
+		cli_error = NULL;
+		rc = 0;
+	}
+	cli_check(rc);
 	pmutrace_filter_free(filter);
 	pmutrace_events_free(events);
 	return sampler;

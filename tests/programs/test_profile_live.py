@@ -35,8 +35,8 @@ class Live(Case):
 
     def setUp(self):
         super().setUp()
-        if os.geteuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-            self.skipTest("this user may not sample")
+        if os.geteuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
+            self.skipTest("this user may not sample the kernel")
 
     def profile(self, *words, status=0):
         return self.call(*self.prefix, "pmutrace-profile", "-o", "out", *words, status=status)
