@@ -37,6 +37,20 @@ static uint32_t reason_frame(struct pt_import *import, bool preempted)
 	return import->reason_frames[preempted] = pt_profile_frame(profile, &frame);
 }
 
+bool pt_import_takes_waits(struct pt_import *import)
+{
+	bool is_trace = !import->reader->events.count;
+
+	if (!(import->flags & PMUTRACE_IMPORT_OFF_CPU))
+		return false;
+	if (!import->profile->has_waits[!is_trace])
+		return import->profile->has_waits[is_trace] = true;
+	import->flags &= ~PMUTRACE_IMPORT_OFF_CPU;
+	pt_profile_note(import->profile, "Both a trace and samples tell of waits: so that none "
+					 "counts twice, off-CPU time is from the first to be read");
+	return false;
+}
+
 static void end_wait(struct pt_import *import, struct pt_wait *wait, uint64_t time, uint8_t phase)
 {
 	struct pmutrace_profile *profile = import->profile;
@@ -53,7 +67,7 @@ static void end_wait(struct pt_import *import, struct pt_wait *wait, uint64_t ti
 	};
 
 	pt_profile_marker(profile, wait->thread, &marker, NULL);
-	if (import->flags & PMUTRACE_IMPORT_OFF_CPU) {
+	if (pt_import_takes_waits(import)) {
 		pt_profile_sample(profile, wait->thread, import->off_cpu_event, marker.start,
 				  pt_profile_push(profile, wait->stack,
 						  reason_frame(import, wait->preempted)),

@@ -32,7 +32,6 @@ static struct pt_thread *thread_at(struct pt_trace_timeline *timeline,
 	return &timeline->profile->threads.items[index];
 }
 
-/* A perf source's waits are an event of their own, so that the two are never added up. */
 static void add_wait(struct pt_trace_timeline *timeline, const struct pt_trace_task *task,
 		     uint64_t end)
 {
@@ -42,7 +41,7 @@ static void add_wait(struct pt_trace_timeline *timeline, const struct pt_trace_t
 		.function = pt_profile_function(profile, pt_profile_string(profile, name), 0, 0),
 		.category = states[task->state].category,
 	};
-	uint32_t event = pt_profile_event(profile, pt_profile_string(profile, "waiting"),
+	uint32_t event = pt_profile_event(profile, pt_profile_string(profile, "off-cpu"),
 					  PMUTRACE_WEIGHT_NS);
 
 	pt_profile_sample(
@@ -72,7 +71,7 @@ static void add_state(struct pt_trace_timeline *timeline, struct pt_trace_task *
 		if (cpu)
 			pt_trace_marker(timeline, cpu, PT_KIND_ON_CPU, marker,
 					(uint64_t[]){ task->tid });
-	} else if (timeline->import->flags & PMUTRACE_IMPORT_OFF_CPU) {
+	} else if (pt_import_takes_waits(timeline->import)) {
 		add_wait(timeline, task, marker.end);
 	}
 }

@@ -21,7 +21,8 @@ struct pt_trail {
 	PT_VEC(struct pt_step {
 		uint32_t location;
 		uint32_t stack; /* up to and with it */
-	}) steps;
+	})
+	steps;
 };
 
 struct pt_import {
@@ -65,6 +66,8 @@ uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack)
 
 /* import-switches.c */
 pt_import_handler pt_import_switch;
+/* Whether this source's waits are to become samples, as its next wait does. */
+bool pt_import_takes_waits(struct pt_import *import);
 int pt_import_begin_waits(struct pt_import *import, struct pmutrace_error **err);
 /* Keep the stack of a sample that was taken as its thread left the CPU. */
 void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_record *record,

@@ -220,6 +220,7 @@ struct pmutrace_profile {
 
 	PT_VEC(struct pt_import *) imports; /* the readers that have not ended yet */
 	PT_VEC(struct pt_time_range) ranges;
+	bool has_waits[2]; /* from perf sources, and from traces */
 	struct pt_quality quality;
 	struct pt_text summary;
 };

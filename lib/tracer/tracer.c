@@ -188,6 +188,14 @@ static int switch_all(struct pmutrace_tracer *tracer, const char *on, struct pmu
 	return rc;
 }
 
+/* The kernel saves the names of tasks only while an event is on. This one fires only at boot. */
+static void save_names(struct pmutrace_tracer *tracer)
+{
+	if (!tracer->has_events && tracer->use != PT_TRACER_LIVE)
+		tracer->has_events = !pt_instance_try(&tracer->buffers.items[0].instance,
+						      "events/initcall/initcall_level/enable", "1");
+}
+
 PT_EXPORT int pmutrace_tracer_start(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 {
 	PT_TRY(pt_tracer_check(tracer, err));
@@ -196,6 +204,7 @@ PT_EXPORT int pmutrace_tracer_start(struct pmutrace_tracer *tracer, struct pmutr
 	for (uint32_t i = 0; i < tracer->buffers.count; i++)
 		if (!tracer->buffers.items[i].armed)
 			PT_TRY(pt_tracer_arm(tracer, i, err));
+	save_names(tracer);
 	PT_TRY(pt_tracer_date(tracer, err));
 	pt_tracer_set_tick(tracer, false);
 

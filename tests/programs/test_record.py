@@ -123,6 +123,10 @@ class Recording(Case):
             self.assertEqual("function=hrtimer_wakeup" in report, whole)
             self.assertEqual(Path("trace.dat").stat().st_size > 500000, whole)
 
+    def test_marks_alone_have_their_writers_name(self):
+        self.record("sh", "-c", 'echo hello > "$PMUTRACE_MARKER"')
+        self.assertRegex(self.report(), r"sh-\d+ .*hello")
+
     def test_a_command_that_cannot_run_leaves_nothing(self):
         script = f"pmutrace-record ./missing & wait $!; echo $? {TRACEFS}/instances/pmutrace-$!-*"
         self.assertRegex(self.call(*PRIVATELY, "sh", "-c", script).stdout, r"^127 \S+\*\n$")

@@ -273,6 +273,13 @@ class ReferenceFiles(Timeline):
     def test_the_larger_ones_and_the_gecko_format_too(self):
         self.check_files(10**6, 1, ["firefox", "gecko"])
 
+    @unittest.skipUnless(os.environ.get("PMUTRACE_TEST_SLOW"), "slow: set PMUTRACE_TEST_SLOW=1")
+    def test_the_biggest_whole(self):
+        need("zstd")
+        self.call("zstd", "-d", "-o", "big.dat", shared("traces/big.dat.zst"))
+        self.convert("-i", "big.dat")
+        self.assertIn("5461597 trace events kept", self.said)
+
     def test_running_time_agrees_with_trace_cmds_switches(self):
         need("trace-cmd")
         path = self.unpack("s390x-sched-v6.dat.xz")

@@ -15,8 +15,8 @@ SOURCE = Path(__file__).resolve().parents[3]
 BUILD = SOURCE / "build-arm64"
 OURS, WORKLOAD = BUILD / "examples/pmutrace-record", BUILD / "tests/workloads/tracer/calls"
 TOOLS = {"ours": OURS, "peer": "trace-cmd record"}
-THREADS, CALLS, ROUNDS = 2, 150000, 3
-BUFFERS_KIB = 1408, 64
+THREADS, CALLS, ROUNDS = 2, 20000, 3
+BUFFERS_KIB = 1408, 8
 SKIPPED = 77
 
 
@@ -38,7 +38,9 @@ def script():
 def lost(path):
     command = ["trace-cmd", "report", "-N", "-R", "-i", path]
     text = subprocess.run(command, capture_output=True, check=True).stdout
-    return THREADS * CALLS - len(re.findall(rb"(?m)^ *\S+ +\[\d+\].* sys_enter_getpgid:", text))
+    return THREADS * CALLS - len(
+        re.findall(rb"(?m)^ *calls-\d+ +\[\d+\].* sys_enter_getpgid:", text)
+    )
 
 
 def main():
