@@ -23,6 +23,7 @@ internal_dep = declare_dependency(link_with: objects, compile_args: lib_args,
 
 version_script = files('libpmutrace.map')
 libpmutrace = shared_library('pmutrace', link_whole: objects, dependencies: lib_dependencies,
+  include_directories: public_include, implicit_include_directories: false,
   version: meson.project_version(), install: true, link_depends: version_script,
   # Bound at load, so that no first call pays for the dynamic linker.
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libpmutrace.map', '-Wl,-z,now'])

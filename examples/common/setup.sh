@@ -9,6 +9,9 @@ BUILD_PACKAGES=(
 	gcc libc6-dev clang meson ninja-build pkgconf python3
 	libjson-c-dev libelf-dev libdw-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
 )
+# Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
+# shellcheck disable=SC2034
+TEST_PACKAGES=(check locales trace-cmd linux-perf xz-utils zstd)
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$*"; exit 1; }

@@ -18,7 +18,7 @@ from pathlib import Path
 import headers
 import numpy
 import pandas
-from harness import SOURCE, Case, built, need, unpacked
+from harness import SOURCE, Case, built, need, shared
 
 SITE = tempfile.TemporaryDirectory(prefix="pmutrace-python.")
 TRACE = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
@@ -132,7 +132,8 @@ class Counting(Case):
 class Reading(Case):
     def test_columns_agree_with_trace_cmd(self):
         need("trace-cmd")
-        trace = unpacked("traces/big.dat.zst")
+        trace = "big.dat"
+        self.call("zstd", "-d", shared("traces/big.dat.zst"), "-o", trace)
         with pmutrace.Reader(trace, threads=2) as reader:
             reader.select(cpus=[0])
             frame = pandas.DataFrame(reader.columns("sched_switch"))

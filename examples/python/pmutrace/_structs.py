@@ -73,9 +73,9 @@ class Count(ctypes.Structure):
     pid: I32
     tid: I32
     socket: I32
+    die: I32
     core: I32
     sources: U32
-    reserved: U32
     cgroup_id: U64
     name: Text
     unit: Text
@@ -231,6 +231,7 @@ class ImportOptions(ctypes.Structure):
     flags: U32
     symfs: Text
     job: Pointer
+    clock_hz: U64
 
 
 @struct
