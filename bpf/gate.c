@@ -47,7 +47,6 @@ PROGRAM(gate_relay, void *ctx, uint64_t keep)
 {
 	struct pt_bpf_stripe *stripe = own_stripe();
 	struct pt_bpf_scratch *scratch = element(POINTER(SCRATCH), 0);
-	uint64_t reading[PT_BPF_READING];
 
 	if (!scratch || !stripe->on || outside_cgroup())
 		return 1;
@@ -61,7 +60,7 @@ PROGRAM(gate_relay, void *ctx, uint64_t keep)
 		uint64_t size = PARAM(RECORD_SIZE) ? copy_record(scratch->record, ctx) : 0;
 
 		event_output(ctx, POINTER(EVENTS), CURRENT_CPU, scratch->record, size);
-	} else if (!event_read(POINTER(EVENTS), CURRENT_CPU, reading, sizeof(reading))) {
+	} else if (event_count(POINTER(EVENTS), CURRENT_CPU) >= 0) {
 		/* The read fails on a CPU that is not sampled. */
 		__sync_fetch_and_add(&stripe->filtered, 1);
 	}

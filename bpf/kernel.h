@@ -45,6 +45,8 @@ static long (*const map_delete)(void *map, const void *key) = (void *)3;
 static uint32_t (*const current_cpu)(void) = (void *)8;
 static uint64_t (*const current_pid_tgid)(void) = (void *)14;
 static uint64_t (*const current_uid_gid)(void) = (void *)15;
+/* Linux 6.12 lets a tracepoint's program call this, but not event_read(). */
+static int64_t (*const event_count)(void *map, uint64_t index) = (void *)22;
 static long (*const event_output)(void *ctx, void *map, uint64_t index, void *data,
 				  uint64_t size) = (void *)25;
 static uint64_t (*const current_task)(void) = (void *)35;

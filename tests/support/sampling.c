@@ -19,7 +19,9 @@ struct region region_new(size_t pages)
 	return (struct region){ start, pages };
 }
 
-__attribute__((noinline)) void region_touch(struct region region, size_t first, size_t count)
+/* A sanitizer would add faults of its own. */
+__attribute__((noinline, no_sanitize("address"))) void region_touch(struct region region,
+								    size_t first, size_t count)
 {
 	size_t page = getpagesize();
 

@@ -59,7 +59,7 @@ TEST_EACH(small_samples_say_the_same, small_events)
 		int cpu = move_to_cpu(1);
 		struct pmutrace_sampler *sampler = sampling_start(
 			small_events[_i], SAMPLER_OPTIONS(.flags = ring_kinds[kind], .period = 1,
-							  .ring_size = 65536));
+							  .ring_size = 131072));
 		uint64_t start = sampling_now();
 
 		for (int i = 0; i < 5; i++) {

@@ -291,7 +291,10 @@ TEST(a_users_tracepoint_samples_are_those_of_the_tracepoint)
 	ck_ok(pmutrace_reader_event(pmutrace_sampler_reader(sampler), 0, &event, sizeof(event),
 				    &test_error));
 	ck_contains(event.format, "name: sys_enter_getpgid");
-	ck_assert_uint_eq(sampling_finish(sampler, &all).samples, 20);
+
+	struct pmutrace_sampler_totals totals = sampling_finish(sampler, &all);
+
+	ck_assert(totals.samples == 20 && totals.filtered >= 20);
 	drained_for_each(record, &all) ck_assert(record->tid == worker.pid && record->period == 1);
 	drained_free(&all);
 }
