@@ -16,7 +16,8 @@ static const char help[] =
 	"reads one string a line from standard input. It goes on after an error, and then exits\n"
 	"with 1.\n"
 	"\n"
-	"  -j, --json             print one JSON object for each string\n" CONTEXT_HELP CLI_HELP_END;
+	"  -j, --json             print one JSON object for each string\n" CONTEXT_HELP
+		CLI_HELP_END;
 
 static const struct option options[] = { { "json", no_argument, NULL, 'j' },
 					 CONTEXT_OPTIONS,
@@ -49,7 +50,8 @@ static void describe(const struct pmutrace_events *events, size_t index, struct 
 	const struct perf_event_attr *attr = &out->raw.attr;
 	struct pmutrace_event_info event = { .name = "slots" };
 
-	cli_check(pmutrace_events_attr_info(events, index, &out->info, sizeof(out->info), &cli_error));
+	cli_check(pmutrace_events_attr_info(events, index, &out->info, sizeof(out->info),
+					    &cli_error));
 	cli_check(pmutrace_events_attr(events, index, &out->raw, sizeof(out->raw), &cli_error));
 	if (!(out->info.flags & PMUTRACE_ATTR_IMPLIED))
 		cli_check(pmutrace_events_info(events, out->info.event, &event, sizeof(event),

@@ -6,11 +6,18 @@
 
 #include "base/ascii.h"
 
-#define HARDWARE(name, other, config, text) \
-	{ name, other, PERF_TYPE_HARDWARE, PT_TOOL_NONE, PERF_COUNT_HW_##config, text }
-#define SOFTWARE(name, other, config, text) \
-	{ name, other, PERF_TYPE_SOFTWARE, PT_TOOL_NONE, config, text }
-#define TOOL(name, tool, text) { name, NULL, PERF_TYPE_SOFTWARE, tool, PERF_COUNT_SW_DUMMY, text }
+#define HARDWARE(name, other, config, text)                                                 \
+	{                                                                                   \
+		name, other, PERF_TYPE_HARDWARE, PT_TOOL_NONE, PERF_COUNT_HW_##config, text \
+	}
+#define SOFTWARE(name, other, config, text)                                 \
+	{                                                                   \
+		name, other, PERF_TYPE_SOFTWARE, PT_TOOL_NONE, config, text \
+	}
+#define TOOL(name, tool, text)                                                  \
+	{                                                                       \
+		name, NULL, PERF_TYPE_SOFTWARE, tool, PERF_COUNT_SW_DUMMY, text \
+	}
 
 static const struct pt_builtin builtins[] = {
 	HARDWARE("cpu-cycles", "cycles", CPU_CYCLES, "Core cycles while not halted"),
@@ -32,7 +39,8 @@ static const struct pt_builtin builtins[] = {
 	SOFTWARE("cpu-migrations", "migrations", PERF_COUNT_SW_CPU_MIGRATIONS,
 		 "Moves of a task to another CPU"),
 	SOFTWARE("minor-faults", NULL, PERF_COUNT_SW_PAGE_FAULTS_MIN, "Page faults with no I/O"),
-	SOFTWARE("major-faults", NULL, PERF_COUNT_SW_PAGE_FAULTS_MAJ, "Page faults that needed I/O"),
+	SOFTWARE("major-faults", NULL, PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		 "Page faults that needed I/O"),
 	SOFTWARE("alignment-faults", NULL, PERF_COUNT_SW_ALIGNMENT_FAULTS,
 		 "Unaligned accesses that the kernel fixed"),
 	SOFTWARE("emulation-faults", NULL, PERF_COUNT_SW_EMULATION_FAULTS,
@@ -57,8 +65,12 @@ static const struct {
 	unsigned int operations;
 	const char *description;
 } caches[] = {
-	{ { "L1-dcache", "l1-d", "l1d", "L1-data" }, READS | WRITES | PREFETCHES, "level 1 data cache" },
-	{ { "L1-icache", "l1-i", "l1i", "L1-instruction" }, READS | PREFETCHES, "level 1 code cache" },
+	{ { "L1-dcache", "l1-d", "l1d", "L1-data" },
+	  READS | WRITES | PREFETCHES,
+	  "level 1 data cache" },
+	{ { "L1-icache", "l1-i", "l1i", "L1-instruction" },
+	  READS | PREFETCHES,
+	  "level 1 code cache" },
 	{ { "LLC", "L2" }, READS | WRITES | PREFETCHES, "last-level cache" },
 	{ { "dTLB", "d-tlb", "Data-TLB" }, READS | WRITES | PREFETCHES, "data TLB" },
 	{ { "iTLB", "i-tlb", "Instruction-TLB" }, READS, "instruction TLB" },

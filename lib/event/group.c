@@ -127,7 +127,8 @@ static int lead_with_slots(struct grouper *grouper, struct pt_event_attr *from,
 
 /* One group, of the members on the model's PMU and perhaps a copy of the software ones. */
 static int emit_part(struct grouper *grouper, struct pt_event_attr *from,
-		     const struct pt_event_attr *end, struct pt_event_attr model, bool with_software)
+		     const struct pt_event_attr *end, struct pt_event_attr model,
+		     bool with_software)
 {
 	start_group(grouper);
 	PT_TRY(lead_with_slots(grouper, from, end, &model));

@@ -12,7 +12,8 @@ static unsigned int edits(struct pt_span a, const char *b, size_t length, unsign
 	for (size_t j = 0; j <= length; j++)
 		rows[0][j] = j;
 	for (size_t i = 1; i <= a.length; i++) {
-		unsigned int *row = rows[i % 3], *above = rows[(i + 2) % 3], *top = rows[(i + 1) % 3];
+		unsigned int *row = rows[i % 3], *above = rows[(i + 2) % 3],
+			     *top = rows[(i + 1) % 3];
 		unsigned int least = row[0] = i;
 		char letter = pt_lower(a.at[i - 1]);
 

@@ -25,7 +25,8 @@ static bool wants(const struct pt_resolver *resolver, const struct request *requ
 {
 	if (request->pmu)
 		return pmu == request->pmu;
-	return !pmu->is_core || !resolver->options.core || !strcmp(pmu->name, resolver->options.core);
+	return !pmu->is_core || !resolver->options.core ||
+	       !strcmp(pmu->name, resolver->options.core);
 }
 
 static int get_cores(struct pt_resolver *resolver, const struct pt_pmu_set **cores)
@@ -91,7 +92,8 @@ static int try_builtin(struct pt_resolver *resolver, const struct request *reque
 {
 	struct pt_builtin builtin;
 
-	return pt_builtin_find(request->name, &builtin) ? add_generic(resolver, request, &builtin) : 0;
+	return pt_builtin_find(request->name, &builtin) ? add_generic(resolver, request, &builtin) :
+							  0;
 }
 
 static int add_numeric(struct pt_resolver *resolver, uint32_t type, uint64_t config)
@@ -261,7 +263,8 @@ static int find_named_term(struct pt_resolver *resolver, struct pt_pmu *pmu, str
 	while (pt_term_next(resolver->text, &at, &term, NULL) > 0) {
 		const struct pt_pmu_format *format;
 
-		if (term.value.at && (pt_is_digit(*term.value.at) || !pt_span_is(term.name, "event")))
+		if (term.value.at &&
+		    (pt_is_digit(*term.value.at) || !pt_span_is(term.name, "event")))
 			continue;
 		PT_TRY(pt_pmu_format(pmu, term.name.at, term.name.length, &format, resolver->err));
 		if (!term.value.at && (format || pt_term_is_common(term.name)))
@@ -288,8 +291,8 @@ static int resolve_on_pmus(struct pt_resolver *resolver, const struct pt_pmu_set
 
 			PT_TRY(find_named_term(resolver, *pmu, &named));
 			if (named.name.at) {
-				request.name = pt_span_copy(named.value.at ? named.value : named.name,
-							    name);
+				request.name = pt_span_copy(
+					named.value.at ? named.value : named.name, name);
 				request.written_at = named.name.at;
 				rc = pass ? try_perf(resolver, &request, &cause) :
 					    try_local(resolver, &request);
@@ -396,7 +399,8 @@ static int resolve_tracepoint(struct pt_resolver *resolver)
 		return rc < 0 ? pt_error_move(err, &failure) : 0;
 	if (rc != PMUTRACE_E_NO_MEMORY && names_event(resolver, system))
 		return pt_resolver_fail(resolver, PMUTRACE_E_SYNTAX, spec->tail.at,
-					"unknown modifier in '%s': the letters are ukhIGHpPSDWeb", name);
+					"unknown modifier in '%s': the letters are ukhIGHpPSDWeb",
+					name);
 	if (rc >= 0)
 		return pt_unknown_tracepoint(resolver);
 	rc = pt_error_move(err, &failure);
@@ -414,11 +418,13 @@ static void warn_if_ambiguous(const struct pt_resolver *resolver, size_t first)
 		&resolver->events->attrs.items[resolver->events->attrs.count - 1];
 
 	if (a == b || resolver->spec->terms.at || (a->marks & b->marks & PT_MARK_CORE) ||
-	    !strncmp(a->pmu, b->pmu, PT_MAX(pt_pmu_kind_length(a->pmu), pt_pmu_kind_length(b->pmu))))
+	    !strncmp(a->pmu, b->pmu,
+		     PT_MAX(pt_pmu_kind_length(a->pmu), pt_pmu_kind_length(b->pmu))))
 		return;
 	pt_log(resolver->ctx, PMUTRACE_LOG_WARNING,
 	       "'%.*s' is an event of both %s and %s, whose counts are added; write %s/%.*s/ for one",
-	       PT_SPAN(resolver->spec->head), a->pmu, b->pmu, a->pmu, PT_SPAN(resolver->spec->head));
+	       PT_SPAN(resolver->spec->head), a->pmu, b->pmu, a->pmu,
+	       PT_SPAN(resolver->spec->head));
 }
 
 static int resolve_spec(struct pt_resolver *resolver)

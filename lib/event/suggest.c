@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Errors for names that nothing knows. A failure while looking for like names only loses the hint. */
+/* Errors for names that nothing knows. A failure while looking for like names only loses the hint.
+ */
 #include "base/text.h"
 #include "event/builtin.h"
 #include "event/nearest.h"
@@ -87,7 +88,8 @@ int pt_unknown_event(struct pt_resolver *resolver, struct pt_span name)
 	pt_error_in_text(resolver->err, PMUTRACE_E_NOT_FOUND, resolver->text, name.at,
 			 "unknown event '%.*s' for CPU %s", PT_SPAN(name), cpuid_of(ctx));
 	pt_nearest_hint(&nearest,
-			pt_catalog_has_table(ctx) ? NULL : "no catalog has vendor events for this CPU",
+			pt_catalog_has_table(ctx) ? NULL :
+						    "no catalog has vendor events for this CPU",
 			resolver->err);
 	return PMUTRACE_E_NOT_FOUND;
 }
@@ -134,7 +136,8 @@ static int offer_entry_of_pmu(void *data, const struct pt_catalog_event *entry)
 
 int pt_unknown_term(struct pt_resolver *resolver, struct pt_pmu *pmu, const struct pt_term *term)
 {
-	bool may_be_event = !term->value.at || (!term->is_number && pt_span_is(term->name, "event"));
+	bool may_be_event =
+		!term->value.at || (!term->is_number && pt_span_is(term->name, "event"));
 	struct pt_span name = may_be_event && term->value.at ? term->value : term->name;
 	struct on_pmu search = { { .wanted = name }, resolver->ctx, pmu };
 	PT_AUTO_TEXT struct pt_text advice = { 0 };
@@ -166,7 +169,8 @@ int pt_unknown_tracepoint(struct pt_resolver *resolver)
 						  spec->head.length + 1 + spec->tail.length } };
 
 	if (resolver->err)
-		pt_tracepoints_each(resolver->ctx, "*", "*", false, offer_tracepoint, &nearest, NULL);
+		pt_tracepoints_each(resolver->ctx, "*", "*", false, offer_tracepoint, &nearest,
+				    NULL);
 	pt_error_in_text(resolver->err, PMUTRACE_E_NOT_FOUND, resolver->text, spec->text.at,
 			 "unknown tracepoint '%.*s'", PT_SPAN(nearest.wanted));
 	pt_nearest_hint(&nearest, NULL, resolver->err);

@@ -220,7 +220,8 @@ static int take_access(struct parser *parser, struct pt_spec *spec)
 						    HW_BREAKPOINT_X;
 
 		if (spec->type & bit)
-			return fail(parser, parser->at, "the access %c is given twice", *parser->at);
+			return fail(parser, parser->at, "the access %c is given twice",
+				    *parser->at);
 		spec->type |= bit;
 	}
 	if ((spec->type & HW_BREAKPOINT_X) && spec->type != HW_BREAKPOINT_X)

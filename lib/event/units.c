@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Which of this machine's PMUs a catalog's unit means. A table has thousands of events but few units. */
+/* Which of this machine's PMUs a catalog's unit means. A table has thousands of events but few
+ * units. */
 #include "event/resolver.h"
 
 struct unit {
@@ -25,8 +26,9 @@ static int find_pmus(struct pt_pmus *pmus, struct unit *unit, bool by_other_name
 			PT_TRY(pt_pmu_load_alias(pmu, err));
 		if (unit->where.compat[0])
 			PT_TRY(pt_pmu_load_identifier(pmu, err));
-		if (!pt_catalog_applies(&unit->where, pmu->name, by_other_name ? pmu->other_name : NULL,
-					pmu->identifier, pmu->is_core))
+		if (!pt_catalog_applies(&unit->where, pmu->name,
+					by_other_name ? pmu->other_name : NULL, pmu->identifier,
+					pmu->is_core))
 			continue;
 		PT_TRY(pt_pmu_load(pmu, err));
 		if (!pt_vec_push(&unit->set.pmus, pmu))

@@ -29,7 +29,13 @@ QUICK = [
     "x64-zero-v6",
 ]
 # trace-cmd cannot read all of these.
-BEYOND_THE_PEER = {"big", "x64-kerneltext-v7-zstd", "k612-subbufmix-v7-zstd", "pub-gpuvis-amdgpu", "x64-bprint-v7-zlib"}
+BEYOND_THE_PEER = {
+    "big",
+    "x64-kerneltext-v7-zstd",
+    "k612-subbufmix-v7-zstd",
+    "pub-gpuvis-amdgpu",
+    "x64-bprint-v7-zlib",
+}
 # Where it is wrong, as the manual lists: each pattern is struck from both texts.
 STRUCK = [
     r"(?<= page=)\S+",
@@ -86,7 +92,9 @@ class Report(harness.Case):
         return self.call("trace-cmd", "report", "-N", *arguments, env=env, errors="replace").stdout
 
     def assert_lines(self, ours, theirs):
-        self.assertEqual([pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]][:3], [])
+        self.assertEqual(
+            [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]][:3], []
+        )
         self.assertEqual(len(ours), len(theirs))
 
     def test_text_is_what_trace_cmd_prints(self):
@@ -95,7 +103,9 @@ class Report(harness.Case):
                 path = trace(name)
                 theirs = self.peer("-i", path)
                 if name.startswith("i386"):
-                    theirs = re.sub(r"(?:(?<== )|(?<=NR ))4294\d{6}\b", lambda m: str(int(m[0]) - 2**32), theirs)
+                    theirs = re.sub(
+                        r"(?:(?<== )|(?<=NR ))4294\d{6}\b", lambda m: str(int(m[0]) - 2**32), theirs
+                    )
                 self.assert_lines(struck(self.report("-i", path)), struck(theirs))
 
     def test_raw_fields_and_exact_times_are_what_trace_cmd_prints(self):
@@ -106,7 +116,9 @@ class Report(harness.Case):
 
     def test_text_is_what_the_kernel_printed(self):
         packed = harness.shared("traces/x64-kerneltext-v7-zstd.kernel.txt.xz").read_bytes()
-        kernel = [m.groups() for m in map(LINE.match, lzma.decompress(packed).decode().split("\n")) if m]
+        kernel = [
+            m.groups() for m in map(LINE.match, lzma.decompress(packed).decode().split("\n")) if m
+        ]
         text = self.report(trace("x64-kerneltext-v7-zstd"))
         ours = re.findall(r"(?m)^ *(.*-\d+) +\[(\d+)\] +([\d.]+): (\w+): +(.*)", text)
         self.assertEqual(len(kernel), 1492)

@@ -20,7 +20,8 @@ static const struct {
 
 TEST_EACH(a_sampled_tracepoint_is_rendered_after_its_sampler_is_freed, styles)
 {
-	struct pmutrace_renderer_options options = { .size = sizeof(options), .style = styles[_i].style };
+	struct pmutrace_renderer_options options = { .size = sizeof(options),
+						     .style = styles[_i].style };
 	struct pmutrace_renderer *renderer;
 	struct pmutrace_sampler *sampler;
 	struct pmutrace_events *events;
@@ -48,10 +49,12 @@ TEST_EACH(a_sampled_tracepoint_is_rendered_after_its_sampler_is_freed, styles)
 	ck_ok(pmutrace_reader_read(reader, &record, sizeof(record), 1, -1, &count, &test_error));
 	ck_assert_uint_eq(count, 1);
 	pmutrace_sampler_free(sampler);
-	ck_ok(pmutrace_renderer_render(renderer, &record, sizeof(record), 1, &text, NULL, &test_error));
+	ck_ok(pmutrace_renderer_render(renderer, &record, sizeof(record), 1, &text, NULL,
+				       &test_error));
 	ck_contains(text, "task_rename");
 	ck_contains(text, styles[_i].words);
-	ck_ok(pmutrace_renderer_render(renderer, NULL, sizeof(record), 0, &text, NULL, &test_error));
+	ck_ok(pmutrace_renderer_render(renderer, NULL, sizeof(record), 0, &text, NULL,
+				       &test_error));
 	ck_assert_str_eq(text, "");
 	pmutrace_renderer_free(renderer);
 }
