@@ -55,12 +55,12 @@ int pt_reader_damaged(struct pmutrace_reader *reader, struct pmutrace_error **fa
 
 	PT_AUTO_ERROR struct pmutrace_error *kept = pt_take(*fault);
 
+	if (reader->damage.count > MAX_DAMAGE)
+		return 0;
 	/* Seeking back meets the same faults again. */
 	pt_vec_for_each (known, &reader->damage)
 		if (!strcmp(pmutrace_error_message(*known), pmutrace_error_message(kept)))
 			return 0;
-	if (reader->damage.count > MAX_DAMAGE)
-		return 0;
 	if (reader->damage.count == MAX_DAMAGE)
 		pt_error_prefix(&kept, "more faults follow that are not listed; the first");
 	return pt_vec_push(&reader->damage, pt_take(kept)) ? 0 : pt_no_memory(err);

@@ -68,13 +68,12 @@ class Convert(Case):
         self.assertIn("'side'", self.call("pmutrace-convert", "-o", "out.dat", "--salvage").stderr)
         self.assertEqual(self.times("--salvage"), [1000, 9000000000])
 
-    def test_no_temporary_directory_is_needed(self):
+    def test_a_cut_keeps_every_instance(self):
         source = shared("traces/x64-instances-v7-zstd.dat")
-        nowhere = {**os.environ, "TMPDIR": "/nonexistent"}
-        self.call(
-            "pmutrace-convert", "-i", source, "-o", "six.dat", "--file-version", 6, env=nowhere
-        )
-        self.assertEqual(self.records("six.dat"), self.records(source))
+        self.call("pmutrace-convert", "-i", source, "-o", "6.dat", "--file-version=6", "--start=1")
+        records = self.records("6.dat")
+        self.assertEqual({row["buffer"] for row in records}, {"", "alpha", "zeta"})
+        self.assertEqual(records, self.records(source))
 
     def test_the_writing_example_gives_its_requests(self):
         self.call(built("examples/write"), "app.dat")

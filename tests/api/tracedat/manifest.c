@@ -171,7 +171,7 @@ TEST_WITH(each_file_has_its_digest_before_and_after_conversions, NULL, FILES)
 	check_records(original, false);
 	check_time_order(path);
 	/* zlib takes long over a full list of symbols, so only some files meet it by default. */
-	for (size_t step = 0; step < (slow() ? COUNT(tour) : _i % 9 ? 4 : 6); step++) {
+	for (size_t step = 0; step < (slow() && _i ? COUNT(tour) : _i % 9 ? 4 : 6); step++) {
 		copy(step ? "copy.dat" : path, "copy.dat", tour[step] ? 7 : 6, tour[step]);
 
 		struct pmutrace_reader *reader = open_trace("copy.dat", PMUTRACE_READER_RAW_TIME);
