@@ -23,13 +23,17 @@ static void add_tracks(struct cli_tracks *tracks, const struct pmutrace_events *
 	for (size_t i = 0; i < tracks->event_count; i++, track++) {
 		cli_check(pmutrace_events_info(events, i, &event, sizeof(event), &cli_error));
 		cli_check(pmutrace_profile_add_track(tracks->profile, event.name, event.unit,
-						     PMUTRACE_TRACK_TOTAL, pid, &track->number, &cli_error));
+						     PMUTRACE_TRACK_TOTAL, pid, &track->number,
+						     &cli_error));
 	}
 	for (size_t i = 0; i < tracks->metric_count; i++, track++) {
-		cli_check(pmutrace_metrics_info(tracks->metrics, i, &metric, sizeof(metric), &cli_error));
-		snprintf(name, sizeof(name), "%s%s%s", metric.name, *metric.pmu ? " " : "", metric.pmu);
+		cli_check(pmutrace_metrics_info(tracks->metrics, i, &metric, sizeof(metric),
+						&cli_error));
+		snprintf(name, sizeof(name), "%s%s%s", metric.name, *metric.pmu ? " " : "",
+			 metric.pmu);
 		cli_check(pmutrace_profile_add_track(tracks->profile, name, metric.unit,
-						     PMUTRACE_TRACK_LEVEL, pid, &track->number, &cli_error));
+						     PMUTRACE_TRACK_LEVEL, pid, &track->number,
+						     &cli_error));
 	}
 }
 
@@ -42,7 +46,8 @@ void cli_tracks_open(struct cli_tracks *tracks, struct pmutrace_context *context
 	struct pmutrace_events *named = NULL;
 
 	if (tracks->event_names)
-		cli_check(pmutrace_events_resolve(context, tracks->event_names, NULL, &named, &cli_error));
+		cli_check(pmutrace_events_resolve(context, tracks->event_names, NULL, &named,
+						  &cli_error));
 	if (tracks->metric_names)
 		cli_check(pmutrace_metrics_resolve(context, tracks->metric_names, &plan,
 						   &tracks->metrics, &cli_error));
@@ -67,9 +72,11 @@ void cli_tracks_open(struct cli_tracks *tracks, struct pmutrace_context *context
 	pmutrace_events_free(named);
 }
 
-static void add_point(struct cli_tracks *tracks, struct cli_track *track, uint64_t now, double value)
+static void add_point(struct cli_tracks *tracks, struct cli_track *track, uint64_t now,
+		      double value)
 {
-	cli_check(pmutrace_profile_add_point(tracks->profile, track->number, now, value, &cli_error));
+	cli_check(
+		pmutrace_profile_add_point(tracks->profile, track->number, now, value, &cli_error));
 	track->has_points = true;
 }
 
@@ -89,9 +96,9 @@ static void read_points(struct cli_tracks *tracks)
 {
 	struct cli_track *track = tracks->all;
 
-	cli_check(pmutrace_counters_read_by(tracks->counters, PMUTRACE_BY_EVENT | PMUTRACE_READ_INTERVAL,
-					    tracks->counts, sizeof(*tracks->counts),
-					    tracks->count_rows, NULL, &cli_error));
+	cli_check(pmutrace_counters_read_by(
+		tracks->counters, PMUTRACE_BY_EVENT | PMUTRACE_READ_INTERVAL, tracks->counts,
+		sizeof(*tracks->counts), tracks->count_rows, NULL, &cli_error));
 
 	uint64_t now = cli_now_ns();
 
@@ -101,13 +108,15 @@ static void read_points(struct cli_tracks *tracks)
 		add_point(tracks, track, now, track->total);
 	}
 	if (tracks->metrics)
-		cli_check(pmutrace_metrics_evaluate(tracks->metrics, tracks->counts, sizeof(*tracks->counts),
-						    tracks->count_rows, tracks->values, sizeof(*tracks->values),
+		cli_check(pmutrace_metrics_evaluate(tracks->metrics, tracks->counts,
+						    sizeof(*tracks->counts), tracks->count_rows,
+						    tracks->values, sizeof(*tracks->values),
 						    tracks->metric_count, &cli_error));
 	/* While its target sleeps a metric has no value, which is not the same as 0. */
 	for (size_t i = 0; i < tracks->metric_count; i++, track++)
 		if (isfinite(tracks->values[i].value * tracks->values[i].scale))
-			add_point(tracks, track, now, tracks->values[i].value * tracks->values[i].scale);
+			add_point(tracks, track, now,
+				  tracks->values[i].value * tracks->values[i].scale);
 	tracks->next_ns = now + tracks->interval_ms * NS_PER_MS;
 }
 
@@ -132,13 +141,15 @@ void cli_tracks_close(struct cli_tracks *tracks)
 	for (size_t i = 0; i < tracks->event_count; i++) {
 		const struct pmutrace_count *count = &tracks->counts[i];
 
-		fprintf(stderr, "%.*f %s%s%s counted%s\n", *count->unit ? 2 : 0, tracks->all[i].total,
-			count->unit, *count->unit ? " of " : "", count->name,
-			tracks->all[i].estimated ? ", as an estimate: it had to share a counter" : "");
+		fprintf(stderr, "%.*f %s%s%s counted%s\n", *count->unit ? 2 : 0,
+			tracks->all[i].total, count->unit, *count->unit ? " of " : "", count->name,
+			tracks->all[i].estimated ? ", as an estimate: it had to share a counter" :
+						   "");
 	}
 	for (size_t i = 0; i < tracks->metric_count; i++)
 		if (!tracks->all[tracks->event_count + i].has_points)
-			cli_warn("%s never had a value, so it has no track", tracks->values[i].name);
+			cli_warn("%s never had a value, so it has no track",
+				 tracks->values[i].name);
 	pmutrace_counters_free(tracks->counters);
 	pmutrace_metrics_free(tracks->metrics);
 	free(tracks->counts);

@@ -43,7 +43,10 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 	profile->events.items[event].cycles = attr->type == PERF_TYPE_HARDWARE &&
 					      (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 	if (attr->type == PERF_TYPE_TRACEPOINT && (attr->freq || attr->sample_period > 1))
-		pt_profile_note(profile, "Only some hits of %s were sampled: add /period=1/ to its name for a marker at each", from->name);
+		pt_profile_note(
+			profile,
+			"Only some hits of %s were sampled: add /period=1/ to its name for a marker at each",
+			from->name);
 	if (attr->freq && attr->sample_freq)
 		profile->events.items[event].interval_ns = NS_PER_S / attr->sample_freq;
 }
@@ -59,8 +62,10 @@ static uint32_t library_of(struct pt_import *import, const struct pt_library *fr
 	uint32_t library = pt_map_get(&import->libraries, from->index);
 
 	if (library == PT_NONE) {
-		library = pt_profile_library(import->profile, from->path, from->name, from->build_id, from->build_id_size);
-		pt_profile_got(import->profile, pt_map_set(&import->libraries, from->index, library));
+		library = pt_profile_library(import->profile, from->path, from->name,
+					     from->build_id, from->build_id_size);
+		pt_profile_got(import->profile,
+			       pt_map_set(&import->libraries, from->index, library));
 	}
 	return library;
 }
@@ -68,7 +73,7 @@ static uint32_t library_of(struct pt_import *import, const struct pt_library *fr
 static uint32_t make_frames(struct pt_import *import, const struct pt_location *location)
 {
 	struct pmutrace_profile *profile = import->profile;
-uint32_t library = location->library ? library_of(import, location->library) : 0;
+	uint32_t library = location->library ? library_of(import, location->library) : 0;
 	uint32_t innermost = 0;
 
 	for (uint32_t depth = 0; depth < location->function_count; depth++) {
@@ -115,7 +120,8 @@ static uint32_t frame_slowly(struct pt_import *import, uint32_t number, bool lea
 	while (import->frames.count <= number)
 		if (!pt_profile_got(profile, pt_vec_push(&import->frames, 0)))
 			return 0;
-	return import->frames.items[number] = make_frames(import, location) | (location->function_count > 1 ? INLINED : 0);
+	return import->frames.items[number] =
+		       make_frames(import, location) | (location->function_count > 1 ? INLINED : 0);
 }
 
 static uint32_t push_inlined(struct pmutrace_profile *profile, uint32_t prefix, uint32_t frame)
@@ -126,7 +132,8 @@ static uint32_t push_inlined(struct pmutrace_profile *profile, uint32_t prefix, 
 			       frame);
 }
 
-static uint32_t follow_trail(struct pt_import *import, struct pt_trail *trail, const struct pt_stack *stack)
+static uint32_t follow_trail(struct pt_import *import, struct pt_trail *trail,
+			     const struct pt_stack *stack)
 {
 	const uint32_t *outermost = stack->locations + stack->depth - 1;
 	/* A leaf is always looked up, since one in no mapping differs from such a caller. */
@@ -142,13 +149,16 @@ static uint32_t follow_trail(struct pt_import *import, struct pt_trail *trail, c
 
 	for (uint32_t depth = stack->depth - shared; depth--;) {
 		uint32_t location = stack->locations[depth];
-		uint32_t frame = location < import->frames.count ? import->frames.items[location] : 0;
+		uint32_t frame =
+			location < import->frames.count ? import->frames.items[location] : 0;
 
 		if (pt_unlikely(!frame))
 			frame = frame_slowly(import, location, !depth);
-		result = frame & INLINED ? push_inlined(import->profile, result, frame & ~INLINED) : pt_profile_push(import->profile, result, frame);
+		result = frame & INLINED ? push_inlined(import->profile, result, frame & ~INLINED) :
+					   pt_profile_push(import->profile, result, frame);
 		if (depth)
-			trail->steps.items[trail->steps.count++] = (struct pt_step){ location, result };
+			trail->steps.items[trail->steps.count++] =
+				(struct pt_step){ location, result };
 	}
 	return result;
 }
@@ -184,7 +194,8 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 
 	const struct pt_attr *attr = &import->reader->events.items[record->event].attr;
 	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
-	uint32_t stack = follow_trail(import, &import->trails[(uint32_t)record->tid % PT_TRAILS], &found);
+	uint32_t stack =
+		follow_trail(import, &import->trails[(uint32_t)record->tid % PT_TRAILS], &found);
 	const struct pt_stack_frame *leaf =
 		pt_frame_at(profile, profile->stacks.items[stack].frame);
 

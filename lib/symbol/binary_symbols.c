@@ -119,7 +119,8 @@ static const char *target_of(const struct stubs *stubs, const GElf_Rela *relocat
 	return elf_strptr(stubs->binary->elf, stubs->strings, symbol.st_name);
 }
 
-static bool add_stub(struct pt_symbols *symbols, struct pt_arena *names, const char *target, uint64_t start, uint32_t size)
+static bool add_stub(struct pt_symbols *symbols, struct pt_arena *names, const char *target,
+		     uint64_t start, uint32_t size)
 {
 	size_t length = strcspn(target, "@");
 	char *name = pt_arena_alloc(names, length + sizeof("@plt"));
@@ -130,7 +131,8 @@ static bool add_stub(struct pt_symbols *symbols, struct pt_arena *names, const c
 	return pt_vec_push(&symbols->all, (struct pt_symbol){ start, name, size, PT_RANK_SIZED });
 }
 
-/* On x86-64, the stubs of functions whose address is also taken show their slot only in their code. */
+/* On x86-64, the stubs of functions whose address is also taken show their slot only in their code.
+ */
 static bool name_got_stubs(struct stubs stubs, struct pt_symbols *symbols, struct pt_arena *names)
 {
 	static const uint8_t jump[] = { 0xff, 0x25 };
@@ -139,16 +141,23 @@ static bool name_got_stubs(struct stubs stubs, struct pt_symbols *symbols, struc
 	PT_AUTO_MAP struct pt_map stub_by_slot = { 0 };
 	GElf_Rela relocation;
 
-	if (!code || stubs.binary->header.e_machine != EM_X86_64 || (plt.sh_entsize != 8 && plt.sh_entsize != 16))
+	if (!code || stubs.binary->header.e_machine != EM_X86_64 ||
+	    (plt.sh_entsize != 8 && plt.sh_entsize != 16))
 		return true;
 	for (size_t at = 0; at + plt.sh_entsize <= code->d_size; at += plt.sh_entsize) {
-		const char *bytes = code->d_buf, *found = memmem(bytes + at, plt.sh_entsize - 4, jump, sizeof(jump));
+		const char *bytes = code->d_buf,
+			   *found = memmem(bytes + at, plt.sh_entsize - 4, jump, sizeof(jump));
 
-		if (found && !pt_map_set(&stub_by_slot, plt.sh_addr + (found + 6 - bytes) + (int32_t)pt_load32(found + 2, stubs.binary->swap), at))
+		if (found && !pt_map_set(&stub_by_slot,
+					 plt.sh_addr + (found + 6 - bytes) +
+						 (int32_t)pt_load32(found + 2, stubs.binary->swap),
+					 at))
 			return false;
 	}
-	stubs.relocations = elf_getdata(pt_binary_section(stubs.binary, ".rela.dyn", &header), NULL);
-	for (int i = 0; stubs.relocations && get_relocation(stubs.relocations, i, &relocation); i++) {
+	stubs.relocations =
+		elf_getdata(pt_binary_section(stubs.binary, ".rela.dyn", &header), NULL);
+	for (int i = 0; stubs.relocations && get_relocation(stubs.relocations, i, &relocation);
+	     i++) {
 		uint32_t at = pt_map_get(&stub_by_slot, relocation.r_offset);
 		const char *target = at == PT_NONE ? NULL : target_of(&stubs, &relocation);
 
@@ -196,11 +205,12 @@ bool pt_binary_stubs(struct pt_binary *binary, const struct pt_symbols *known,
 	all.relocations = elf_getdata(section, NULL);
 	all.dynamic_symbols = elf_getdata(pt_binary_section(binary, ".dynsym", &header), NULL);
 	if (!all.dynamic_symbols)
-return true;
-all.strings = header.sh_link;
-if (!name_got_stubs(all, stubs, names))
-return false;
-for (; all.relocations && get_relocation(all.relocations, all.count, &relocation); all.count++)
+		return true;
+	all.strings = header.sh_link;
+	if (!name_got_stubs(all, stubs, names))
+		return false;
+	for (; all.relocations && get_relocation(all.relocations, all.count, &relocation);
+	     all.count++)
 		all.first_slot = PT_MIN(all.first_slot, relocation.r_offset);
 	for (size_t i = 0; all.count && i < PT_COUNT(plt_layouts); i++) {
 		const struct plt_layout *layout = &plt_layouts[i];

@@ -6,7 +6,12 @@
 #define ENTRY_WINDOW 4096
 #define FORM_IMPLICIT_CONST 0x21
 
-enum { UNIT_TYPE = 2, UNIT_SKELETON = 4, UNIT_SPLIT_COMPILE = 5, UNIT_SPLIT_TYPE = 6 };
+enum {
+	UNIT_TYPE = 2,
+	UNIT_SKELETON = 4,
+	UNIT_SPLIT_COMPILE = 5,
+	UNIT_SPLIT_TYPE = 6
+};
 
 struct pt_abbreviated {
 	int64_t constant;
@@ -25,8 +30,9 @@ struct pt_abbreviation {
 void pt_debug_open(struct pt_debug *debug, const struct pt_binary *binary)
 {
 	static const char *const names[PT_DEBUG_SECTIONS] = {
-		".debug_info", ".debug_abbrev", ".debug_aranges", ".debug_line", ".debug_str",
-		".debug_line_str", ".debug_str_offsets", ".debug_addr", ".debug_ranges", ".debug_rnglists"
+		".debug_info",	 ".debug_abbrev",   ".debug_aranges",	  ".debug_line",
+		".debug_str",	 ".debug_line_str", ".debug_str_offsets", ".debug_addr",
+		".debug_ranges", ".debug_rnglists"
 	};
 
 	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
@@ -71,30 +77,36 @@ struct pt_cursor pt_debug_table(struct pt_section *section, uint64_t offset, uin
 static enum pt_attribute attribute_of(uint64_t name)
 {
 	static const uint8_t known[] = {
-		[0x01] = PT_AT_SIBLING, [0x03] = PT_AT_NAME, [0x10] = PT_AT_STMT_LIST,
-		[0x11] = PT_AT_LOW_PC, [0x12] = PT_AT_HIGH_PC, [0x1b] = PT_AT_COMP_DIR,
-		[0x31] = PT_AT_ORIGIN, [0x3a] = PT_AT_DECL_FILE, [0x47] = PT_AT_ORIGIN,
-		[0x55] = PT_AT_RANGES, [0x58] = PT_AT_CALL_FILE, [0x59] = PT_AT_CALL_LINE,
+		[0x01] = PT_AT_SIBLING,	     [0x03] = PT_AT_NAME,
+		[0x10] = PT_AT_STMT_LIST,    [0x11] = PT_AT_LOW_PC,
+		[0x12] = PT_AT_HIGH_PC,	     [0x1b] = PT_AT_COMP_DIR,
+		[0x31] = PT_AT_ORIGIN,	     [0x3a] = PT_AT_DECL_FILE,
+		[0x47] = PT_AT_ORIGIN,	     [0x55] = PT_AT_RANGES,
+		[0x58] = PT_AT_CALL_FILE,    [0x59] = PT_AT_CALL_LINE,
 		[0x6e] = PT_AT_LINKAGE_NAME, [0x72] = PT_AT_STR_OFFSETS_BASE,
-		[0x73] = PT_AT_ADDR_BASE, [0x74] = PT_AT_RNGLISTS_BASE,
+		[0x73] = PT_AT_ADDR_BASE,    [0x74] = PT_AT_RNGLISTS_BASE,
 	};
 
 	/* Before DWARF 4, the linkage name was an extension. */
-	return name < PT_COUNT(known) ? known[name] : name == 0x2007 ? PT_AT_LINKAGE_NAME : PT_AT_OTHER;
+	return name < PT_COUNT(known) ? known[name] :
+	       name == 0x2007	      ? PT_AT_LINKAGE_NAME :
+					PT_AT_OTHER;
 }
 
 static bool read_abbreviation(struct pt_unit *unit)
 {
 	struct pt_cursor in = pt_section_read(&unit->debug->sections[PT_DEBUG_ABBREV],
 					      unit->next_abbreviation, ENTRY_WINDOW);
-	struct pt_abbreviation made = { .code = pt_cursor_uleb(&in), .first = unit->attributes.count };
+	struct pt_abbreviation made = { .code = pt_cursor_uleb(&in),
+					.first = unit->attributes.count };
 
 	unit->next_abbreviation = UINT64_MAX;
 	made.tag = pt_cursor_uleb(&in);
 	made.has_children = pt_cursor_u8(&in);
 	for (; made.code; made.count++) {
 		uint64_t name = pt_cursor_uleb(&in);
-		struct pt_abbreviated one = { .form = pt_cursor_uleb(&in), .attribute = attribute_of(name) };
+		struct pt_abbreviated one = { .form = pt_cursor_uleb(&in),
+					      .attribute = attribute_of(name) };
 
 		if (!name && !one.form)
 			break;
@@ -105,7 +117,8 @@ static bool read_abbreviation(struct pt_unit *unit)
 		if (!pt_debug_got(unit->debug, pt_vec_push(&unit->attributes, one)))
 			return false;
 	}
-	if (!made.code || in.failed || !pt_debug_got(unit->debug, pt_vec_push(&unit->abbreviations, made)))
+	if (!made.code || in.failed ||
+	    !pt_debug_got(unit->debug, pt_vec_push(&unit->abbreviations, made)))
 		return false;
 	unit->next_abbreviation = in.at;
 	return true;
@@ -114,7 +127,8 @@ static bool read_abbreviation(struct pt_unit *unit)
 static const struct pt_abbreviation *abbreviation_of(struct pt_unit *unit, uint64_t code)
 {
 	/* Compilers number them in order. */
-	if (pt_likely(code <= unit->abbreviations.count && unit->abbreviations.items[code - 1].code == code))
+	if (pt_likely(code <= unit->abbreviations.count &&
+		      unit->abbreviations.items[code - 1].code == code))
 		return &unit->abbreviations.items[code - 1];
 	for (size_t i = 0; i < unit->abbreviations.count || read_abbreviation(unit); i++)
 		if (unit->abbreviations.items[i].code == code)
@@ -122,7 +136,8 @@ static const struct pt_abbreviation *abbreviation_of(struct pt_unit *unit, uint6
 	return NULL;
 }
 
-bool pt_unit_next(struct pt_unit *unit, struct pt_cursor *in, bool only_code, struct pt_entry *entry)
+bool pt_unit_next(struct pt_unit *unit, struct pt_cursor *in, bool only_code,
+		  struct pt_entry *entry)
 {
 	entry->offset = in->at;
 	entry->tag = entry->present = entry->has_children = 0;
@@ -135,14 +150,16 @@ bool pt_unit_next(struct pt_unit *unit, struct pt_cursor *in, bool only_code, st
 	entry->tag = shape->tag;
 	entry->has_children = shape->has_children;
 
-	bool wanted = !only_code || shape->tag == PT_TAG_SUBPROGRAM || shape->tag == PT_TAG_INLINED_SUBROUTINE;
+	bool wanted = !only_code || shape->tag == PT_TAG_SUBPROGRAM ||
+		      shape->tag == PT_TAG_INLINED_SUBROUTINE;
 
 	if (!wanted && !shape->has_children && shape->size >= 0)
 		return pt_cursor_bytes(in, shape->size);
 	for (uint32_t i = 0; i < shape->count; i++) {
 		const struct pt_abbreviated *one = &unit->attributes.items[shape->first + i];
 
-		if (one->size >= 0 && (wanted ? !one->attribute : one->attribute != PT_AT_SIBLING)) {
+		if (one->size >= 0 &&
+		    (wanted ? !one->attribute : one->attribute != PT_AT_SIBLING)) {
 			pt_cursor_bytes(in, one->size);
 			continue;
 		}
@@ -158,7 +175,8 @@ struct pt_cursor pt_unit_entries(struct pt_unit *unit, uint64_t offset, uint64_t
 {
 	if (offset < unit->first_entry || offset >= unit->end)
 		return (struct pt_cursor){ .failed = true };
-	return pt_section_read(&unit->debug->sections[PT_DEBUG_INFO], offset, PT_MIN(limit, unit->end - offset));
+	return pt_section_read(&unit->debug->sections[PT_DEBUG_INFO], offset,
+			       PT_MIN(limit, unit->end - offset));
 }
 
 bool pt_unit_entry(struct pt_unit *unit, uint64_t offset, struct pt_entry *entry)
@@ -171,7 +189,8 @@ bool pt_unit_entry(struct pt_unit *unit, uint64_t offset, struct pt_entry *entry
 	return pt_unit_next(unit, &in, false, entry);
 }
 
-bool pt_unit_skip_children(const struct pt_unit *unit, const struct pt_entry *entry, struct pt_cursor *in)
+bool pt_unit_skip_children(const struct pt_unit *unit, const struct pt_entry *entry,
+			   struct pt_cursor *in)
 {
 	uint64_t offset;
 
@@ -186,8 +205,8 @@ bool pt_unit_skip_children(const struct pt_unit *unit, const struct pt_entry *en
 static bool read_header(struct pt_unit *unit)
 {
 	struct pt_encoding *encoding = &unit->encoding;
-	struct pt_cursor in = pt_debug_table(&unit->debug->sections[PT_DEBUG_INFO], unit->offset, 64,
-					     &encoding->offset_size, &unit->end);
+	struct pt_cursor in = pt_debug_table(&unit->debug->sections[PT_DEBUG_INFO], unit->offset,
+					     64, &encoding->offset_size, &unit->end);
 	uint8_t type = 0;
 
 	encoding->version = pt_cursor_u16(&in);
@@ -201,18 +220,21 @@ static bool read_header(struct pt_unit *unit)
 	if (type == UNIT_SKELETON || type == UNIT_SPLIT_COMPILE)
 		pt_cursor_u64(&in);
 	unit->first_entry = in.at;
-	return !in.failed && encoding->version >= 2 && encoding->version <= 5 && type != UNIT_TYPE &&
-	       type != UNIT_SPLIT_TYPE && (encoding->address_size == 4 || encoding->address_size == 8);
+	return !in.failed && encoding->version >= 2 && encoding->version <= 5 &&
+	       type != UNIT_TYPE && type != UNIT_SPLIT_TYPE &&
+	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
 struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset)
 {
 	uint32_t index = pt_map_get(&debug->unit_by_offset, offset);
-	struct pt_unit *unit = index == PT_NONE ? pt_arena_alloc(&debug->arena, sizeof(*unit)) : debug->units.items[index];
+	struct pt_unit *unit = index == PT_NONE ? pt_arena_alloc(&debug->arena, sizeof(*unit)) :
+						  debug->units.items[index];
 
 	if (index == PT_NONE) {
 		if (!pt_debug_got(debug, unit && pt_vec_push(&debug->units, unit) &&
-						 pt_map_set(&debug->unit_by_offset, offset, debug->units.count - 1)))
+						 pt_map_set(&debug->unit_by_offset, offset,
+							    debug->units.count - 1)))
 			return NULL;
 		unit->debug = debug;
 		unit->offset = offset;
@@ -225,17 +247,22 @@ struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset)
 struct pt_unit *pt_debug_unit_around(struct pt_debug *debug, uint64_t offset)
 {
 	struct pt_ranges *extents = &debug->extents;
-	struct pt_range next = { .end = extents->all.count ? extents->all.items[extents->all.count - 1].end : 0 };
+	struct pt_range next = { .end = extents->all.count ?
+						extents->all.items[extents->all.count - 1].end :
+						0 };
 	uint8_t offset_size;
 
 	while ((next.start = next.end) <= offset)
-		if (pt_debug_table(&debug->sections[PT_DEBUG_INFO], next.start, 0, &offset_size, &next.end).failed ||
+		if (pt_debug_table(&debug->sections[PT_DEBUG_INFO], next.start, 0, &offset_size,
+				   &next.end)
+			    .failed ||
 		    !pt_debug_got(debug, pt_vec_push(&extents->all, next)))
 			return NULL;
 	return pt_debug_unit(debug, pt_ranges_find(extents, offset)->start);
 }
 
-struct pt_unit *pt_unit_follow(struct pt_unit *unit, struct pt_value reference, struct pt_entry *entry)
+struct pt_unit *pt_unit_follow(struct pt_unit *unit, struct pt_value reference,
+			       struct pt_entry *entry)
 {
 	uint64_t offset;
 	struct pt_debug *debug = pt_value_reference(unit, reference, &offset);

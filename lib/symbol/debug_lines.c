@@ -3,12 +3,23 @@
 #include "base/text.h"
 #include "symbol/debug.h"
 
-enum { CONTENT_PATH = 1, CONTENT_DIRECTORY = 2 };
 enum {
-	OP_EXTENDED = 0, OP_COPY = 1, OP_ADVANCE_PC = 2, OP_ADVANCE_LINE = 3, OP_SET_FILE = 4,
-	OP_CONST_ADD_PC = 8, OP_FIXED_ADVANCE_PC = 9,
+	CONTENT_PATH = 1,
+	CONTENT_DIRECTORY = 2
 };
-enum { EXTENDED_END_SEQUENCE = 1, EXTENDED_SET_ADDRESS = 2 };
+enum {
+	OP_EXTENDED = 0,
+	OP_COPY = 1,
+	OP_ADVANCE_PC = 2,
+	OP_ADVANCE_LINE = 3,
+	OP_SET_FILE = 4,
+	OP_CONST_ADD_PC = 8,
+	OP_FIXED_ADVANCE_PC = 9,
+};
+enum {
+	EXTENDED_END_SEQUENCE = 1,
+	EXTENDED_SET_ADDRESS = 2
+};
 
 static const char *home_of(struct pt_unit *unit)
 {
@@ -21,7 +32,8 @@ static bool add_file(struct pt_unit *unit, const char *name, uint64_t directory,
 	struct pt_line_table *table = &unit->lines;
 	struct pt_source_file file = { .name = name };
 
-	/* Directory 0 is that of the compiler, which pt_unit_file() puts before any relative path. */
+	/* Directory 0 is that of the compiler, which pt_unit_file() puts before any relative path.
+	 */
 	if (directory && directory < directories)
 		file.directory = table->files.items[directory].name;
 	return pt_debug_got(unit->debug, pt_vec_push(&table->files, file));
@@ -41,7 +53,8 @@ static void read_old_list(struct pt_unit *unit, struct pt_cursor *in, size_t dir
 	}
 }
 
-static void read_list(struct pt_unit *unit, struct pt_encoding encoding, struct pt_cursor *in, size_t directories)
+static void read_list(struct pt_unit *unit, struct pt_encoding encoding, struct pt_cursor *in,
+		      size_t directories)
 {
 	if (encoding.version < 5) {
 		read_old_list(unit, in, directories);
@@ -86,14 +99,16 @@ static void read_header(struct pt_unit *unit)
 	if (!start.form)
 		return;
 
-	struct pt_cursor in = pt_debug_table(section, start.number, 16, &encoding.offset_size, &table->end);
+	struct pt_cursor in =
+		pt_debug_table(section, start.number, 16, &encoding.offset_size, &table->end);
 
 	encoding.version = pt_cursor_u16(&in);
 	pt_cursor_bytes(&in, encoding.version >= 5 ? 2 : 0);
 
 	uint64_t length = pt_cursor_sized(&in, encoding.offset_size);
 
-	if (in.failed || encoding.version < 2 || encoding.version > 5 || length > table->end - in.at)
+	if (in.failed || encoding.version < 2 || encoding.version > 5 ||
+	    length > table->end - in.at)
 		return;
 	in = pt_section_read(section, in.at, length);
 	table->instruction_size = pt_cursor_u8(&in);
@@ -113,7 +128,8 @@ static void read_header(struct pt_unit *unit)
 		return;
 	read_list(unit, encoding, &in, directories);
 	table->files.count -= directories;
-	memmove(table->files.items, table->files.items + directories, table->files.count * sizeof(*table->files.items));
+	memmove(table->files.items, table->files.items + directories,
+		table->files.count * sizeof(*table->files.items));
 }
 
 const char *pt_unit_file(struct pt_unit *unit, uint64_t index)
@@ -158,7 +174,8 @@ static inline void add_row(struct pt_unit *unit, struct machine *machine)
 	if (table->rows.count == machine->first_row)
 		machine->start = machine->address;
 
-	struct pt_line_row row = { machine->address - machine->start, machine->file, machine->line };
+	struct pt_line_row row = { machine->address - machine->start, machine->file,
+				   machine->line };
 
 	if (table->rows.count > machine->first_row) {
 		const struct pt_line_row *last = &table->rows.items[table->rows.count - 1];
@@ -178,26 +195,30 @@ static void run_extended(struct pt_unit *unit, struct machine *machine, struct p
 	uint64_t count = table->rows.count - machine->first_row;
 
 	if (code == EXTENDED_SET_ADDRESS)
-		machine->address = pt_cursor_sized(&operation, PT_MIN(pt_cursor_left(&operation), 8));
+		machine->address =
+			pt_cursor_sized(&operation, PT_MIN(pt_cursor_left(&operation), 8));
 	if (code != EXTENDED_END_SEQUENCE)
 		return;
 	if (count && table->rows.count <= UINT32_MAX)
 		pt_ranges_add(unit->debug, &table->sequences,
-			      (struct pt_range){ machine->start, machine->address, count << 32 | machine->first_row });
+			      (struct pt_range){ machine->start, machine->address,
+						 count << 32 | machine->first_row });
 	*machine = (struct machine){ .file = 1, .line = 1, .first_row = table->rows.count };
 }
 
 static void read_rows(struct pt_unit *unit)
 {
 	struct pt_line_table *table = &unit->lines;
-	struct pt_cursor in = pt_section_read(&unit->debug->sections[PT_DEBUG_LINE], table->program, table->end - table->program);
+	struct pt_cursor in = pt_section_read(&unit->debug->sections[PT_DEBUG_LINE], table->program,
+					      table->end - table->program);
 	struct machine machine = { .file = 1, .line = 1 };
 
 	while (pt_cursor_left(&in)) {
 		uint8_t code = in.data[in.at++];
 
 		if (code >= table->opcode_base || code == OP_CONST_ADD_PC) {
-			uint8_t special = (code >= table->opcode_base ? code : 255) - table->opcode_base;
+			uint8_t special =
+				(code >= table->opcode_base ? code : 255) - table->opcode_base;
 
 			machine.address += special / table->line_range * table->instruction_size;
 			if (code < table->opcode_base)

@@ -6,11 +6,33 @@
 #define MAX_RANGES (1U << 20)
 
 /* A layout up to 16 is that many bytes. */
-enum layout { NONE = 17, ADDRESS, OFFSET, ULEB, SLEB, TEXT, INDIRECT, BLOCK1, BLOCK2, BLOCK4, BLOCK };
+enum layout {
+	NONE = 17,
+	ADDRESS,
+	OFFSET,
+	ULEB,
+	SLEB,
+	TEXT,
+	INDIRECT,
+	BLOCK1,
+	BLOCK2,
+	BLOCK4,
+	BLOCK
+};
 
 enum meaning {
-	NUMBER, PLAIN_ADDRESS, ADDRESS_INDEX, LIST_INDEX, INLINE_STRING, STR, LINE_STR, SHARED_STR, STR_INDEX,
-	UNIT_REF, FILE_REF, SHARED_REF,
+	NUMBER,
+	PLAIN_ADDRESS,
+	ADDRESS_INDEX,
+	LIST_INDEX,
+	INLINE_STRING,
+	STR,
+	LINE_STR,
+	SHARED_STR,
+	STR_INDEX,
+	UNIT_REF,
+	FILE_REF,
+	SHARED_REF,
 };
 
 static const struct form {
@@ -62,8 +84,14 @@ static const struct form {
 };
 
 enum {
-	RANGE_END, RANGE_BASE_INDEX, RANGE_INDEX_INDEX, RANGE_INDEX_LENGTH, RANGE_OFFSETS, RANGE_BASE,
-	RANGE_START_END, RANGE_START_LENGTH,
+	RANGE_END,
+	RANGE_BASE_INDEX,
+	RANGE_INDEX_INDEX,
+	RANGE_INDEX_LENGTH,
+	RANGE_OFFSETS,
+	RANGE_BASE,
+	RANGE_START_END,
+	RANGE_START_LENGTH,
 };
 
 static inline struct form form_of(uint32_t form)
@@ -117,7 +145,8 @@ int pt_form_size(struct pt_encoding encoding, uint32_t number)
 
 struct pt_value pt_form_read(struct pt_encoding encoding, uint32_t form, struct pt_cursor *in)
 {
-	struct pt_value value = { in->at, form_of(form).layout == INDIRECT ? pt_cursor_uleb(in) : form };
+	struct pt_value value = { in->at,
+				  form_of(form).layout == INDIRECT ? pt_cursor_uleb(in) : form };
 	uint8_t layout = form_of(value.form).layout;
 	int size = pt_form_size(encoding, value.form);
 
@@ -129,7 +158,8 @@ struct pt_value pt_form_read(struct pt_encoding encoding, uint32_t form, struct 
 		value.number = in->at;
 		pt_cursor_string(in);
 	} else if (layout >= BLOCK1) {
-		pt_cursor_bytes(in, layout == BLOCK ? pt_cursor_uleb(in) : pt_cursor_sized(in, 1 << (layout - BLOCK1)));
+		pt_cursor_bytes(in, layout == BLOCK ? pt_cursor_uleb(in) :
+						      pt_cursor_sized(in, 1 << (layout - BLOCK1)));
 	} else {
 		in->failed = true;
 	}
@@ -140,8 +170,9 @@ struct pt_value pt_form_read(struct pt_encoding encoding, uint32_t form, struct 
 static uint64_t indexed(struct pt_unit *unit, enum pt_debug_section section, enum pt_attribute base,
 			uint64_t index, unsigned int size)
 {
-	struct pt_cursor in = pt_section_read(&unit->debug->sections[section],
-					      pt_entry_value(&unit->root, base).number + index * size, size);
+	struct pt_cursor in =
+		pt_section_read(&unit->debug->sections[section],
+				pt_entry_value(&unit->root, base).number + index * size, size);
 	uint64_t value = pt_cursor_sized(&in, size);
 
 	return in.failed ? UINT64_MAX : value;
@@ -159,7 +190,9 @@ const char *pt_value_string(struct pt_unit *unit, enum pt_debug_section home, st
 	case LINE_STR:
 		return pt_section_string(&debug->sections[PT_DEBUG_LINE_STR], value.number);
 	case SHARED_STR:
-		return debug->shared ? pt_section_string(&debug->shared->sections[PT_DEBUG_STR], value.number) : NULL;
+		return debug->shared ? pt_section_string(&debug->shared->sections[PT_DEBUG_STR],
+							 value.number) :
+				       NULL;
 	case STR_INDEX:
 		return pt_section_string(&debug->sections[PT_DEBUG_STR],
 					 indexed(unit, PT_DEBUG_STR_OFFSETS, PT_AT_STR_OFFSETS_BASE,
@@ -169,12 +202,15 @@ const char *pt_value_string(struct pt_unit *unit, enum pt_debug_section home, st
 	}
 }
 
-struct pt_debug *pt_value_reference(const struct pt_unit *unit, struct pt_value value, uint64_t *offset)
+struct pt_debug *pt_value_reference(const struct pt_unit *unit, struct pt_value value,
+				    uint64_t *offset)
 {
 	uint8_t meaning = form_of(value.form).meaning;
 
 	*offset = value.number + (meaning == UNIT_REF ? unit->offset : 0);
-	return meaning == SHARED_REF ? unit->debug->shared : meaning >= UNIT_REF ? unit->debug : NULL;
+	return meaning == SHARED_REF ? unit->debug->shared :
+	       meaning >= UNIT_REF   ? unit->debug :
+				       NULL;
 }
 
 static uint64_t address_at(struct pt_unit *unit, uint64_t index)
@@ -184,7 +220,8 @@ static uint64_t address_at(struct pt_unit *unit, uint64_t index)
 
 static uint64_t address_of(struct pt_unit *unit, struct pt_value value)
 {
-	return form_of(value.form).meaning == ADDRESS_INDEX ? address_at(unit, value.number) : value.number;
+	return form_of(value.form).meaning == ADDRESS_INDEX ? address_at(unit, value.number) :
+							      value.number;
 }
 
 void pt_ranges_add(struct pt_debug *debug, struct pt_ranges *ranges, struct pt_range range)
@@ -195,7 +232,8 @@ void pt_ranges_add(struct pt_debug *debug, struct pt_ranges *ranges, struct pt_r
 }
 
 /* These read one entry of a list, which may set the base in place of a range. False at the end. */
-static bool next_old_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t *base, struct pt_range *range)
+static bool next_old_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t *base,
+			   struct pt_range *range)
 {
 	unsigned int size = unit->encoding.address_size;
 	uint64_t start = pt_cursor_sized(in, size), end = pt_cursor_sized(in, size);
@@ -207,7 +245,8 @@ static bool next_old_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t 
 	return start || end;
 }
 
-static bool next_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t *base, struct pt_range *range)
+static bool next_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t *base,
+		       struct pt_range *range)
 {
 	unsigned int size = unit->encoding.address_size;
 	uint8_t kind = pt_cursor_u8(in);
@@ -227,33 +266,41 @@ static bool next_range(struct pt_unit *unit, struct pt_cursor *in, uint64_t *bas
 	uint64_t second = kind == RANGE_START_END ? pt_cursor_sized(in, size) : pt_cursor_uleb(in);
 
 	range->start = kind == RANGE_OFFSETS ? *base + first : first;
-	range->end = kind == RANGE_OFFSETS ? *base + second :
+	range->end = kind == RANGE_OFFSETS     ? *base + second :
 		     kind == RANGE_INDEX_INDEX ? address_at(unit, second) :
-		     kind == RANGE_START_END ? second : first + second;
+		     kind == RANGE_START_END   ? second :
+						 first + second;
 	return true;
 }
 
-void pt_entry_ranges(struct pt_unit *unit, const struct pt_entry *entry, uint64_t item, struct pt_ranges *ranges)
+void pt_entry_ranges(struct pt_unit *unit, const struct pt_entry *entry, uint64_t item,
+		     struct pt_ranges *ranges)
 {
-	struct pt_value list = pt_entry_value(entry, PT_AT_RANGES), high = pt_entry_value(entry, PT_AT_HIGH_PC);
+	struct pt_value list = pt_entry_value(entry, PT_AT_RANGES),
+			high = pt_entry_value(entry, PT_AT_HIGH_PC);
 	bool old = unit->encoding.version < 5;
 
 	if (high.form) {
 		uint64_t low = address_of(unit, pt_entry_value(entry, PT_AT_LOW_PC));
-		uint64_t end = form_of(high.form).meaning == NUMBER ? low + high.number : address_of(unit, high);
+		uint64_t end = form_of(high.form).meaning == NUMBER ? low + high.number :
+								      address_of(unit, high);
 
 		pt_ranges_add(unit->debug, ranges, (struct pt_range){ low, end, item });
 	}
 	if (!list.form)
 		return;
 
-	uint64_t base = address_of(unit, pt_entry_value(&unit->root, PT_AT_LOW_PC)), at = list.number;
+	uint64_t base = address_of(unit, pt_entry_value(&unit->root, PT_AT_LOW_PC)),
+		 at = list.number;
 
 	if (form_of(list.form).meaning == LIST_INDEX)
 		at = pt_entry_value(&unit->root, PT_AT_RNGLISTS_BASE).number +
-		     indexed(unit, PT_DEBUG_RNGLISTS, PT_AT_RNGLISTS_BASE, at, unit->encoding.offset_size);
+		     indexed(unit, PT_DEBUG_RNGLISTS, PT_AT_RNGLISTS_BASE, at,
+			     unit->encoding.offset_size);
 	while (ranges->all.count < MAX_RANGES) {
-		struct pt_cursor in = pt_section_read(&unit->debug->sections[old ? PT_DEBUG_RANGES : PT_DEBUG_RNGLISTS], at, LIST_WINDOW);
+		struct pt_cursor in = pt_section_read(
+			&unit->debug->sections[old ? PT_DEBUG_RANGES : PT_DEBUG_RNGLISTS], at,
+			LIST_WINDOW);
 		struct pt_range range = { .item = item };
 
 		if (!(old ? next_old_range : next_range)(unit, &in, &base, &range) || in.failed)
@@ -279,5 +326,6 @@ const struct pt_range *pt_ranges_find(const struct pt_ranges *ranges, uint64_t a
 {
 	size_t after = pt_vec_after(&ranges->all, start, address);
 
-	return after && address < ranges->all.items[after - 1].end ? &ranges->all.items[after - 1] : NULL;
+	return after && address < ranges->all.items[after - 1].end ? &ranges->all.items[after - 1] :
+								     NULL;
 }

@@ -20,7 +20,7 @@ struct landmarks {
 
 static bool is_named(const char *name, size_t length, const char *wanted)
 {
-	return strlen(wanted) == length && !memcmp(name, wanted, length);
+	return *name == *wanted && strlen(wanted) == length && !memcmp(name, wanted, length);
 }
 
 static const char *module_of(const char *name)
@@ -32,10 +32,15 @@ static const char *module_of(const char *name)
 static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const char *end,
 		     struct landmarks *marks)
 {
+	static const uint8_t digits[256] = {
+		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['a'] = 11,
+		12,	   13, 14, 15, 16, ['A'] = 11, 12, 13, 14, 15, 16
+	};
 	uint64_t address = 0;
 
-	for (; at < end && pt_hex_digit(*at) >= 0; at++)
-		address = address << 4 | pt_hex_digit(*at);
+	/* A table, because a branch on each digit is mispredicted. */
+	for (; at < end && digits[(uint8_t)*at]; at++)
+		address = address << 4 | (digits[(uint8_t)*at] - 1);
 	while (end > at && pt_is_space(end[-1]))
 		end--;
 	if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
@@ -49,7 +54,8 @@ static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const cha
 		marks->reference = address;
 	if (ends_text || is_named(name, length, "_edata"))
 		marks->ends_alike |= address == kernel->end;
-	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$' || (tab && kernel->provisional))
+	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$' ||
+	    (tab && kernel->provisional))
 		return true;
 
 	char *copy = pt_arena_alloc(&kernel->names, end - name + 2);
@@ -173,18 +179,20 @@ static int load_copy(struct pt_kernel_symbols *kernel, struct pmutrace_error **e
 	return marks.reference ? finish(kernel, &marks, err) : 0;
 }
 
-int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search, uint64_t address,
-			   struct pmutrace_error **err)
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+			   uint64_t address, struct pmutrace_error **err)
 {
 	struct landmarks marks = { 0 };
 	bool unproven = false;
 	PT_AUTOCLOSE int fd = -1;
 
-	if (!kernel->loaded && !kernel->provisional && !kernel->listing_size && !search->live && !search->symfs) {
+	if (!kernel->loaded && !kernel->provisional && !kernel->listing_size && !search->live &&
+	    !search->symfs) {
 		kernel->symbols.all.count = 0;
 		PT_TRY(load_copy(kernel, err));
 	}
-	if (kernel->loaded && (!kernel->provisional || pt_symbols_find(&kernel->symbols, address - kernel->slide)))
+	if (kernel->loaded &&
+	    (!kernel->provisional || pt_symbols_find(&kernel->symbols, address - kernel->slide)))
 		return 0;
 	kernel->loaded = kernel->provisional = false;
 	kernel->symbols.all.count = kernel->slide = 0;
@@ -212,7 +220,7 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 	if (unproven && !kernel->state &&
 	    (marks.reference != kernel->reference_address || !marks.ends_alike)) {
 		pt_vec_free(&kernel->symbols.all);
-kernel->state = PT_LIBRARY_MISMATCH;
+		kernel->state = PT_LIBRARY_MISMATCH;
 	}
 	return 0;
 }

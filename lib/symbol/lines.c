@@ -71,7 +71,8 @@ static void add_listed_units(struct pt_lines *lines)
 	uint8_t offset_size;
 
 	for (uint64_t start = 0, end;; start = end) {
-		struct pt_cursor in = pt_debug_table(section, start, UINT64_MAX, &offset_size, &end);
+		struct pt_cursor in =
+			pt_debug_table(section, start, UINT64_MAX, &offset_size, &end);
 
 		pt_cursor_u16(&in);
 
@@ -99,8 +100,10 @@ static void add_other_units(struct pt_lines *lines)
 	pt_vec_for_each (range, &lines->units.all)
 		pt_debug_got(debug, pt_map_set(&listed, range->item, 0));
 	for (uint64_t start = 0, end;
-	     !pt_debug_table(&debug->sections[PT_DEBUG_INFO], start, 0, &offset_size, &end).failed; start = end) {
-		struct pt_unit *unit = pt_map_get(&listed, start) == PT_NONE ? pt_debug_unit(debug, start) : NULL;
+	     !pt_debug_table(&debug->sections[PT_DEBUG_INFO], start, 0, &offset_size, &end).failed;
+	     start = end) {
+		struct pt_unit *unit =
+			pt_map_get(&listed, start) == PT_NONE ? pt_debug_unit(debug, start) : NULL;
 
 		if (unit)
 			pt_entry_ranges(unit, &unit->root, start, &lines->units);
@@ -142,24 +145,29 @@ static bool add_call(struct pt_lines *lines, struct pt_unit *unit, struct functi
 			       .call_file = pt_entry_value(entry, PT_AT_CALL_FILE).number,
 			       .call_line = pt_entry_value(entry, PT_AT_CALL_LINE).number };
 
-	if (!pt_debug_got(&lines->debug, (level < function->levels.count || pt_vec_add(&function->levels)) &&
-						 pt_vec_push(&lines->scopes, scope)))
+	if (!pt_debug_got(&lines->debug,
+			  (level < function->levels.count || pt_vec_add(&function->levels)) &&
+				  pt_vec_push(&lines->scopes, scope)))
 		return false;
 	pt_entry_ranges(unit, entry, lines->scopes.count - 1, &function->levels.items[level]);
 	return true;
 }
 
-static void find_calls(struct pt_lines *lines, struct pt_unit *unit, struct function *function, uint64_t offset)
+static void find_calls(struct pt_lines *lines, struct pt_unit *unit, struct function *function,
+		       uint64_t offset)
 {
 	struct pt_cursor in = pt_unit_entries(unit, offset, UINT64_MAX);
-	/* By depth in the tree: the inlined calls around it, or the limit inside another function. */
+	/* By depth in the tree: the inlined calls around it, or the limit inside another function.
+	 */
 	uint8_t levels[MAX_NESTING] = { 0 };
 	struct pt_entry entry;
 
 	if (!pt_unit_next(unit, &in, true, &entry) || !entry.has_children)
 		return;
-	for (size_t depth = 1; depth && depth < MAX_NESTING && pt_unit_next(unit, &in, true, &entry);) {
-		unsigned int level = entry.tag == PT_TAG_SUBPROGRAM ? PT_MAX_INLINED : levels[depth - 1];
+	for (size_t depth = 1;
+	     depth && depth < MAX_NESTING && pt_unit_next(unit, &in, true, &entry);) {
+		unsigned int level =
+			entry.tag == PT_TAG_SUBPROGRAM ? PT_MAX_INLINED : levels[depth - 1];
 
 		if (entry.tag == PT_TAG_INLINED_SUBROUTINE && level + 1 < PT_MAX_INLINED &&
 		    !add_call(lines, unit, function, &entry, level++))
@@ -189,9 +197,12 @@ static struct function *function_at(struct pt_lines *lines, struct pt_unit *unit
 
 	struct function *function = pt_vec_add(&lines->functions);
 
-	if (!pt_debug_got(&lines->debug,
-			  function && pt_vec_push(&lines->scopes, (struct scope){ .entry = range->item }) &&
-				  pt_map_set(&lines->function_by_entry, range->item, lines->functions.count - 1)))
+	if (!pt_debug_got(
+		    &lines->debug,
+		    function &&
+			    pt_vec_push(&lines->scopes, (struct scope){ .entry = range->item }) &&
+			    pt_map_set(&lines->function_by_entry, range->item,
+				       lines->functions.count - 1)))
 		return NULL;
 	function->scope = lines->scopes.count - 1;
 	find_calls(lines, unit, function, range->item);
@@ -211,9 +222,11 @@ static void describe(struct pt_unit *unit, struct scope *scope)
 		struct pt_value file = pt_entry_value(&entry, PT_AT_DECL_FILE);
 
 		if (!scope->name)
-			scope->name = pt_value_string(unit, PT_DEBUG_INFO, pt_entry_value(&entry, PT_AT_LINKAGE_NAME));
+			scope->name = pt_value_string(unit, PT_DEBUG_INFO,
+						      pt_entry_value(&entry, PT_AT_LINKAGE_NAME));
 		if (!plain)
-			plain = pt_value_string(unit, PT_DEBUG_INFO, pt_entry_value(&entry, PT_AT_NAME));
+			plain = pt_value_string(unit, PT_DEBUG_INFO,
+						pt_entry_value(&entry, PT_AT_NAME));
 		if (!scope->file && file.form)
 			scope->file = pt_unit_file(unit, file.number);
 		unit = pt_unit_follow(unit, pt_entry_value(&entry, PT_AT_ORIGIN), &entry);
@@ -237,8 +250,9 @@ static void place(struct pt_function *function, const char *file, uint32_t line)
 		function->line = line;
 }
 
-static int list_functions(struct pt_lines *lines, struct pt_unit *unit, const struct function *function,
-			  uint64_t address, struct pt_function *functions)
+static int list_functions(struct pt_lines *lines, struct pt_unit *unit,
+			  const struct function *function, uint64_t address,
+			  struct pt_function *functions)
 {
 	struct scope *scope = &lines->scopes.items[function->scope];
 	int count = 0;
@@ -246,14 +260,18 @@ static int list_functions(struct pt_lines *lines, struct pt_unit *unit, const st
 	for (size_t level = 0; scope; level++) {
 		if (!scope->described)
 			describe(unit, scope);
-		/* An inlined function knows the line that called it, which is its caller's place. */
+		/* An inlined function knows the line that called it, which is its caller's place.
+		 */
 		if (count && scope->name)
-			place(&functions[count - 1], pt_unit_file(unit, scope->call_file), scope->call_line);
+			place(&functions[count - 1], pt_unit_file(unit, scope->call_file),
+			      scope->call_line);
 		if (!count || scope->name)
 			functions[count++] = (struct pt_function){ scope->name, scope->file };
 
 		const struct pt_range *range =
-			level < function->levels.count ? pt_ranges_find(&function->levels.items[level], address) : NULL;
+			level < function->levels.count ?
+				pt_ranges_find(&function->levels.items[level], address) :
+				NULL;
 
 		scope = range ? &lines->scopes.items[range->item] : NULL;
 	}

@@ -82,8 +82,10 @@ static int name_in_file(struct pt_symbolizer *symbolizer, struct draft *draft,
 	const struct pt_symbol *stub = symbol ? NULL : pt_symbols_find(&module->stubs, address);
 
 	symbol = symbol ?: stub;
-	/* The linker's stubs have no lines, and a search for them would read the whole of the DWARF. */
-	if (!symbolizer->no_lines && !stub && (symbol || module->library.state == PT_LIBRARY_STRIPPED)) {
+	/* The linker's stubs have no lines, and a search for them would read the whole of the
+	 * DWARF. */
+	if (!symbolizer->no_lines && !stub &&
+	    (symbol || module->library.state == PT_LIBRARY_STRIPPED)) {
 		PT_TRY(pt_module_open_lines(symbolizer, module, err));
 		PT_TRY(count = pt_lines_find(module->lines, address, draft->functions, err));
 	}
@@ -147,7 +149,7 @@ static int place_in_kernel(struct pt_symbolizer *symbolizer, const struct pt_map
 	uint64_t base = 0;
 
 	PT_TRY(pt_kernel_symbols_load(kernel, &symbolizer->search, location->address, err));
-name = pt_kernel_symbols_find(kernel, location->address, &location->function_start, &owner);
+	name = pt_kernel_symbols_find(kernel, location->address, &location->function_start, &owner);
 	draft->module = mapping ? symbolizer->modules.items[mapping->module] : NULL;
 
 	/* A module's record says which one was there, and a listing from another boot may not. */

@@ -215,13 +215,15 @@ int pt_search_debug_file(const struct pt_search *search, const struct pt_wanted 
 }
 
 int pt_search_shared_debug(const struct pt_search *search, const struct pt_wanted *wanted,
-			   const struct pt_binary *debug, struct pt_binary **shared, struct pmutrace_error **err)
+			   const struct pt_binary *debug, struct pt_binary **shared,
+			   struct pmutrace_error **err)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_rawdata(pt_binary_section(debug, ".gnu_debugaltlink", &header), NULL);
 	struct pt_cursor in = pt_cursor(data ? data->d_buf : NULL, data ? data->d_size : 0, false);
 	const char *link = pt_cursor_string(&in), *slash = strrchr(debug->path, '/');
-	struct hunt hunt = { .build_id.size = PT_MIN(pt_cursor_left(&in), sizeof(hunt.build_id.bytes)) };
+	struct hunt hunt = { .build_id.size =
+				     PT_MIN(pt_cursor_left(&in), sizeof(hunt.build_id.bytes)) };
 	char process_root[32], id[42];
 	const char *roots[] = { search->symfs, "", search->live ? process_root : NULL };
 
@@ -231,7 +233,8 @@ int pt_search_shared_debug(const struct pt_search *search, const struct pt_wante
 	snprintf(process_root, sizeof(process_root), "/proc/%d/root", wanted->pid);
 	id_path(&hunt.build_id, id);
 	if (*link != '/' && slash)
-		PT_TRY(try_path(&hunt, err, "%.*s/%s", (int)(slash - debug->path), debug->path, link));
+		PT_TRY(try_path(&hunt, err, "%.*s/%s", (int)(slash - debug->path), debug->path,
+				link));
 	for (size_t i = 0; i < PT_COUNT(roots); i++) {
 		if (!roots[i])
 			continue;

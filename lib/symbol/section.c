@@ -37,7 +37,8 @@ void pt_section_open(struct pt_section *section, const struct pt_binary *binary,
 	    pt_pread(binary->fd, head, head_size, header.sh_offset) != (ssize_t)head_size)
 		return;
 	section->method = pt_load32(head, binary->swap) ?: UINT32_MAX;
-	section->size = wide ? pt_load64(head + 8, binary->swap) : pt_load32(head + 4, binary->swap);
+	section->size =
+		wide ? pt_load64(head + 8, binary->swap) : pt_load32(head + 4, binary->swap);
 	section->offset += head_size;
 	section->stored -= head_size;
 	if (section->size > MAX_UNPACKED || section->size / BEST_RATIO > section->stored)
@@ -53,7 +54,7 @@ static bool got(struct pt_section *section, bool succeeded)
 static bool read_blocks(struct pt_section *section, uint64_t from, uint64_t to)
 {
 	section->present = section->present ?: calloc(section->size / BLOCK + 1, 1);
-if (!got(section, section->present))
+	if (!got(section, section->present))
 		return false;
 	for (uint64_t first = from / BLOCK, after; first * BLOCK < to; first = after + 1) {
 		for (after = first; after * BLOCK < to && !section->present[after];)
@@ -77,7 +78,7 @@ static bool unpack_zlib(struct pt_section *section, uint8_t *packed, size_t size
 	/* Without its two bytes of header the stream is raw, which spares the checksum. */
 	if (!stream) {
 		section->stream = stream = calloc(1, sizeof(*stream));
-if (!got(section, stream && inflateInit2(stream, -MAX_WBITS) == Z_OK) || size < 2)
+		if (!got(section, stream && inflateInit2(stream, -MAX_WBITS) == Z_OK) || size < 2)
 			return false;
 		packed += 2;
 		size -= 2;
@@ -102,12 +103,13 @@ static bool unpack_zstd(struct pt_section *section, const uint8_t *packed, size_
 	size_t rc = 0;
 
 	section->stream = section->stream ?: ZSTD_createDStream();
-if (!got(section, section->stream))
+	if (!got(section, section->stream))
 		return false;
 	while (in.pos < in.size && out.pos < out.size && !ZSTD_isError(rc))
 		rc = ZSTD_decompressStream(section->stream, &out, &in);
 	section->unpacked = out.pos;
-	return got(section, ZSTD_getErrorCode(rc) != ZSTD_error_memory_allocation) && !ZSTD_isError(rc);
+	return got(section, ZSTD_getErrorCode(rc) != ZSTD_error_memory_allocation) &&
+	       !ZSTD_isError(rc);
 }
 #endif
 
@@ -138,12 +140,13 @@ static bool unpack_until(struct pt_section *section, uint64_t to)
 struct pt_cursor pt_section_read(struct pt_section *section, uint64_t offset, uint64_t size)
 {
 	if (offset < section->size && !section->bytes)
-section->bytes = calloc(section->size, 1);
-if (offset >= section->size || !got(section, section->bytes))
+		section->bytes = calloc(section->size, 1);
+	if (offset >= section->size || !got(section, section->bytes))
 		return (struct pt_cursor){ .failed = true };
 
 	uint64_t end = offset + PT_MIN(size, section->size - offset);
-	bool there = section->method ? unpack_until(section, end) : read_blocks(section, offset, end);
+	bool there =
+		section->method ? unpack_until(section, end) : read_blocks(section, offset, end);
 
 	return (struct pt_cursor){ section->bytes, end, offset, section->binary->swap, !there };
 }

@@ -136,7 +136,7 @@ class Samples(Live):
 
     def test_jit_code_is_named_once_whatever_its_tier(self):
         need("node")
-        script = "const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2); fib(35); console.log(process.pid)"
+        script = "fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2); fib(35); console.log(process.pid)"
         pid = self.profile("--", "node", "--perf-basic-prof", "-e", script).stdout.strip()
         os.unlink(f"/tmp/perf-{pid}.map")
         frames = {f for t in profiles.load("out").threads for s in t.samples for f in s.stack}
@@ -189,7 +189,7 @@ class Timeline(Live):
         self.need_unwinding()
         done = self.profile(*DWARF, "--off-cpu", "--marks", "--counter", "page-faults", "--", WAITS)
         truth, profile = json.loads(done.stdout), profiles.load("out")
-        on, off = (i for i, thread in enumerate(profile.threads) if thread.tid == thread.pid)
+        on, off = (i for i, t in enumerate(profile.threads) if t.tid == profile.counters[0].pid)
         marks = [marker for marker in profile.threads[on].markers if marker.category == "Mark"]
         self.assertEqual([mark.name for mark in marks], ["spinning", "sleeping", "locking", "done"])
         # On one clock, each sample lies inside the span of its function.

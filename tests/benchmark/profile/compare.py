@@ -87,12 +87,12 @@ def compare(convert, directory, jit_maps):
         samples = ours[2]
         for label, (time, memory, _) in {name: ours, f"{name} --no-lines": no_lines}.items():
             print(
-                f"{label}: {samples / time:,.0f} samples a second, samply {samples / peer[0]:,.0f}, "
+                f"{label}: {samples / time:,.0f} a second, samply {samples / peer[0]:,.0f}, "
                 f"ratio {peer[0] / time:.2f} (target {target}); {memory:.1f} MiB, "
                 f"samply {peer[1]:.1f}, ratio {memory / peer[1]:.2f} (target at most 1)"
             )
         print(
-            f"{name}: {samples:,} samples, {samples / small[2]:.1f} times as many as in a short run, "
+            f"{name}: {samples:,} samples, {samples / small[2]:.1f} times those of a short run, "
             f"take {ours[0] / small[0]:.1f} times as long (target no more)",
             flush=True,
         )

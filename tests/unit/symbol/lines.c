@@ -36,7 +36,8 @@ static int functions_at(Dwarf_Die *parent, uint64_t address, Dwarf_Die *found)
 		return 0;
 	do {
 		int tag = dwarf_tag(&die);
-		bool inside = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && dwarf_haspc(&die, address) > 0;
+		bool inside = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
+			      dwarf_haspc(&die, address) > 0;
 		int count = functions_at(&die, address, found + inside);
 
 		if (inside)
@@ -51,7 +52,8 @@ static const char *name_of(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)) ?: dwarf_diename(die);
+	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)) ?:
+		       dwarf_diename(die);
 }
 
 /* Returns how many functions there are. */
@@ -69,13 +71,16 @@ static int compare(struct pt_lines *lines, Dwarf_Die *unit, uint64_t address)
 		int line = 0;
 
 		if (i + 1 < count)
-			dwarf_formudata(dwarf_attr(&theirs[i + 1], DW_AT_call_line, &attribute), &called);
+			dwarf_formudata(dwarf_attr(&theirs[i + 1], DW_AT_call_line, &attribute),
+					&called);
 		else
 			dwarf_lineno(dwarf_getsrc_die(unit, address), &line);
-		ck_assert_msg(!strcmp(ours[i].name, name_of(&theirs[i])) && ours[i].line == called + line,
-			      "%" PRIx64 " is in %s:%u, not %s:%d", address, ours[i].name, ours[i].line,
-			      name_of(&theirs[i]), (int)called + line);
-		ck_assert_str_eq(ours[i].file, test_format("%s/demo.cpp", test_read_file("home", NULL)));
+		ck_assert_msg(!strcmp(ours[i].name, name_of(&theirs[i])) &&
+				      ours[i].line == called + line,
+			      "%" PRIx64 " is in %s:%u, not %s:%d", address, ours[i].name,
+			      ours[i].line, name_of(&theirs[i]), (int)called + line);
+		ck_assert_str_eq(ours[i].file,
+				 test_format("%s/demo.cpp", test_read_file("home", NULL)));
 	}
 	return count;
 }
@@ -86,8 +91,8 @@ static const struct {
 	{ "g++", "g++ -gdwarf-4", "true" },
 	{ "g++", "g++ -gdwarf-5 -ffunction-sections", "true" },
 	{ "g++", "g++ -g -gdwarf64", "true" },
-{ "g++", "g++ -g -flto", "true" },
-{ "clang", "clang -gdwarf-4", "true" },
+	{ "g++", "g++ -g -flto", "true" },
+	{ "clang", "clang -gdwarf-4", "true" },
 	{ "clang", "clang -gdwarf-5 -ffunction-sections", "true" },
 	{ "dwz", "g++ -g", "cp demo.so twin.so && dwz -m shared.debug demo.so twin.so" },
 };
@@ -102,11 +107,16 @@ TEST_EACH(every_address_as_libdw_has_it, builds)
 
 	test_need_program(builds[_i].needs);
 	test_write_text("demo.cpp", source);
-	ck_assert_str_eq(test_shell("printf %%s \"$(pwd -P)\" >home; for n in a b; do %s -O2 -fPIC -fno-exceptions -DNAME=$n "
-				    "-c demo.cpp -o $n.o; done; cc -shared a.o b.o -o demo.so && %s",
-				    builds[_i].compiler, builds[_i].then).err, "");
+	ck_assert_str_eq(
+		test_shell(
+			"printf %%s \"$(pwd -P)\" >home; for n in a b; do %s -O2 -fPIC -fno-exceptions -DNAME=$n "
+			"-c demo.cpp -o $n.o; done; cc -shared a.o b.o -o demo.so && %s",
+			builds[_i].compiler, builds[_i].then)
+			.err,
+		"");
 	ck_ok(pt_binary_open("./demo.so", &binary, &test_error));
-	ck_ok(pt_search_shared_debug(&(struct pt_search){ 0 }, &(struct pt_wanted){ 0 }, binary, &shared, &test_error));
+	ck_ok(pt_search_shared_debug(&(struct pt_search){ 0 }, &(struct pt_wanted){ 0 }, binary,
+				     &shared, &test_error));
 	ck_assert(!shared == !strcmp(builds[_i].then, "true"));
 	ck_ok(pt_lines_open(binary, shared, &lines, &test_error));
 

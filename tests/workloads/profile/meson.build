@@ -3,7 +3,7 @@ plain = ['b_sanitize=none', 'optimization=2', 'debug=true', 'b_lto=false']
 foreach name, flag : {'fp': '-fno-omit-frame-pointer', 'nofp': '-fomit-frame-pointer'}
   executable('workload-' + name, 'workload.c', override_options: plain,
     c_args: [flag, '-fno-optimize-sibling-calls'] + cc.get_supported_arguments(
-      name == 'fp' ? ['-mno-omit-leaf-frame-pointer'] : []),
+      name == 'fp' ? '-mno-omit-leaf-frame-pointer' : [], '-fno-sanitize=all'),
     dependencies: dependency('threads'))
 endforeach
 executable('workload-waits', 'waits.c', override_options: ['debug=true', 'b_lto=false'],
