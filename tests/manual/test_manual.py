@@ -1,7 +1,7 @@
 """The code in the README and the guides compiles and runs, and their links lead somewhere.
 
-A ```c block is a whole program. The ```sh blocks of a guide are one script. The README's two
-commands are the only exception, since they start these tests.
+A ```c block is a whole program. The ```sh blocks of a guide are one script, which runs first, in
+the same directory. The README's are left out, since they start these tests.
 """
 
 import os
@@ -64,13 +64,17 @@ class Manual(Case):
         self.assertEqual({pair for pair in named if pair[1] not in known}, set())
 
 
-def add_test(page, language):
-    sources = blocks(page, language)
-    if sources and (page.name, language) != ("README.md", "sh"):
-        name = re.sub(r"\W", "_", f"test_{language}_in_{page.relative_to(SOURCE).with_suffix('')}")
-        setattr(Manual, name, lambda self: getattr(self, language)(sources))
+def add_test(page):
+    languages = ("c",) if page.name == "README.md" else ("sh", "c", "python")
+    found = {language: blocks(page, language) for language in languages if blocks(page, language)}
+
+    def test(self):
+        for language, sources in found.items():
+            getattr(self, language)(sources)
+
+    if found:
+        setattr(Manual, re.sub(r"\W", "_", f"test_code_in_{page.relative_to(SOURCE)}"), test)
 
 
 for each in PAGES:
-    for kind in ("c", "sh", "python"):
-        add_test(each, kind)
+    add_test(each)
