@@ -110,7 +110,8 @@ enum pmutrace_count_flag {
  * @cgroup_id: the cgroup in rows by cgroup, otherwise 0
  * @name: the event's name, which lasts as long as the counters
  * @unit: the unit of @value, which may be empty, and lasts as long as the counters
- * @owner: the name of the row's thread, process or cgroup, until the next read; otherwise empty
+ * @owner: the name of the row's thread or process, or its cgroup's directory; otherwise empty, as
+ *         it is for a cgroup that is gone. It lasts until the next read or reset.
  */
 struct pmutrace_count {
 	uint64_t raw;
@@ -146,6 +147,8 @@ struct pmutrace_count {
  * @PMUTRACE_BY_CGROUP: one for each cgroup and event
  * @PMUTRACE_BY_ATTR: one for each of the events' attrs, in order: each box or core type apart
  * @PMUTRACE_READ_INTERVAL: a bit to add to any of those: count only since the last read that had it
+ * @PMUTRACE_READ_RESET: another such bit: reset after the read, so that no count falls between the
+ *                       two. Unlike an interval, this makes room for new processes and cgroups.
  */
 enum pmutrace_read_mode {
 	PMUTRACE_BY_EVENT = 0,
@@ -156,7 +159,8 @@ enum pmutrace_read_mode {
 	PMUTRACE_BY_PROCESS = 5,
 	PMUTRACE_BY_CGROUP = 6,
 	PMUTRACE_BY_ATTR = 7,
-	PMUTRACE_READ_INTERVAL = 1 << 8
+	PMUTRACE_READ_INTERVAL = 1 << 8,
+	PMUTRACE_READ_RESET = 1 << 9
 };
 
 /**
@@ -227,7 +231,7 @@ int pmutrace_counters_read(struct pmutrace_counters *counters, struct pmutrace_c
 /**
  * pmutrace_counters_read_by() - get counts for an interval, or by CPU, thread or another key
  * @counters: the counters, running or stopped
- * @mode: a PMUTRACE_BY_* key, with or without PMUTRACE_READ_INTERVAL
+ * @mode: a PMUTRACE_BY_* key, and any PMUTRACE_READ_* bits
  * @counts: gets the rows, ordered by key and then by event; may be NULL if @capacity is 0
  * @count_size: the size of one of @counts
  * @capacity: how many @counts holds
@@ -235,7 +239,8 @@ int pmutrace_counters_read(struct pmutrace_counters *counters, struct pmutrace_c
  * @error: gets the details of a failure; may be NULL
  *
  * Every key has a row for every event, with no sources where the event is not open. The elapsed
- * time, duration_time, is the same in all of them. A call that fails does not end the interval.
+ * time, duration_time, is the same in all of them. A call that fails neither ends the interval nor
+ * resets. While counters run, the next call may need more rows than this one asked for.
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_SHORT_BUFFER if @capacity is too small.
  */

@@ -50,6 +50,19 @@ int pmutrace_profile_new(struct pmutrace_context *context,
 			 struct pmutrace_profile **profile, struct pmutrace_error **error);
 
 /**
+ * pmutrace_profile_reset() - drop the samples, markers and points, and go on
+ * @profile: the profile
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Export and then reset, to write one file for each period with no sample missed or repeated. The
+ * summary's figures start again. Symbols, threads and the numbers of events, stacks and tracks are
+ * kept, so memory grows only with those that are new.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_reset(struct pmutrace_profile *profile, struct pmutrace_error **error);
+
+/**
  * pmutrace_profile_free() - free a profile
  * @profile: the profile, or NULL
  */

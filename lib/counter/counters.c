@@ -130,11 +130,8 @@ int pt_counters_update(struct pmutrace_counters *counters, struct pmutrace_error
 }
 
 /* The kernel's own reset clears neither the times nor the counts of children that have exited. */
-PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
-				      struct pmutrace_error **error)
+void pt_counters_zero(struct pmutrace_counters *counters)
 {
-	PT_REQUIRE(error, counters);
-	PT_TRY(pt_counters_update(counters, error));
 	if (counters->backend->forget)
 		counters->backend->forget(counters);
 	pt_vec_for_each (cell, &counters->table.cells)
@@ -144,6 +141,14 @@ PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
 
 		history->zero = history->mark = history->now;
 	}
+}
+
+PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
+				      struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, counters);
+	PT_TRY(pt_counters_update(counters, error));
+	pt_counters_zero(counters);
 	return 0;
 }
 

@@ -69,3 +69,5 @@ int pt_counters_refuse(struct pmutrace_counters *counters, uint32_t event,
 
 /* Bring the table and the tool events up to date. */
 int pt_counters_update(struct pmutrace_counters *counters, struct pmutrace_error **err);
+/* Let what the last update found be zero from now on. The last rows' strings stay valid. */
+void pt_counters_zero(struct pmutrace_counters *counters);

@@ -258,7 +258,7 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 	PT_REQUIRE(error, counters && (counts || !capacity));
 	PT_TRY(pt_row_check(count_size, error));
 
-	uint32_t key = mode & ~PMUTRACE_READ_INTERVAL;
+	uint32_t key = mode & ~(PMUTRACE_READ_INTERVAL | PMUTRACE_READ_RESET);
 	bool keyed = key != PMUTRACE_BY_EVENT && key != PMUTRACE_BY_ATTR;
 	struct output out = {
 		.counters = counters,
@@ -289,7 +289,9 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 			add_cell(&out, cell);
 		emit(&out, &no_key);
 	}
-	if (out.interval)
+	if (mode & PMUTRACE_READ_RESET)
+		pt_counters_zero(counters);
+	else if (out.interval)
 		end_interval(counters);
 	return 0;
 }

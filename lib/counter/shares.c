@@ -16,6 +16,7 @@ struct shares {
 	struct pmutrace_counters *counters;
 	struct pt_groups groups;
 	struct pt_cells whole; /* what the groups counted for all tasks */
+	struct pt_cells forgotten; /* holds the names in rows that were read with the last reset */
 	struct pt_bpf bpf;
 	struct pt_table table;
 	int events; /* the map that the programs read counters from */
@@ -326,7 +327,9 @@ static void shares_forget(struct pmutrace_counters *counters)
 	if (!s->table.keys)
 		return;
 	pt_table_clear(&s->table);
-	pt_cells_free(&counters->table);
+	pt_cells_free(&s->forgotten);
+	s->forgotten = counters->table;
+	counters->table = (struct pt_cells){ 0 };
 	s->named = 0;
 }
 
@@ -340,6 +343,7 @@ static void shares_close(struct pmutrace_counters *counters)
 	pt_table_free(&s->table);
 	pt_groups_close(&s->groups);
 	pt_cells_free(&s->whole);
+	pt_cells_free(&s->forgotten);
 	pt_vec_free(&s->links);
 	free(s);
 }

@@ -139,14 +139,18 @@ uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t index
 			     pt_profile_string(profile, "swapper");
 }
 
+void pt_thread_empty(struct pt_thread *thread)
+{
+	pt_vec_for_each (track, &thread->tracks)
+		pt_vec_free(&track->samples);
+	pt_vec_free(&thread->tracks);
+	pt_vec_free(&thread->markers);
+}
+
 void pt_profile_threads_free(struct pmutrace_profile *profile)
 {
-	pt_vec_for_each (thread, &profile->threads) {
-		pt_vec_for_each (track, &thread->tracks)
-			pt_vec_free(&track->samples);
-		pt_vec_free(&thread->tracks);
-		pt_vec_free(&thread->markers);
-	}
+	pt_vec_for_each (thread, &profile->threads)
+		pt_thread_empty(thread);
 	pt_vec_free(&profile->threads);
 	pt_map_free(&profile->thread_by_ids);
 	pt_map_free(&profile->thread_by_tid);

@@ -149,3 +149,23 @@ void pt_profile_sort(struct pmutrace_profile *profile)
 	pt_vec_for_each (counter, &profile->counters)
 		pt_vec_sort(&counter->points, by_time);
 }
+
+PT_EXPORT int pmutrace_profile_reset(struct pmutrace_profile *profile, struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, profile);
+	PT_TRY(pt_profile_check(profile, err));
+	pt_vec_for_each (thread, &profile->threads)
+		pt_thread_empty(thread);
+	pt_vec_for_each (counter, &profile->counters)
+		pt_vec_free(&counter->points);
+	pt_vec_for_each (event, &profile->events) {
+		event->samples = event->weight = event->most_weight = 0;
+		event->least_weight = UINT64_MAX;
+	}
+	pt_vec_free(&profile->marker_values);
+	pt_vec_free(&profile->quality.unnamed);
+	profile->quality = (struct pt_quality){ .notes = profile->quality.notes };
+	profile->first_time = UINT64_MAX;
+	profile->last_time = 0;
+	return 0;
+}

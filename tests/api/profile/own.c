@@ -193,3 +193,29 @@ TEST(a_failed_call_changes_nothing)
 		 PMUTRACE_E_SYSTEM, "space");
 	ck_assert_str_eq(test_read_file("out", NULL), "older");
 }
+
+TEST(a_reset_drops_samples_and_points_and_keeps_names_and_numbers)
+{
+	struct pmutrace_profile_summary summary;
+	uint32_t track;
+
+	begin();
+
+	uint32_t stack = CALL(0, "A");
+
+	ck_ok(pmutrace_profile_add_track(profile, "depth", NULL, PMUTRACE_TRACK_LEVEL, 7, &track,
+					 &test_error));
+	ck_ok(pmutrace_profile_add_point(profile, track, 1, 5, &test_error));
+	sample(1, stack, 100);
+	sample(2, CALL(0, .library = "unnamed.so"), 100);
+	ck_ok(pmutrace_profile_reset(profile, &test_error));
+	ck_assert_str_eq(export(PMUTRACE_EXPORT_FOLDED, 0), "");
+	sample(5000000000, stack, 3);
+	ck_assert_str_eq(export(PMUTRACE_EXPORT_FOLDED, 0), "app;A 3\n");
+	ck_ok(pmutrace_profile_summary(profile, &summary, sizeof(summary), &test_error));
+	ck_assert(summary.samples == 1 && summary.unnamed == 0);
+	export(PMUTRACE_EXPORT_FIREFOX, 0);
+	ck_assert_str_eq(checked("([s.time for t in load(\"out\").threads for s in t.samples], "
+				 "load(\"out\").counters)"),
+			 "([0], [])");
+}

@@ -314,6 +314,16 @@ static void count_processes(void)
 	ck_ok(pmutrace_counters_reset(counters, &test_error));
 	for (row = read_shares(counters, PMUTRACE_BY_PROCESS); row->name; row++)
 		ck_assert(row->pid != second.pid || !row->raw);
+
+	/* Rows that are read with a reset keep their names. */
+	actor_do(first, work, 7);
+	rows = read_shares(counters, PMUTRACE_BY_PROCESS | PMUTRACE_READ_RESET);
+	row = whole(ROW_WHERE(rows, pid, first.pid));
+	ck_exact(row->raw, 7);
+	ck_assert_str_eq(row->owner, "first");
+	actor_do(first, work, 5);
+	rows = read_shares(counters, PMUTRACE_BY_PROCESS);
+	ck_exact(whole(ROW_WHERE(rows, pid, first.pid))->raw, 5);
 	pmutrace_counters_free(counters);
 }
 
