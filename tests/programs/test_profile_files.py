@@ -59,7 +59,7 @@ class Manifest(Files):
 
     def test_every_format_has_every_sample(self):
         for name, facts in manifest().items():
-            if not name.startswith("own/") and "callgraph" not in name:
+            if not re.search("two-events|group-read|zstd|callgraph-", name):
                 continue
             with self.subTest(name):
                 events = facts["events"]

@@ -26,10 +26,10 @@ TEST_TAGGED(unwinding_passes_through_the_c_library, "nopmu")
 			    0.9);
 }
 
-TEST_TAGGED(frame_pointers_on_hardware_cycles, "icount")
+TEST_TAGGED(the_whole_machine_on_hardware_cycles, "icount")
 {
-	ck_assert_double_eq_tol(share("", "-e cycles -c 2000000", "fp split", "hot60|warm30|cold10",
-				      ";main;split;hot60[; ]"),
+	ck_assert_double_eq_tol(share("", "-a -e cycles -c 2000000", "fp split",
+				      "hot60|warm30|cold10", ";main;split;hot60[; ]"),
 				0.6, 0.08);
 }
 

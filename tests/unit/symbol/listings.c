@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Names from kallsyms and from JIT map files. */
 #include "common.h"
+#include "symbol/search.h"
 
 static const char kallsyms[] = "ffffffff81000000 T _text\n"
 			       "ffffffff81000100 t __first\n"
@@ -65,6 +66,32 @@ TEST(running_kernel_names_only_its_own_recordings)
 	start((struct pt_symbolizer_options){ 0 });
 	map_kernel(number_from("grep -m1 ' _stext$' /proc/kallsyms"));
 	ck_assert_str_eq(name_at(-1, address + 4), "?");
+}
+
+TEST(copy_of_the_running_kernel_serves_until_an_address_is_outside_it)
+{
+	uint64_t text = number_from("grep -m1 ' _stext$' /proc/kallsyms");
+	uint64_t address = number_from("grep -m1 ' vfs_read$' /proc/kallsyms");
+	struct pmutrace_record_map what = {
+		.start = text, .length = 1 << 30, .offset = text, .path = "[kernel.kallsyms]_stext"
+	};
+	struct pt_build_id id = { 0 };
+	char path[256], notes[4096];
+	FILE *file = text ? fopen("/sys/kernel/notes", "re") : NULL;
+
+	if (!file)
+		test_skip("the kernel hides its addresses or its build id from this user");
+	pt_build_id_from_notes(notes, fread(notes, 1, sizeof(notes), file), false, &id);
+	fclose(file);
+	setenv("HOME", ".", 1);
+	ck_assert(pt_search_cache_path(&id, "kallsyms", path, sizeof(path)));
+	test_write_text(path, "1000 T _stext\n1100 T copied\n1200 T _etext\n");
+	what.build_id_size = id.size;
+	memcpy(what.build_id, id.bytes, id.size);
+	start((struct pt_symbolizer_options){ 0 });
+	map(-1, PMUTRACE_RECORD_KERNEL, what);
+	ck_assert_str_eq(name_at(-1, text + 0x104), "copied");
+	ck_assert_str_eq(name_at(-1, address + 4), "vfs_read");
 }
 
 static void map_anonymous(void)
