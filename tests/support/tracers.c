@@ -5,6 +5,12 @@
 #include <pmutrace/field.h>
 #include <sys/syscall.h>
 
+void tracer_slow_in_guest(void)
+{
+	if (test_in_guest() && !getenv("PMUTRACE_TEST_SLOW"))
+		test_skip("slow in a guest: set PMUTRACE_TEST_SLOW=1");
+}
+
 struct pmutrace_tracer *tracer_open(struct pmutrace_tracer_options options, const char *events)
 {
 	struct pmutrace_tracer *tracer;

@@ -14,6 +14,8 @@
 /* Its argument numbers the calls. */
 #define KNOWN_CALL "syscalls:sys_enter_getpgid"
 
+/* Each instance takes seconds under emulation, so there this skips unless slow tests are wanted. */
+void tracer_slow_in_guest(void);
 /* Skips unless tracing is allowed here. events may be NULL. */
 struct pmutrace_tracer *tracer_open(struct pmutrace_tracer_options options, const char *events);
 void tracer_follow(struct pmutrace_tracer *tracer, struct pmutrace_target_options options);

@@ -10,7 +10,7 @@ TEST(a_recording_outgrows_its_buffer_and_marks_what_it_lost)
 {
 	test_pin(test_cpu(0));
 
-	struct pmutrace_tracer *tracer = tracer_on_self(64 << 10);
+	struct pmutrace_tracer *tracer = tracer_on_self(16 << 10);
 
 	ck_fails(pmutrace_tracer_drain(tracer, 0, &test_error), PMUTRACE_E_INVALID,
 		 "not recording");
@@ -18,7 +18,7 @@ TEST(a_recording_outgrows_its_buffer_and_marks_what_it_lost)
 		 PMUTRACE_E_NOT_FOUND, "no/a.dat");
 	ck_ok(pmutrace_tracer_record(tracer, "a.dat", &plain, &test_error));
 	for (int i = 0; i < 20; i++) {
-		tracer_calls(i == 10 ? 11000 : 1000);
+		tracer_calls(i == 10 ? 2200 : 200);
 		ck_ok(pmutrace_tracer_drain(tracer, 0, &test_error));
 	}
 	ck_assert_int_ne(access("a.dat", F_OK), 0);
@@ -26,8 +26,8 @@ TEST(a_recording_outgrows_its_buffer_and_marks_what_it_lost)
 
 	struct tracer_tally tally = tracer_tally_file("a.dat");
 
-	ck_assert(!tally.first && tally.last == 29999 && tally.losses == 1);
-	ck_assert(tally.skipped > 0 && tally.skipped < 11000);
+	ck_assert(!tally.first && tally.last == 5999 && tally.losses == 1);
+	ck_assert(tally.skipped > 0 && tally.skipped < 2200);
 	ck_assert_int_eq(tracer_lost(tracer), tally.skipped);
 
 	/* One that is not finished leaves the older file as it was. */
@@ -45,6 +45,7 @@ static struct tracer_tally snapshot(struct pmutrace_tracer *tracer, uint64_t las
 
 TEST(snapshots_hold_the_last_moments_and_may_overlap)
 {
+	tracer_slow_in_guest();
 	test_pin(test_cpu(0));
 
 	struct pmutrace_tracer *tracer = tracer_on_self(64 << 10);

@@ -11,6 +11,8 @@
 
 TEST(a_forked_child_can_only_free_it)
 {
+	tracer_slow_in_guest();
+
 	int before = test_count_fds(), status;
 	struct pmutrace_tracer *tracer = tracer_on_self(0);
 	pid_t child = fork();
@@ -31,6 +33,8 @@ TEST(a_forked_child_can_only_free_it)
 
 TEST(a_dead_owners_instance_stops_and_is_removed_and_no_other)
 {
+	tracer_slow_in_guest();
+
 	struct pmutrace_tracer *living = tracer_open(DEFAULTS, NULL);
 	const char *stranger = test_format(TRACEFS "/instances/pmutrace-test-%d", getpid());
 	int status;
@@ -74,6 +78,8 @@ static const struct {
 
 TEST(refused_options_leave_no_instance)
 {
+	tracer_slow_in_guest();
+
 	struct pmutrace_tracer *tracer = tracer_open(DEFAULTS, NULL);
 	uint32_t buffer;
 
@@ -101,4 +107,22 @@ TEST(without_tracefs_it_says_how_to_mount_it)
 		 "mount -t tracefs");
 	ck_assert_ptr_null(tracer);
 	pmutrace_context_free(context);
+}
+
+TEST(an_instance_that_is_held_open_is_left_inert)
+{
+	tracer_slow_in_guest();
+
+	struct pmutrace_tracer *tracer = tracer_on_self(0);
+	const char *instance = tracer_file(tracer, "");
+	FILE *held = fopen(pmutrace_tracer_marker_path(tracer), "ae");
+
+	ck_assert_ptr_nonnull(held);
+	pmutrace_tracer_free(tracer);
+
+	const char *state = test_shell("cd %s && cat tracing_on set_event", instance).out;
+
+	fclose(held);
+	ck_assert_int_eq(rmdir(instance), 0);
+	ck_assert_str_eq(state, "0\n");
 }

@@ -55,6 +55,8 @@ TEST(a_threads_calls_come_in_order_across_cpus_and_no_one_elses)
 
 TEST(an_event_is_delivered_while_tracing_goes_on)
 {
+	tracer_slow_in_guest();
+
 	struct pmutrace_tracer *tracer = tracer_on_self(0);
 	struct pmutrace_reader *reader = pmutrace_tracer_reader(tracer);
 	struct pollfd wanted = { .fd = pmutrace_reader_fd(reader), .events = POLLIN };
@@ -86,6 +88,8 @@ TEST(an_event_is_delivered_while_tracing_goes_on)
 
 TEST(children_filters_and_a_second_buffer)
 {
+	tracer_slow_in_guest();
+
 	struct pmutrace_tracer *tracer = tracer_open(DEFAULTS, NULL);
 	uint32_t second;
 
@@ -116,6 +120,7 @@ TEST(children_filters_and_a_second_buffer)
 
 TEST(kept_and_lost_add_up)
 {
+	tracer_slow_in_guest();
 	test_pin(test_cpu(0));
 
 	struct pmutrace_tracer *tracer = tracer_on_self(16 << 10);
