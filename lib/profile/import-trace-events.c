@@ -89,8 +89,10 @@ static void add_result(struct pt_trace_timeline *timeline, struct pt_trace_event
 	struct pt_field *fields =
 		pt_arena_alloc(&timeline->arena, (entry->field_count + 1) * sizeof(*fields));
 
-	if (!pt_profile_got(timeline->profile, made && fields))
+	if (!made || !fields) {
+		timeline->profile->failed = true;
 		return;
+	}
 	*made = (struct pt_event_format){
 		.id = entry->id | MADE_ID, .system = "span", .name = entry->name, .fields = fields
 	};

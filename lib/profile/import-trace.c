@@ -136,10 +136,11 @@ struct pt_trace_task *pt_trace_task(struct pt_trace_timeline *timeline, int32_t 
 
 	struct pt_trace_task *task = pt_arena_alloc(&timeline->arena, sizeof(*task));
 
-	if (!pt_profile_got(profile, task && pt_vec_push(&timeline->tasks, task) &&
-					     pt_map_set(&timeline->task_index, tid,
-							timeline->tasks.count - 1)))
+	if (!task || !pt_vec_push(&timeline->tasks, task) ||
+	    !pt_map_set(&timeline->task_index, tid, timeline->tasks.count - 1)) {
+		profile->failed = true;
 		return NULL;
+	}
 	task->tid = tid;
 	task->is_cpu = is_cpu;
 	if (is_cpu) {

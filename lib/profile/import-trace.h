@@ -185,7 +185,7 @@ pt_trace_handler pt_trace_print, pt_trace_printk;
 /* import-trace-stacks.c */
 pt_trace_handler pt_trace_kernel_stack, pt_trace_user_stack;
 /* The frame of the kernel function that holds an address. */
-int pt_trace_frame(struct pt_trace_timeline *timeline, uint64_t address, uint32_t *frame,
+int pt_trace_frame(struct pt_trace_timeline *timeline, uint64_t address, uint32_t *found,
 		   struct pmutrace_error **err);
 /* No more of this stack will come: count it as a sample, and forget the wish. */
 void pt_trace_settle(struct pt_trace_timeline *timeline, struct pt_stack_wish *wish);

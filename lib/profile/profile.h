@@ -302,7 +302,7 @@ uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_
 /* The same, for a source that does not know processes: an unknown thread is its own. */
 uint32_t pt_profile_task(struct pmutrace_profile *profile, int32_t tid, uint64_t time);
 /* Move a thread whose process was unknown into that process. Any other stays where it is. */
-void pt_profile_join(struct pmutrace_profile *profile, uint32_t thread, int32_t pid, uint64_t time);
+void pt_profile_join(struct pmutrace_profile *profile, uint32_t index, int32_t pid, uint64_t time);
 /* A thread that starts now, by a fork or an exec. What had its ids before has ended. */
 uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 uint64_t time);

@@ -149,7 +149,10 @@ PT_EXPORT int pmutrace_tracer_add_buffer(struct pmutrace_tracer *tracer, const c
 					 uint32_t *buffer, struct pmutrace_error **err)
 {
 	PT_TRY(pt_tracer_check(tracer, err));
-	PT_REQUIRE(err, name && *name && strlen(name) <= LONGEST_BUFFER_NAME && buffer);
+	PT_REQUIRE(err, name && buffer);
+	if (!*name || strlen(name) > LONGEST_BUFFER_NAME)
+		return pt_fail(err, PMUTRACE_E_INVALID, "a buffer's name has from 1 to %d bytes",
+			       LONGEST_BUFFER_NAME);
 	if (tracer->started || tracer->follows || tracer->writer)
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "add every buffer before the tracer follows, records or starts");

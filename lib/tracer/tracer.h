@@ -26,7 +26,7 @@ struct pt_trace_stream {
 	struct pt_text pages;
 	struct pt_page_walk walk;
 	struct pt_loss loss; /* comes before the walk's record, or before the snapshot's pages */
-	bool has_record;
+	bool has_record; /* live, in the walk; while draining, probably in the kernel */
 };
 
 enum pt_tracer_use {
@@ -75,10 +75,10 @@ int pt_tracer_use(struct pmutrace_tracer *tracer, enum pt_tracer_use use,
 /* buffer.c */
 
 int pt_tracer_new_buffer(struct pmutrace_tracer *tracer, const char *name,
-			 const struct pmutrace_tracer_options *options,
+			 const struct pmutrace_tracer_options *callers,
 			 struct pmutrace_error **err);
 /* Switch the function tracer on, and open the streams. */
-int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t buffer, struct pmutrace_error **err);
+int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t index, struct pmutrace_error **err);
 
 /* stream.c */
 
