@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The compiled file: as it comes, and with its checksums made right so that the rest is reached. */
+/* The checksums are made anew for each input, so its index may disagree with its entries. */
+#define FORGED_INDEX true
 #include "catalog.h"
 #include "event/catalog-image.h"
 

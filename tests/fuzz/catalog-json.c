@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#define FORGED_INDEX false
 #include "catalog.h"
 
 static char tree[] = "/tmp/pmutrace-fuzz.XXXXXX", map[64];

@@ -147,6 +147,7 @@ TEST_EACH(a_turkish_locale_changes_nothing, flows)
 	test_shell("localedef -c -i definition -f ISO-8859-9 ./tr");
 	setenv("LOCPATH", ".", 1);
 	ck_assert(setlocale(LC_NUMERIC, "tr") && setlocale(LC_CTYPE, "tr"));
+	unsetenv("LOCPATH"); /* with it, glibc leaks when json-c changes locale */
 	ck_assert_str_eq(test_format("%.1f", 0.5), "0,5");
 	run_same((struct run){ 0 }, "in Turkish");
 }

@@ -116,12 +116,12 @@ static void read_trace(struct run *run)
 static void render(struct run *run)
 {
 	size_t records_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
-	struct pmutrace_record *records = flow_rows(run, records_size, BATCH);
+	struct pmutrace_record *records = flow_rows(run, records_size, 16);
 	const char *text;
 	size_t n;
 
 	MAKE(reader, reader, pmutrace_reader_open, NULL, "trace.dat", NULL);
-	TRY(pmutrace_reader_read, reader, ROOM(records), BATCH, 0, &n);
+	TRY(pmutrace_reader_read, reader, ROOM(records), 16, 0, &n);
 	for (uint32_t style = !PT_HAVE_TRACEEVENT; style <= PMUTRACE_RENDER_JSON; style++) {
 		MAKE(renderer, renderer, pmutrace_renderer_new, reader,
 		     OPTIONS(renderer_options, .style = style));
