@@ -307,7 +307,7 @@ void pt_profile_join(struct pmutrace_profile *profile, uint32_t index, int32_t p
 uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 uint64_t time);
 /* The thread's name, made from its ids if it has none. */
-uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t thread);
+uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t index);
 /* Drop its samples and markers. */
 void pt_thread_empty(struct pt_thread *thread);
 void pt_profile_threads_free(struct pmutrace_profile *profile);

@@ -55,8 +55,10 @@ void pt_profile_sample(struct pmutrace_profile *profile, uint32_t thread, uint32
 	struct pt_track *track = track_of(&profile->threads.items[thread], event);
 	struct pt_profile_event *totals = &profile->events.items[event];
 
-	if (!pt_profile_got(profile, track && pt_vec_push(&track->samples, sample)))
+	if (!track || !pt_vec_push(&track->samples, sample)) {
+		profile->failed = true;
 		return;
+	}
 	if (track->samples.count > 1 && time < track->samples.items[track->samples.count - 2].time)
 		track->unsorted = true;
 	cover(profile, time);

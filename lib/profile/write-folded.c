@@ -27,7 +27,7 @@ void pt_write_folded(struct pt_export *out)
 	for (uint32_t at = 0; (at = pt_calltree_next(&tree, at, true)) && !out->failure;) {
 		const struct pt_call *call = &tree.calls.items[at];
 
-		ends.count = call->depth - 1;
+		ends.count = PT_MIN(ends.count, call->depth - 1);
 		line.size = ends.count ? ends.items[ends.count - 1] : 0;
 		if (ends.count)
 			pt_text_putc(&line, ';');

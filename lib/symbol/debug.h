@@ -96,7 +96,8 @@ struct pt_line_table {
 	bool has_header, has_rows;
 	PT_VEC(struct pt_source_file) files;
 	PT_VEC(struct pt_line_row) rows;
-	struct pt_ranges sequences; /* an item has the first row, and in its high half their count */
+	struct pt_ranges
+		sequences; /* an item has the first row, and in its high half their count */
 	/* From the header. */
 	uint64_t program, end;
 	const uint8_t *operand_counts;
@@ -164,23 +165,27 @@ struct pt_unit *pt_debug_unit_around(struct pt_debug *debug, uint64_t offset);
 /* A cursor for the unit's entries from the offset on, of up to limit bytes. */
 struct pt_cursor pt_unit_entries(struct pt_unit *unit, uint64_t offset, uint64_t limit);
 /* With only_code, entries other than functions may lack their values. False at the end. */
-bool pt_unit_next(struct pt_unit *unit, struct pt_cursor *in, bool only_code, struct pt_entry *entry);
+bool pt_unit_next(struct pt_unit *unit, struct pt_cursor *in, bool only_code,
+		  struct pt_entry *entry);
 /* Move the cursor past the entry's children, if the entry says where they end. */
 bool pt_unit_skip_children(const struct pt_unit *unit, const struct pt_entry *entry,
 			   struct pt_cursor *in);
 /* Read the entry at an offset, or the one that a value refers to. The latter gives its unit. */
 bool pt_unit_entry(struct pt_unit *unit, uint64_t offset, struct pt_entry *entry);
-struct pt_unit *pt_unit_follow(struct pt_unit *unit, struct pt_value reference, struct pt_entry *entry);
+struct pt_unit *pt_unit_follow(struct pt_unit *unit, struct pt_value reference,
+			       struct pt_entry *entry);
 
 /* debug_values.c */
 
 /* The bytes that any value of the form takes, or -1 if they vary. */
-int pt_form_size(struct pt_encoding encoding, uint32_t form);
+int pt_form_size(struct pt_encoding encoding, uint32_t number);
 struct pt_value pt_form_read(struct pt_encoding encoding, uint32_t form, struct pt_cursor *in);
 /* home is the section that the value was read from. NULL if it is no string. */
-const char *pt_value_string(struct pt_unit *unit, enum pt_debug_section home, struct pt_value value);
+const char *pt_value_string(struct pt_unit *unit, enum pt_debug_section home,
+			    struct pt_value value);
 /* The file and the offset in its .debug_info to which a value refers. NULL if it does not. */
-struct pt_debug *pt_value_reference(const struct pt_unit *unit, struct pt_value value, uint64_t *offset);
+struct pt_debug *pt_value_reference(const struct pt_unit *unit, struct pt_value value,
+				    uint64_t *offset);
 /* Add the addresses that the entry covers. */
 void pt_entry_ranges(struct pt_unit *unit, const struct pt_entry *entry, uint64_t item,
 		     struct pt_ranges *ranges);
@@ -191,5 +196,5 @@ const struct pt_range *pt_ranges_find(const struct pt_ranges *ranges, uint64_t a
 /* debug_lines.c */
 
 /* The path of a source file of the unit, or NULL. */
-const char *pt_unit_file(struct pt_unit *unit, uint64_t file);
+const char *pt_unit_file(struct pt_unit *unit, uint64_t index);
 const struct pt_line_row *pt_unit_line(struct pt_unit *unit, uint64_t address);
