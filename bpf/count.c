@@ -56,6 +56,20 @@ INLINE bool missed_switch(const struct pt_bpf_cpu *cpu)
 	return cpu->task && cpu->task != current_task();
 }
 
+INLINE bool read_counter(uint64_t index, uint64_t now[PT_BPF_READING])
+{
+	if (PARAM(VALUE_ONLY)) {
+		now[PT_BPF_VALUE] = event_count(POINTER(EVENTS), index);
+		now[PT_BPF_ENABLED] = monotonic_ns();
+		now[PT_BPF_NOT_RUNNING] = 0;
+		return !is_error(now[PT_BPF_VALUE]);
+	}
+	if (event_read(POINTER(EVENTS), index, now, sizeof(uint64_t[PT_BPF_READING])))
+		return false;
+	now[PT_BPF_NOT_RUNNING] = now[PT_BPF_ENABLED] - now[2];
+	return true;
+}
+
 INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool interruptible)
 {
 	uint32_t number = current_cpu();
@@ -72,9 +86,11 @@ INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool interruptible)
 
 		for (int j = 0; j < PT_BPF_READING; j++)
 			before[j] = ONCE(count->last[j]);
-		if (event_read(POINTER(EVENTS), number * PARAM(EVENT_COUNT) + i, now, sizeof(now)))
+		if (!read_counter(number * PARAM(EVENT_COUNT) + i, now))
 			continue;
-		now[PT_BPF_NOT_RUNNING] = now[PT_BPF_ENABLED] - now[2];
+		/* The clock, unlike an event's time, does not start from zero or stand still. */
+		if (PARAM(VALUE_ONLY) && !before[PT_BPF_ENABLED])
+			count->last[PT_BPF_ENABLED] = before[PT_BPF_ENABLED] = now[PT_BPF_ENABLED];
 #pragma clang loop unroll(full)
 		for (int j = 0; j < PT_BPF_READING; j++) {
 			uint64_t gain = advance(&count->last[j], before[j], now[j], interruptible);

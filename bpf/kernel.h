@@ -42,6 +42,7 @@ static void *(*const map_lookup)(void *map, const void *key) = (void *)1;
 static long (*const map_update)(void *map, const void *key, const void *value,
 				uint64_t flags) = (void *)2;
 static long (*const map_delete)(void *map, const void *key) = (void *)3;
+static uint64_t (*const monotonic_ns)(void) = (void *)5;
 static uint32_t (*const current_cpu)(void) = (void *)8;
 static uint64_t (*const current_pid_tgid)(void) = (void *)14;
 static uint64_t (*const current_uid_gid)(void) = (void *)15;
@@ -58,6 +59,11 @@ static long (*const current_name)(void *name, uint32_t size) = (void *)16;
 static uint64_t (*const jiffies)(void) = (void *)118;
 /* This one gives zeros where it cannot read. */
 static long (*const read_kernel)(void *to, uint32_t size, uint64_t from) = (void *)113;
+
+INLINE bool is_error(uint64_t result)
+{
+	return result >= -4095ULL;
+}
 
 INLINE void *element(void *array, uint32_t index)
 {

@@ -24,6 +24,7 @@ struct shares {
 	uint32_t width; /* attrs */
 	PT_VEC(struct link) links;
 	uint32_t reopenings;
+	bool value_only; /* the programs cannot read the events' times */
 	size_t named; /* sites that have their cgroup's path */
 };
 
@@ -63,6 +64,8 @@ static void switch_programs(struct shares *s, bool on)
 
 		if (!cpu->on)
 			cpu->task = 0;
+		for (uint32_t i = 0; s->value_only && !cpu->on && i < s->width; i++)
+			count_at(s, site->place.cpu, i)->last[PT_BPF_ENABLED] = 0;
 		__atomic_store_n(&cpu->on, on, __ATOMIC_RELEASE);
 	}
 }
@@ -129,6 +132,15 @@ static int refuse_ownerless(struct pmutrace_counters *counters, struct pmutrace_
 	return 0;
 }
 
+static int hook_programs(struct shares *s, struct pt_bpf_params *params,
+			 struct pmutrace_error **err)
+{
+	if (s->counters->target->kind == PT_TARGET_USER)
+		PT_TRY(pt_user_hook(&s->bpf, s->counters->ctx, params, err));
+	s->program = pt_bpf_load_hook(&s->bpf, "sched_switch", &pt_bpf_count_switch, params, err);
+	return PT_MIN(s->program, 0);
+}
+
 static int load_programs(struct shares *s, struct pmutrace_error **err)
 {
 	const struct pmutrace_target *target = s->counters->target;
@@ -142,10 +154,16 @@ static int load_programs(struct shares *s, struct pmutrace_error **err)
 	params.values[PT_P_UID] = target->kind == PT_TARGET_USER ? target->uid : PT_BPF_ANY_USER;
 	if (target->kind == PT_TARGET_CGROUP)
 		PT_TRY(pt_bpf_confine(&s->bpf, target->cgroup_fd, &params, err));
-	if (target->kind == PT_TARGET_USER)
-		PT_TRY(pt_user_hook(&s->bpf, s->counters->ctx, &params, err));
-	s->program = pt_bpf_load_hook(&s->bpf, "sched_switch", &pt_bpf_count_switch, &params, err);
-	return PT_MIN(s->program, 0);
+
+	PT_AUTO_ERROR struct pmutrace_error *why = NULL;
+	int rc = hook_programs(s, &params, &why);
+
+	if (rc != PMUTRACE_E_UNSUPPORTED)
+		return rc < 0 ? pt_error_move(err, &why) : 0;
+	/* Some builds of Linux 6.12 refuse the helper that reads times. */
+	s->value_only = true;
+	params.values[PT_P_VALUE_ONLY] = 1;
+	return hook_programs(s, &params, err);
 }
 
 static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error **err)
@@ -194,7 +212,8 @@ static int shares_enable(struct pmutrace_counters *counters, bool on, struct pmu
 	if (on) {
 		switch_programs(s, true);
 		PT_TRY(pt_groups_enable(&s->groups, true, err));
-		return follow_groups(s, err);
+		PT_TRY(follow_groups(s, err));
+		return s->value_only ? settle(s, err) : 0;
 	}
 
 	/* BPF cannot read a pinned event once it is stopped. */
@@ -206,12 +225,16 @@ static int shares_enable(struct pmutrace_counters *counters, bool on, struct pmu
 }
 
 /* The words may be written as they are read, and must neither fall nor seem to differ by chance. */
-static void store(struct pt_cell *cell, const uint64_t words[PT_BPF_READING])
+static void store(const struct shares *s, struct pt_cell *cell,
+		  const uint64_t words[PT_BPF_READING], const struct pt_reading *whole)
 {
 	struct pt_reading *now = &cell->history.now;
 	uint64_t enabled = __atomic_load_n(&words[PT_BPF_ENABLED], __ATOMIC_RELAXED);
 	uint64_t idle = __atomic_load_n(&words[PT_BPF_NOT_RUNNING], __ATOMIC_RELAXED);
 
+	/* Without times of its own, a task is taken to have had a counter as often as its CPU. */
+	if (s->value_only && whole->running_ns < whole->enabled_ns)
+		idle = enabled - pt_mul_div(enabled, whole->running_ns, whole->enabled_ns);
 	now->raw = __atomic_load_n(&words[PT_BPF_VALUE], __ATOMIC_RELAXED);
 	now->enabled_ns = enabled;
 	now->running_ns = PT_MAX(now->running_ns, enabled - PT_MIN(idle, enabled));
@@ -232,8 +255,8 @@ static int copy_cpus(struct shares *s, struct pmutrace_error **err)
 		    pt_cells_add_cell(own, whole->site, whole->attr) == PT_NONE)
 			return pt_no_memory(err);
 		if (whole->attr != PT_NONE)
-			store(&own->cells.items[i],
-			      count_at(s, cpu_of(s, whole), whole->attr)->sum);
+			store(s, &own->cells.items[i],
+			      count_at(s, cpu_of(s, whole), whole->attr)->sum, &whole->history.now);
 		own->cells.items[i].history.now.gaps =
 			whole->history.now.gaps +
 			__atomic_load_n(&pt_table_cpu(&s->table, cpu_of(s, whole))->gaps,
@@ -269,6 +292,7 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		bool open;
 		uint32_t flags;
 		uint64_t gaps;
+		struct pt_reading whole;
 	} columns[PT_BPF_MAX_COUNTED] = { 0 };
 
 	PT_TRY(pt_table_collect(&s->table, err));
@@ -281,6 +305,8 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		if (whole->attr == PT_NONE)
 			continue;
 		columns[whole->attr].open = true;
+		columns[whole->attr].whole.enabled_ns += whole->history.now.enabled_ns;
+		columns[whole->attr].whole.running_ns += whole->history.now.running_ns;
 		columns[whole->attr].flags |= whole->flags;
 		columns[whole->attr].gaps += whole->history.now.gaps - s->links.items[i].gaps;
 		s->links.items[i].gaps = whole->history.now.gaps;
@@ -296,7 +322,8 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		for (uint32_t attr = 0; attr < s->width; attr++) {
 			struct pt_cell *cell = &own->cells.items[i * s->width + attr];
 
-			store(cell, row->values + (size_t)attr * PT_BPF_READING);
+			store(s, cell, row->values + (size_t)attr * PT_BPF_READING,
+			      &columns[attr].whole);
 			cell->attr = columns[attr].open ? attr : PT_NONE;
 			cell->flags = columns[attr].flags;
 			cell->history.now.gaps += columns[attr].gaps + row->gaps;

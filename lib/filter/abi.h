@@ -50,6 +50,7 @@ enum pt_bpf_param {
 	PT_P_THROTTLES,
 	/* Counting. */
 	PT_P_UID,
+	PT_P_VALUE_ONLY, /* the kernel will not read an event's times for a program */
 	PT_P_SKIPS, /* the address of a struct pt_bpf_skips, or 0 to settle at every switch */
 	PT_P_SETUID, /* the numbers of three system calls */
 	PT_P_SETREUID,

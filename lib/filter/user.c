@@ -77,7 +77,7 @@ int pt_user_hook(struct pt_bpf *bpf, struct pmutrace_context *ctx, struct pt_bpf
 	PT_TRY(rc = try_probe(bpf, ctx, params, err));
 	if (rc)
 		return 0;
-	pt_log(ctx, PMUTRACE_LOG_DEBUG, "watching every system call for changes of uid");
 	PT_TRY(pt_bpf_load_hook(bpf, "sys_enter", &pt_bpf_count_syscall, params, err));
+	pt_log(ctx, PMUTRACE_LOG_DEBUG, "watching every system call for changes of uid");
 	return 0;
 }

@@ -217,7 +217,7 @@ TEST(a_group_opens_every_time_for_a_user_whose_tasks_churn)
 
 		ck_assert_int_le(read_shares(counters, PMUTRACE_BY_EVENT)[1].status,
 				 PMUTRACE_COUNT_ESTIMATED);
-		ck_assert_int_le(test_count_fds() - before, 2 * sysconf(_SC_NPROCESSORS_ONLN) + 8);
+		ck_assert_int_le(test_count_fds() - before, 2 * sysconf(_SC_NPROCESSORS_ONLN) + 10);
 		pmutrace_counters_free(counters);
 	}
 	ck_assert_int_eq(test_count_fds(), before);
