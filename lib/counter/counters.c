@@ -53,6 +53,17 @@ static int check_permitted(const struct pmutrace_counters *counters, struct pmut
 	return denial ? pt_error_copy(err, denial) : 0;
 }
 
+/* A total under a bare name would pass for that of every core. */
+static void warn_of_some_cores(const struct pmutrace_counters *counters)
+{
+	pt_vec_for_each (attr, &counters->events->attrs)
+		if ((attr->marks & PT_MARK_SOME_CORES) && !counters->states[attr->event].refusal)
+			pt_log(counters->ctx, PMUTRACE_LOG_WARNING,
+			       "%s is not counted on every core type: %s (CPUs %s) has it",
+			       counters->events->events.items[attr->event].name, attr->pmu,
+			       attr->cpu_list);
+}
+
 static void free_at(struct pmutrace_counters **counters)
 {
 	pmutrace_counters_free(*counters);
@@ -86,6 +97,7 @@ PT_EXPORT int pmutrace_counters_open(const struct pmutrace_events *events,
 	made->backend = choose_backend(made);
 	PT_TRY(made->backend->open(made, error));
 	PT_TRY(check_permitted(made, error));
+	warn_of_some_cores(made);
 	*counters = pt_take(made);
 	return 0;
 }

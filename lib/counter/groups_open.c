@@ -215,6 +215,15 @@ static bool is_open_before(const struct opening *o, uint32_t event, size_t cells
 	return false;
 }
 
+/* Another PMU on which the attr's event counts, or NULL. */
+static const char *other_type(const struct opening *o, const struct pt_event_attr *attr)
+{
+	pt_vec_for_each (other, &o->counters->events->attrs)
+		if (other->event == attr->event && strcmp(other->pmu, attr->pmu) != 0)
+			return other->pmu;
+	return NULL;
+}
+
 /* The part's first cell has that index. Returns an outcome, or a failure of the whole call. */
 static int refused(struct opening *o, const struct pt_group *group, uint32_t member, int errnum,
 		   size_t first_cell)
@@ -229,8 +238,12 @@ static int refused(struct opening *o, const struct pt_group *group, uint32_t mem
 		o->room = member;
 		return REPLAN;
 	}
-	if (code == PMUTRACE_E_UNSUPPORTED && (attr->marks & PT_MARK_HYBRID))
+	if (code == PMUTRACE_E_UNSUPPORTED && (attr->marks & PT_MARK_HYBRID)) {
 		pt_error_prefix(&why, "on %s", attr->pmu);
+		if (errnum == ENOENT && other_type(o, attr))
+			pt_error_hint(&why, "to count it on one core type only, write %s/EVENT/",
+				      other_type(o, attr));
+	}
 	PT_TRY(pt_counters_refuse(o->counters, attr->event, &why, o->err));
 	o->no_slots |= attr->event == PT_NONE;
 	/* A sum that lacked some boxes or core types would be wrong, so the event goes as a whole.

@@ -37,6 +37,7 @@ enum pt_mark {
 	PT_MARK_PERIOD_GIVEN = 1 << 16, /* by period= or freq= in the string, not by a vendor */
 	PT_MARK_SLOTS = 1 << 17, /* Intel's slots, which must lead its top-down events */
 	PT_MARK_TOPDOWN = 1 << 18, /* opens only under slots, even if its group is split */
+	PT_MARK_SOME_CORES = 1 << 19, /* it names no PMU, yet not every core type has it */
 };
 
 /* One attr. An event has several if it expands to boxes or core types. */

@@ -6,6 +6,7 @@
 #include "base/sized.h"
 #include "event/builtin.h"
 #include "event/resolver.h"
+#include "sys/cpuid.h"
 
 #ifdef __aarch64__
 #define CODE_BREAKPOINT_LENGTH 4
@@ -154,6 +155,42 @@ static bool has_attr_on(const struct pt_resolver *resolver, const struct pt_pmu 
 	return false;
 }
 
+/*
+ * On an Arm machine with mixed cores, a table is for one type. The others have an event of it only
+ * if their driver has that name, as it has for the architecture's common events.
+ */
+static int try_other_cores(struct pt_resolver *resolver, const struct request *request,
+			   const struct pt_pmu_set *served, int found)
+{
+	struct pt_definition definition = { .written_at = request->written_at };
+	const struct pt_pmu_set *cores;
+	const char *cpuid, *lacking = NULL;
+
+	PT_TRY(get_cores(resolver, &cores));
+	if (served->pmus.count == cores->pmus.count)
+		return found;
+	pt_vec_for_each (core, &cores->pmus) {
+		if (!wants(resolver, request, *core) || has_attr_on(resolver, *core))
+			continue;
+		PT_TRY(pt_pmu_alias(*core, request->name, &definition.alias, resolver->err));
+		if (definition.alias)
+			PT_TRY(found = add_defined(resolver, *core, 0, &definition));
+		else
+			lacking = (*core)->name;
+	}
+	if (found || !lacking)
+		return found;
+	PT_TRY(pt_cpuid(resolver->ctx, &cpuid, resolver->err));
+
+	int rc = pt_resolver_fail(resolver, PMUTRACE_E_NOT_FOUND, resolver->spec->text.at,
+				  "'%s' is an event of CPU %s, and %s has cores of another type",
+				  request->name, cpuid, lacking);
+
+	pt_error_hint(resolver->err,
+		      "give the other type's midr_el1 as the CPU id, or use a raw code");
+	return rc;
+}
+
 static int try_entries(struct pt_resolver *resolver, const struct request *request,
 		       const struct pt_catalog_event *entries, size_t count)
 {
@@ -173,6 +210,8 @@ static int try_entries(struct pt_resolver *resolver, const struct request *reque
 						    resolver->err));
 			PT_TRY(found = add_defined(resolver, *pmu, 0, &definition));
 		}
+		if (!entries[i].where.pmu[0] && !entries[i].where.compat[0])
+			PT_TRY(found = try_other_cores(resolver, request, set, found));
 	}
 	return found;
 }
@@ -310,6 +349,21 @@ static int resolve_on_pmus(struct pt_resolver *resolver, const struct pt_pmu_set
 			  &cause);
 }
 
+/* The attrs from first on are those of a name that stood alone. */
+static int mark_some_cores(struct pt_resolver *resolver, size_t first)
+{
+	struct pt_event_attr *attrs = resolver->events->attrs.items;
+	const struct pt_pmu_set *cores;
+
+	if (resolver->options.core || !(attrs[first].marks & PT_MARK_HYBRID))
+		return 0;
+	PT_TRY(get_cores(resolver, &cores));
+	pt_vec_for_each (core, &cores->pmus)
+		if (!has_attr_on(resolver, *core))
+			attrs[first].marks |= PT_MARK_SOME_CORES;
+	return 0;
+}
+
 static int resolve_name(struct pt_resolver *resolver)
 {
 	PT_AUTO_ERROR struct pmutrace_error *cause = NULL;
@@ -328,10 +382,11 @@ static int resolve_name(struct pt_resolver *resolver)
 			return resolve_on_pmus(resolver, &set);
 	}
 
+	size_t first = resolver->events->attrs.count;
 	int rc = try_local(resolver, &request) ?: try_perf(resolver, &request, &cause);
 
 	if (rc)
-		return PT_MIN(rc, 0);
+		return rc < 0 ? rc : mark_some_cores(resolver, first);
 	rc = spec->terms.at && !strchr(name, '.') ? pt_unknown_pmu(resolver, spec->head) :
 						    pt_unknown_event(resolver, spec->head);
 	return with_cause(resolver, rc, &cause);

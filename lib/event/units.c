@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Which of this machine's PMUs a catalog's unit means. A table has thousands of events but few
  * units. */
+#include "base/ascii.h"
 #include "event/resolver.h"
+#include "sys/cpuid.h"
 
 struct unit {
 	struct unit *next;
@@ -37,6 +39,65 @@ static int find_pmus(struct pt_pmus *pmus, struct unit *unit, bool by_other_name
 	return 0;
 }
 
+/* An Arm core's type is its MIDR, without the variant and revision. 0 if the text is none. */
+static uint64_t type_of(const char *id)
+{
+	uint64_t midr;
+
+	return id[0] == '0' && pt_parse_u64(id, 0, &midr) ? midr & ~0x00f0000fULL : 0;
+}
+
+/* The types of a PMU's first and last online CPUs: one PMU may span several clusters. */
+static int read_types(struct pmutrace_context *ctx, const struct pt_pmu *pmu,
+		      const struct pt_cpuset *online, uint64_t types[2],
+		      struct pmutrace_error **err)
+{
+	int ends[2] = { -1, -1 };
+
+	pt_cpuset_for_each (cpu, pmu->cpus ?: online)
+		if (pt_cpuset_has(online, cpu))
+			ends[ends[0] >= 0] = cpu;
+	for (int i = 0; i < 2; i++) {
+		char id[PT_CPUID_SIZE];
+		int found = ends[i] < 0 ? 0 : pt_cpu_midr(ctx, ends[i], id, err);
+
+		PT_TRY(found);
+		types[i] = found ? type_of(id) : i ? types[0] : 0;
+	}
+	return 0;
+}
+
+/* Arm's tables name no PMU. Where cores are mixed, keep the PMUs of the type that chose the table.
+ */
+static int keep_own_type(struct pmutrace_context *ctx, struct pt_pmu_set *set,
+			 struct pmutrace_error **err)
+{
+	struct pt_cpuset online;
+	const char *cpuid;
+	uint64_t seen = 0;
+	bool mixed = false;
+	size_t kept = 0;
+
+	PT_TRY(pt_cpuid(ctx, &cpuid, err));
+	if (!type_of(cpuid) || !set->pmus.count)
+		return 0;
+	PT_TRY(pt_cpuset_read(ctx, "online", &online, err));
+	/* If none is kept and the cores are alike, the caller chose the id, and all stay in place.
+	 */
+	pt_vec_for_each (pmu, &set->pmus) {
+		uint64_t types[2];
+
+		PT_TRY(read_types(ctx, *pmu, &online, types, err));
+		seen = seen ?: types[0];
+		mixed |= types[0] != types[1] || (types[0] && types[0] != seen);
+		if (types[0] == type_of(cpuid) && types[1] == types[0])
+			set->pmus.items[kept++] = *pmu;
+	}
+	if (mixed || kept)
+		set->pmus.count = kept;
+	return 0;
+}
+
 static int fill(struct pmutrace_context *ctx, struct unit *unit, struct pmutrace_error **err)
 {
 	struct pt_pmus *pmus;
@@ -44,7 +105,9 @@ static int fill(struct pmutrace_context *ctx, struct unit *unit, struct pmutrace
 	PT_TRY(pt_pmus_get(ctx, &pmus, err));
 	PT_TRY(pt_pmus_cores(pmus, err));
 	PT_TRY(find_pmus(pmus, unit, false, err));
-	return unit->set.pmus.count || !unit->where.pmu[0] ? 0 : find_pmus(pmus, unit, true, err);
+	if (!unit->where.pmu[0])
+		return keep_own_type(ctx, &unit->set, err);
+	return unit->set.pmus.count ? 0 : find_pmus(pmus, unit, true, err);
 }
 
 int pt_unit_pmus(struct pmutrace_context *ctx, const struct pt_catalog_unit *where,

@@ -170,6 +170,11 @@ static int unknown_metric(const struct pt_planner *planner, const char *name,
 	char group[128];
 
 	pt_vec_for_each (definition, &planner->definitions) {
+		if (!pt_casecmp(definition->info.name, name) && !*definition->entry->where.pmu)
+			return pt_fail(
+				err, PMUTRACE_E_NOT_FOUND,
+				"metric %s is for a core type that has no PMU of its own here",
+				definition->info.name);
 		if (!pt_casecmp(definition->info.name, name))
 			return pt_fail(err, PMUTRACE_E_NOT_FOUND,
 				       "metric %s is for the PMU %s, which this machine lacks",
@@ -179,8 +184,11 @@ static int unknown_metric(const struct pt_planner *planner, const char *name,
 		     (rest = pt_metric_next_group(rest, group));)
 			pt_nearest_offer(&nearest, group);
 	}
-	pt_fail(err, PMUTRACE_E_NOT_FOUND, "unknown metric or group '%.*s'",
-		PT_SPAN(nearest.wanted));
+	if (strcmp(name, "*") != 0)
+		pt_fail(err, PMUTRACE_E_NOT_FOUND, "unknown metric or group '%.*s'",
+			PT_SPAN(nearest.wanted));
+	else
+		pt_fail(err, PMUTRACE_E_NOT_FOUND, "no metric is known");
 	pt_nearest_hint(&nearest, advice(planner), err);
 	return PMUTRACE_E_NOT_FOUND;
 }

@@ -6,6 +6,7 @@
 #include "base/ascii.h"
 #include "base/sized.h"
 #include "event/resolver.h"
+#include "metric/literals.h"
 
 #define MAX_OWN 16384
 
@@ -144,6 +145,7 @@ PT_EXPORT int pmutrace_metrics_set_literal(struct pmutrace_context *context, con
 {
 	PT_REQUIRE(error, context && name && name[*name == '#'] && isfinite(value));
 	name += *name == '#';
+	pt_literal_check_name(context, name);
 
 	PT_LOCK(&context->lock);
 	struct own *own = get_own(context);
@@ -201,6 +203,24 @@ struct pt_metric_definition *pt_metric_definitions_find(const pt_metric_definiti
 	return *count ? &all->items[low] : NULL;
 }
 
+/* On an Arm machine with mixed cores, a table's formulas hold only for the type that chose it. */
+static int narrow_to_own_type(struct pmutrace_context *ctx, struct pt_metric_definition *definition,
+			      struct pmutrace_error **err)
+{
+	const struct pt_pmu_set *set;
+	struct pt_pmus *pmus;
+
+	PT_TRY(pt_unit_pmus(ctx, &definition->entry->where, &set, err));
+	PT_TRY(pt_pmus_get(ctx, &pmus, err));
+	if (set->pmus.count == pmus->cores.pmus.count)
+		return 0;
+	if (set->pmus.count)
+		definition->info.pmu = set->pmus.items[0]->name;
+	else
+		definition->pmu_absent = true;
+	return 0;
+}
+
 static int add_entry(struct pmutrace_context *ctx, pt_metric_definitions *all,
 		     const struct pt_catalog_metric *entry, struct pmutrace_error **err)
 {
@@ -219,6 +239,8 @@ static int add_entry(struct pmutrace_context *ctx, pt_metric_definitions *all,
 		PT_TRY(pt_unit_pmus(ctx, &entry->where, &set, err));
 		definition.pmu_absent = !set->pmus.count;
 	}
+	if (!*entry->where.pmu && !*entry->where.compat)
+		PT_TRY(narrow_to_own_type(ctx, &definition, err));
 	/* Such an entry is for another chip. */
 	if (definition.pmu_absent && *entry->where.compat)
 		return 0;

@@ -288,6 +288,17 @@ static int unknown_literal(const char *name, struct pmutrace_error **err)
 	return PMUTRACE_E_NOT_FOUND;
 }
 
+void pt_literal_check_name(struct pmutrace_context *ctx, const char *name)
+{
+	struct pt_nearest nearest = { .wanted = { name, strnlen(name, PT_MAX_NAME) } };
+
+	for (size_t i = 0; i < PT_LITERALS; i++)
+		pt_nearest_offer(&nearest, table[i].name);
+	if (nearest.count && nearest.best->distance)
+		pt_log(ctx, PMUTRACE_LOG_WARNING, "#%s is a new literal, and does not set #%s",
+		       name, nearest.best->name);
+}
+
 int pt_literal(struct pt_literals *literals, const char *name, double *value,
 	       struct pmutrace_error **err)
 {

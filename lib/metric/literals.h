@@ -19,6 +19,9 @@ struct pt_literals {
 int pt_literal(struct pt_literals *literals, const char *name, double *value,
 	       struct pmutrace_error **err);
 
+/* Warn if a name that the caller sets looks like a slip for one of the machine's. */
+void pt_literal_check_name(struct pmutrace_context *ctx, const char *name);
+
 /* How many chips or cores a '?' in a POWER event stands for; 0 if the machine does not tell. */
 int pt_parameter_range(struct pmutrace_context *ctx, const char *event, uint64_t *range,
 		       struct pmutrace_error **err);

@@ -20,15 +20,16 @@ enum field {
 	PERCENT,
 	PMU,
 	SOURCES,
+	GAP,
 	INTERVAL,
 	FIRST_PLACE
 };
 
 /* From FIRST_PLACE on, they tell apart the parts of one total. */
 static const char *const fields[] = {
-	"event",   "counter-value", "unit", "event-runtime", "pcnt-running", "pmu",
-	"sources", "interval",	    "cpu",  "core",	     "cluster",	     "cache",
-	"die",	   "socket",	    "node", "thread",	     "cgroup",
+	"event",   "counter-value", "unit",	"event-runtime", "pcnt-running", "pmu",
+	"sources", "gap",	    "interval", "cpu",		 "core",	 "cluster",
+	"cache",   "die",	    "socket",	"node",		 "thread",	 "cgroup",
 };
 
 /* One event's count in one interval and place. */
@@ -45,6 +46,8 @@ struct loader {
 	PT_VEC(struct part) parts;
 	double *scales; /* for each key, what perf multiplied it by; 0 until it is known */
 	size_t counts; /* lines that have an event */
+	bool any_whole; /* some count other than a time is not of user space alone */
+	bool drop_u; /* take those that are for the events without the modifier */
 	struct pt_text key;
 	struct pmutrace_error **err;
 };
@@ -110,6 +113,8 @@ static int get_part(const char *const *values, struct part *part, struct pmutrac
 		PT_TRY(get_number(values, VALUE, &reading->count, err));
 		reading->status = percent >= 0 && percent < 100 ? PMUTRACE_COUNT_ESTIMATED :
 								  PMUTRACE_COUNT_EXACT;
+		if (values[GAP] && !pt_casecmp(values[GAP], "true"))
+			reading->status = PMUTRACE_COUNT_ESTIMATED;
 		if (percent == 0 && runtime == 0 && reading->count == 0)
 			reading->status = PMUTRACE_COUNT_NOT_COUNTED;
 	}
@@ -141,6 +146,14 @@ static int find_scale(const struct loader *loader, const char *name, const char 
 	return 0;
 }
 
+/* The length of the ":u", or of the "u" after a PMU's terms, with which a key ends. */
+static size_t user_suffix(const struct pt_text *key)
+{
+	const char *end = key->data + key->size - PT_MIN(key->size, 2);
+
+	return !strcmp(end, ":u") ? 2 : !strcmp(end, "/u");
+}
+
 static int add_count(struct loader *loader, const char *const *values)
 {
 	struct pt_text *key = &loader->key;
@@ -151,6 +164,13 @@ static int add_count(struct loader *loader, const char *const *values)
 	pt_input_key(key, values[PMU] ?: "", values[EVENT]);
 	if (key->failed)
 		return pt_no_memory(loader->err);
+	loader->any_whole |= !user_suffix(key) && !pt_is_time(values[EVENT]);
+	if (loader->drop_u) {
+		if (!user_suffix(key))
+			return 0;
+		key->size -= user_suffix(key);
+		key->data[key->size] = '\0';
+	}
 	part.key = pt_intern_find(&loader->metrics->keys, key->data, key->size);
 	if (part.key == PT_NONE)
 		return 0;
@@ -291,6 +311,16 @@ PT_EXPORT int pmutrace_metrics_evaluate_file(const struct pmutrace_metrics *metr
 		return pt_no_memory(error);
 	PT_TRY(pt_file_read(AT_FDCWD, path, MAX_FILE, &text, error));
 	PT_TRY(read_lines(&loader, path, &text));
+	/* For an ordinary user, perf stat and pmutrace-stat add :u to every event. */
+	if (!loader.any_whole) {
+		size_t matched = loader.parts.count;
+
+		loader.drop_u = true;
+		PT_TRY(read_lines(&loader, path, &text));
+		if (loader.parts.count > matched)
+			pt_log(metrics->ctx, PMUTRACE_LOG_WARNING,
+			       "%s counts user space only (:u), and so do the metrics", path);
+	}
 	sum_parts(&loader, totals);
 	return pt_metrics_run(metrics, totals, true, values, value_size, error);
 }

@@ -9,6 +9,22 @@
 #include "base/ascii.h"
 #include "base/file.h"
 
+int pt_cpu_midr(const struct pmutrace_context *ctx, unsigned int cpu, char id[PT_CPUID_SIZE],
+		struct pmutrace_error **err)
+{
+	PT_AUTOFREE char *path = pt_format(
+		"%s/devices/system/cpu/cpu%u/regs/identification/midr_el1", ctx->sysfs_root, cpu);
+
+	if (!path)
+		return pt_no_memory(err);
+
+	ssize_t length = pt_file_value(AT_FDCWD, path, id, PT_CPUID_SIZE);
+
+	if (length < 0 && length != -ENOENT && length != -ENOTDIR)
+		return pt_fail_errno(err, (int)-length, "cannot read %s", path);
+	return length > 0;
+}
+
 /* The main id register of the first CPU that is online. Gives 1 if the machine has one. */
 static int read_midr(const struct pmutrace_context *ctx, char *id, struct pmutrace_error **err)
 {
@@ -20,19 +36,7 @@ static int read_midr(const struct pmutrace_context *ctx, char *id, struct pmutra
 		return pt_no_memory(err);
 	if (pt_file_value(AT_FDCWD, online, list, sizeof(list)) > 0)
 		pt_scan_u64(list, 10, &first);
-
-	PT_AUTOFREE char *path =
-		pt_format("%s/devices/system/cpu/cpu%u/regs/identification/midr_el1",
-			  ctx->sysfs_root, (unsigned int)first);
-
-	if (!path)
-		return pt_no_memory(err);
-
-	ssize_t length = pt_file_value(AT_FDCWD, path, id, PT_CPUID_SIZE);
-
-	if (length < 0 && length != -ENOENT && length != -ENOTDIR)
-		return pt_fail_errno(err, (int)-length, "cannot read %s", path);
-	return length > 0;
+	return pt_cpu_midr(ctx, first, id, err);
 }
 
 bool pt_cpuid_of_s390(const char *sysinfo, const char *service_levels, char id[PT_CPUID_SIZE])

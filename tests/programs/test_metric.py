@@ -314,3 +314,24 @@ class Program(Case):
         self.call("pmutrace-metric", status=2)
         for option in "--set=#a", "--set=#a=x", "--set=#=1", "--set=#a=inf", "--define=a":
             self.metric(option, status=2)
+
+
+class Surprises(Case):
+    def test_an_ordinary_users_counts_serve_the_plain_names(self):
+        options = ["--define", "m=(A + cpu@B@) / duration_time", "m"]
+        counts = line("A:u", 6) + line("cpu/B/u", 4) + line("duration_time:u", 2e9, unit="ns")
+        Path("counts").write_text(counts)
+        self.assertEqual(self.metric(*options)[0]["value"], 5)
+        self.assertIn("user space only", self.said)
+        Path("counts").write_text(counts + line("C", 1))
+        self.assertIsNone(self.metric(*options)[0]["value"])
+
+    def test_a_count_with_a_gap_gives_an_estimate(self):
+        Path("counts").write_text(line("A", 6, gap=True))
+        self.assertTrue(self.metric("--define", "m=A", "m")[0]["estimate"])
+
+    def test_a_mistyped_literal_is_pointed_out(self):
+        Path("counts").write_text(line("A", 6))
+        for name, warned in [("smt_onn", True), ("SMT_on", False), ("page_kib", False)]:
+            self.metric("--set", f"#{name}=1", "--define", "m=A", "m")
+            self.assertEqual("does not set #smt_on" in self.said, warned)
