@@ -103,6 +103,14 @@ static int compile_source(struct pt_builder *builder, const char *path, struct p
 	return pt_builder_add_json(builder, path, &bytes, &kind, err);
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return !stat(path, &a) && !stat(other, &b) && S_ISREG(a.st_mode) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
 PT_EXPORT int pmutrace_catalog_compile(struct pmutrace_context *context, const char *const *sources,
 				       size_t source_count, const char *path,
 				       const struct pmutrace_catalog_options *options,
@@ -123,9 +131,14 @@ PT_EXPORT int pmutrace_catalog_compile(struct pmutrace_context *context, const c
 	PT_AUTO_OUTPUT struct pt_output *output = NULL;
 	PT_AUTO_TEXT struct pt_text blocks = { 0 };
 
-	PT_TRY(pt_output_open(path, &output, error));
 	for (size_t i = 0; i < source_count; i++) {
 		PT_REQUIRE(error, sources[i]);
+		if (is_same_file(path, sources[i]))
+			return pt_fail(error, PMUTRACE_E_INVALID,
+				       "the catalog would replace its source %s", sources[i]);
+	}
+	PT_TRY(pt_output_open(path, &output, error));
+	for (size_t i = 0; i < source_count; i++) {
 		PT_TRY(compile_source(&builder, sources[i], error));
 		PT_TRY(pt_job_step(opts.job, builder.summary.entries, 0, error));
 	}

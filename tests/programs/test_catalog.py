@@ -247,3 +247,12 @@ class Program(harness.Case):
         self.call("pmutrace-catalog", "-o", "c.bin", status=2)
         self.assertIn("absent", self.call("pmutrace-catalog", "-oc.bin", "absent", status=1).stderr)
         self.assertEqual(list(Path().iterdir()), [])
+
+
+class Output(harness.Case):
+    def test_a_source_is_never_replaced(self):
+        text = '[{"EventName": "a.b", "EventCode": "1"}]'
+        Path("events.json").write_text(text)
+        done = self.call("pmutrace-catalog", "-o", "./events.json", "events.json", status=1)
+        self.assertIn("would replace its source", done.stderr)
+        self.assertEqual(Path("events.json").read_text(), text)
