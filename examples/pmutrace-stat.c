@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include <pmutrace/events.h>
 
@@ -74,6 +75,7 @@ static struct pmutrace_events *events;
 static struct pmutrace_count *rows;
 static struct counts_mean *means, elapsed;
 static size_t row_count, row_capacity;
+static struct rusage earlier_children; /* such as perf, run for an event's name */
 
 static void add_events(const char *text)
 {
@@ -129,6 +131,7 @@ static void parse(int argc, char **argv)
 		cli_usage("-r needs a command, and does not go with -I");
 	if (interval_limit && !interval_ms)
 		cli_usage("--interval-count needs -I");
+	style.cgroup = target.options.cgroup;
 }
 
 static bool follows_tasks(void)
@@ -237,12 +240,31 @@ static void print_heading(void)
 	fprintf(style.out, elapsed.runs > 1 ? "' (%d runs):\n\n" : "':\n\n", (int)elapsed.runs);
 }
 
+static double seconds(struct timeval time)
+{
+	return time.tv_sec + time.tv_usec / 1e6;
+}
+
+static void print_cpu_times(void)
+{
+	struct rusage now;
+
+	if (!getrusage(RUSAGE_CHILDREN, &now))
+		fprintf(style.out, "%18.9f seconds user\n%18.9f seconds sys\n\n",
+			seconds(now.ru_utime) - seconds(earlier_children.ru_utime),
+			seconds(now.ru_stime) - seconds(earlier_children.ru_stime));
+}
+
 static void print_counts(void)
 {
-	bool framed = !style.json && !style.separator && !interval_ms;
+	bool table = !style.json && !style.separator, framed = table && !interval_ms;
+	static bool printed;
 
 	if (framed)
 		print_heading();
+	else if (table && !printed)
+		counts_print_columns(&style);
+	printed = true;
 	if (!stat_metrics_only())
 		counts_print_all(&style, means, row_count, elapsed.value);
 	stat_metrics_print(&style, means);
@@ -251,6 +273,8 @@ static void print_counts(void)
 		if (elapsed.runs > 1)
 			fprintf(style.out, "  ( +- %5.2f%% )", counts_spread(&elapsed));
 		fputs("\n\n", style.out);
+		if (runs == 1 && !cli_target_given(&target) && target.command && target.status >= 0)
+			print_cpu_times();
 	}
 	if (fflush(style.out))
 		cli_fail("cannot write the counts: %s", strerror(errno));
@@ -327,6 +351,7 @@ static int run(char **command, bool last_run)
 	/* Names and topology are learnt on the first read, and are gone with their task or CPU. */
 	if (style.key && !elapsed.runs)
 		read_rows(counters, style.key);
+	getrusage(RUSAGE_CHILDREN, &earlier_children);
 	cli_check(pmutrace_counters_start(counters, &cli_error));
 
 	uint64_t start = cli_now_ns();
@@ -336,7 +361,8 @@ static int run(char **command, bool last_run)
 	uint64_t since = watch(counters, start), end = cli_now_ns();
 
 	cli_check(pmutrace_counters_stop(counters, &cli_error));
-	if (since) {
+	/* A run that was cut short would spoil the mean of the others. */
+	if (since && !(cli_interrupted && elapsed.runs)) {
 		style.time = interval_ms ? (end - start) / 1e9 : 0;
 		take_counts(counters, end - since);
 	}

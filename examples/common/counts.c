@@ -51,7 +51,7 @@ double counts_spread(const struct counts_mean *mean)
 	return 100 * sqrt(mean->squares / (mean->counted - 1) / mean->counted) / mean->value;
 }
 
-void counts_print_field(const struct counts_style *style, const char *text)
+static void print_quoted(const struct counts_style *style, const char *text)
 {
 	if (strstr(text, style->separator) || strpbrk(text, "\"\r\n")) {
 		fputc('"', style->out);
@@ -61,6 +61,11 @@ void counts_print_field(const struct counts_style *style, const char *text)
 	} else {
 		fputs(text, style->out);
 	}
+}
+
+void counts_print_field(const struct counts_style *style, const char *text)
+{
+	print_quoted(style, text);
 	fputs(style->separator, style->out);
 }
 
@@ -79,14 +84,30 @@ static void print_padded(FILE *out, const char *text, int width)
 	fprintf(out, "%*s", room > 0 ? room + 1 : 1, "");
 }
 
+static const char *const names[PMUTRACE_BY_ATTR + 1] = {
+	[PMUTRACE_BY_CPU] = "cpu",	   [PMUTRACE_BY_CORE] = "core",
+	[PMUTRACE_BY_SOCKET] = "socket",   [PMUTRACE_BY_THREAD] = "thread",
+	[PMUTRACE_BY_PROCESS] = "process", [PMUTRACE_BY_CGROUP] = "cgroup",
+};
+
+static bool is_summed(const struct counts_style *style)
+{
+	return style->key == PMUTRACE_BY_CORE || style->key == PMUTRACE_BY_SOCKET;
+}
+
+void counts_print_columns(const struct counts_style *style)
+{
+	fprintf(style->out, "#%15s ", "time");
+	if (names[style->key])
+		print_padded(style->out, names[style->key],
+			     style->key > PMUTRACE_BY_SOCKET ? 24 : 9 + !is_summed(style));
+	fprintf(style->out, "%s%18s unit events\n", is_summed(style) ? "cpus " : "", "counts");
+}
+
 void counts_print_key(const struct counts_style *style, const struct pmutrace_count *row)
 {
-	static const char *const names[PMUTRACE_BY_ATTR + 1] = {
-		[PMUTRACE_BY_CPU] = "cpu",	   [PMUTRACE_BY_CORE] = "core",
-		[PMUTRACE_BY_SOCKET] = "socket",   [PMUTRACE_BY_THREAD] = "thread",
-		[PMUTRACE_BY_PROCESS] = "process", [PMUTRACE_BY_CGROUP] = "cgroup",
-	};
-	bool summed = style->key == PMUTRACE_BY_CORE || style->key == PMUTRACE_BY_SOCKET;
+	bool summed = is_summed(style);
+	bool percore = style->key == PMUTRACE_BY_CPU && row->core >= 0;
 	const char *separator = style->separator ? style->separator : " ";
 	char key[4200];
 
@@ -98,9 +119,9 @@ void counts_print_key(const struct counts_style *style, const struct pmutrace_co
 		fprintf(style->out, "%16.9f%s", style->time, separator);
 	if (!names[style->key])
 		return;
-	if (style->key == PMUTRACE_BY_CPU)
+	if (style->key == PMUTRACE_BY_CPU && !percore)
 		snprintf(key, sizeof(key), "%s%d", style->json ? "" : "CPU", row->cpu);
-	else if (style->key == PMUTRACE_BY_CORE)
+	else if (style->key == PMUTRACE_BY_CORE || percore)
 		snprintf(key, sizeof(key), "S%d-D%d-C%d", row->socket, row->die, row->core);
 	else if (style->key == PMUTRACE_BY_SOCKET)
 		snprintf(key, sizeof(key), "S%d", row->socket);
@@ -109,7 +130,7 @@ void counts_print_key(const struct counts_style *style, const struct pmutrace_co
 	else
 		snprintf(key, sizeof(key), "%s-%d", row->owner, row->tid < 0 ? row->pid : row->tid);
 	if (style->json)
-		print_member(style->out, names[style->key], key);
+		print_member(style->out, percore ? "core" : names[style->key], key);
 	else if (style->separator)
 		counts_print_field(style, key);
 	else
@@ -138,6 +159,8 @@ static void print_json(const struct counts_style *style, const struct counts_mea
 	print_member(style->out, "counter-value", value);
 	print_member(style->out, "unit", mean->last.unit);
 	print_member(style->out, "event", mean->last.name);
+	if (style->cgroup)
+		print_member(style->out, "cgroup", style->cgroup);
 	if (mean->runs > 1)
 		fprintf(style->out, "\"variance\" : %.2f, ", counts_spread(mean));
 	if (reason)
@@ -152,7 +175,8 @@ void counts_print(const struct counts_style *style, const struct counts_mean *me
 	const struct pmutrace_count *row = &mean->last;
 	double share = mean->enabled_ns ? 100 * mean->running_ns / mean->enabled_ns : 100;
 	double runtime = mean->running_ns / mean->runs;
-	bool whole = row->value == (double)row->estimate && (row->estimate || !*row->unit);
+	bool whole = row->value == (double)row->estimate &&
+		     (row->estimate || !*row->unit || !strcmp(row->unit, "ns"));
 	const char *separator = style->separator;
 	FILE *out = style->out;
 	char value[512];
@@ -173,15 +197,19 @@ void counts_print(const struct counts_style *style, const struct counts_mean *me
 				note_unit);
 		fputs("}\n", out);
 	} else if (separator) {
-		fprintf(out, "%s%s", value, separator);
+		counts_print_field(style, value);
 		counts_print_field(style, row->unit);
 		counts_print_field(style, row->name);
+		if (style->cgroup)
+			counts_print_field(style, style->cgroup);
 		if (mean->runs > 1)
 			fprintf(out, "%.2f%%%s", counts_spread(mean), separator);
 		fprintf(out, "%.0f%s%.2f%s", runtime, separator, share, separator);
 		if (note_unit)
 			fprintf(out, "%.3f", note);
-		fprintf(out, "%s%s\n", separator, note_unit ? note_unit : "");
+		fputs(separator, out);
+		print_quoted(style, note_unit ? note_unit : "");
+		fputc('\n', out);
 	} else {
 		group_digits(value);
 		fprintf(out, "%18s ", value);

@@ -10,6 +10,7 @@ struct counts_style {
 	FILE *out;
 	const char *separator; /* or NULL */
 	bool json;
+	const char *cgroup; /* the target, which perf shows after the event; or NULL */
 	struct pmutrace_counters *counters; /* to ask why a count is missing, or NULL */
 	uint32_t key; /* PMUTRACE_BY_* */
 	double time; /* the end of the interval in seconds, or 0 if there are no intervals */
@@ -30,6 +31,8 @@ double counts_spread(const struct counts_mean *mean);
 
 /* One field and its separator. Text that would break the line is quoted, as in CSV. */
 void counts_print_field(const struct counts_style *style, const char *text);
+/* The names of the columns of a table of intervals. */
+void counts_print_columns(const struct counts_style *style);
 /* Print what starts every line: the interval's time and the row's key. */
 void counts_print_key(const struct counts_style *style, const struct pmutrace_count *row);
 /* Print a whole line. note and note_unit are a derived figure; note_unit may be NULL. */

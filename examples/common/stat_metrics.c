@@ -128,7 +128,7 @@ static void print_line(const struct counts_style *style, const struct pmutrace_m
 		}
 		fputc('}', style->out);
 	} else if (style->separator) {
-		for (int field = runs > 1 ? 6 : 5; field; field--)
+		for (int field = 5 + (runs > 1) + !!style->cgroup; field; field--)
 			fputs(style->separator, style->out);
 		if (isfinite(scaled))
 			fprintf(style->out, "%.9g", scaled);
@@ -148,6 +148,7 @@ void stat_metrics_print(const struct counts_style *style, const struct counts_me
 	size_t metric_count = pmutrace_metrics_count(metrics);
 	const struct pmutrace_count no_key = { .owner = "" };
 	struct counts_style keyless = *style;
+	struct pmutrace_count key;
 
 	if (!runs)
 		return;
@@ -157,10 +158,10 @@ void stat_metrics_print(const struct counts_style *style, const struct counts_me
 	for (size_t i = 0; i < key_count * metric_count; i++) {
 		sums[i].value /= runs;
 		/* Metrics that need no event have no rows to take a key from. */
-		if (width)
-			counts_print_key(style, &means[i / metric_count * width].last);
-		else
-			counts_print_key(&keyless, &no_key);
+		key = width ? means[i / metric_count * width].last : no_key;
+		if (style->key == PMUTRACE_BY_CPU) /* the first event may be a percore one */
+			key.core = -1;
+		counts_print_key(width ? style : &keyless, &key);
 		print_line(style, &sums[i], pmutrace_metrics_reason(metrics, i % metric_count));
 	}
 	free(sums);

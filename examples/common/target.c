@@ -28,6 +28,9 @@ bool cli_target_option(struct cli_target *target, int option, const char *argume
 {
 	struct pmutrace_target_options *options = &target->options;
 
+	/* In perf each -G is for its own events, so taking the last would count the wrong thing. */
+	if ((option == 'G' && options->cgroup) || (option == 'u' && options->user))
+		cli_usage("-%c may be given only once", option);
 	if (option == 'p')
 		add_ids("-p", argument, &options->pids, &options->pid_count);
 	else if (option == 't')

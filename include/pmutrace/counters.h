@@ -105,7 +105,7 @@ enum pmutrace_count_flag {
  * @tid: the thread in rows by thread, otherwise -1
  * @socket: the socket in rows by core or socket, otherwise -1
  * @die: the die's id in rows by core, otherwise -1
- * @core: the core's id in rows by core, otherwise -1
+ * @core: the core's id in rows by core, otherwise -1. A percore event has all three in rows by CPU
  * @sources: how many counters were summed
  * @cgroup_id: the cgroup in rows by cgroup, otherwise 0
  * @name: the event's name, which lasts as long as the counters

@@ -110,6 +110,7 @@ int pt_group_open(struct pt_groups *groups, struct pt_group *group, uint32_t *op
 	struct pt_member *members = groups->members.items + group->first;
 
 	group->broken = false;
+	group->clock = (struct pt_cgroup_clock){ .read_at_ns = pt_groups_time_on(groups) };
 	for (*opened = 0; *opened < group->count; ++*opened) {
 		struct pt_attr attr = pt_group_attr(groups, part, *opened);
 		int fd = pt_perf_open(groups->counters->ctx, &attr, &group->place, members->fd);
@@ -139,6 +140,10 @@ static void store(struct pt_groups *groups, const struct pt_group *group, uint32
 {
 	struct pt_member *member = &groups->members.items[group->first + index];
 	struct pt_reading *now = &groups->table->cells.items[group->first + index].history.now;
+
+	enabled_ns -= PT_MIN(enabled_ns, group->clock.enabled_leap_ns);
+	running_ns -= PT_MIN(running_ns, group->clock.running_leap_ns);
+
 	uint64_t running = member->earlier.running_ns + PT_MIN(running_ns, enabled_ns);
 	uint64_t enabled = member->earlier.enabled_ns + enabled_ns;
 
@@ -225,10 +230,36 @@ int pt_group_take(struct pt_groups *groups, struct pt_group *group, ssize_t size
 	return 0;
 }
 
+/*
+ * When events are enabled, the kernel can move a cgroup's clock on by all the time since it was
+ * last used. That would hide multiplexing, so what exceeds the time that really passed is left out.
+ */
+static void find_leap(const struct pt_groups *groups, struct pt_cgroup_clock *clock,
+		      uint64_t began_ns)
+{
+	const uint64_t *words = groups->buffer.items;
+	uint64_t most = pt_groups_time_on(groups) - clock->read_at_ns;
+	uint64_t enabled = words[PT_AT_ENABLED] - PT_MIN(words[PT_AT_ENABLED], clock->enabled_ns);
+	uint64_t running = words[PT_AT_RUNNING] - PT_MIN(words[PT_AT_RUNNING], clock->running_ns);
+
+	if (enabled > most + most / PT_DRIFT_SHARE + PT_DRIFT_NS) {
+		clock->enabled_leap_ns += enabled - most;
+		if (running > most)
+			clock->running_leap_ns += PT_MIN(running, enabled - most);
+	}
+	clock->enabled_ns += enabled;
+	clock->running_ns += running;
+	clock->read_at_ns = began_ns;
+}
+
 int pt_group_read(struct pt_groups *groups, struct pt_group *group, struct pmutrace_error **err)
 {
+	bool in_cgroup = group->place.flags & PERF_FLAG_PID_CGROUP;
+	uint64_t began_ns = in_cgroup ? pt_groups_time_on(groups) : 0;
 	uint32_t flags;
 	ssize_t size = pt_group_fetch(groups, group, &flags);
 
+	if (in_cgroup && size >= (ssize_t)(PT_AT_VALUES * sizeof(uint64_t)))
+		find_leap(groups, &group->clock, began_ns);
 	return pt_group_take(groups, group, size, flags, err);
 }

@@ -19,12 +19,15 @@ static struct pt_group *witnesses_first(const struct pt_groups *groups, size_t r
 
 int pt_groups_enable(struct pt_groups *groups, bool on, struct pmutrace_error **err)
 {
+	bool in_cgroup = groups->counters->target->kind == PT_TARGET_CGROUP;
 	int failure = 0;
 
 	if (on && (groups->awaiting || groups->any_away))
 		PT_TRY(pt_groups_update(groups, err));
 	if (groups->on && on_whole_cpus(groups))
 		groups->owed_ns += pt_monotonic_ns() - groups->since_ns;
+	if (on && in_cgroup && !groups->switched_ns)
+		groups->switched_ns = pt_monotonic_ns();
 	for (size_t i = 0; i < groups->groups.count; i++) {
 		const struct pt_group *group =
 			on ? &groups->groups.items[i] : witnesses_first(groups, i);
@@ -38,6 +41,14 @@ int pt_groups_enable(struct pt_groups *groups, bool on, struct pmutrace_error **
 	groups->on = on;
 	if (on && on_whole_cpus(groups))
 		groups->since_ns = pt_monotonic_ns();
+	if (!on) {
+		groups->on_ns = pt_groups_time_on(groups);
+		groups->switched_ns = 0;
+	}
+	/* The sooner a leap of the cgroup's clock is seen, the better its size is known. */
+	for (size_t i = 0; on && in_cgroup && i < groups->first_witness; i++)
+		if (pt_group_is_open(groups, &groups->groups.items[i]))
+			PT_TRY(pt_group_read(groups, &groups->groups.items[i], err));
 	return failure ? pt_fail_errno(err, -failure, "cannot %s the counters",
 				       on ? "start" : "stop") :
 			 0;

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "counter/counters.h"
+#include "sys/procfs.h"
 
 /* Attrs that are opened as one group: a whole group of the events, or a piece of a split one. */
 struct pt_part {
@@ -20,6 +21,13 @@ struct pt_member {
 	const void *page; /* for reading in user space, or NULL */
 	struct pt_reading earlier; /* what it had counted before it was last reopened */
 	uint64_t kernel_enabled_ns; /* as last read */
+};
+
+/* What a cgroup's group last read as, and by how much its times have leapt since it was opened. */
+struct pt_cgroup_clock {
+	uint64_t enabled_ns, running_ns;
+	uint64_t enabled_leap_ns, running_leap_ns;
+	uint64_t read_at_ns; /* by pt_groups_time_on() */
 };
 
 /*
@@ -39,6 +47,7 @@ struct pt_group {
 	bool software; /* it never waits for a counter */
 	bool broken; /* the kernel has taken it apart */
 	uint32_t witness, witnesses; /* the range of groups that a roaming one gets its time from */
+	struct pt_cgroup_clock clock;
 };
 
 struct pt_groups {
@@ -54,6 +63,9 @@ struct pt_groups {
 	size_t first_witness; /* of the groups */
 	bool on;
 	bool roaming, witnessed; /* whether any group roams, and whether witnesses are open */
+
+	/* For a cgroup: the time on before the last start, and when that was; 0 if stopped. */
+	uint64_t on_ns, switched_ns;
 
 	/* Hotplug. */
 	uint64_t since_ns, owed_ns; /* a CPU's events were enabled for at least owed_ns */
@@ -90,6 +102,16 @@ static inline const struct pt_event_attr *pt_part_attr(const struct pt_groups *g
 static inline bool pt_group_is_open(const struct pt_groups *groups, const struct pt_group *group)
 {
 	return groups->members.items[group->first].fd >= 0;
+}
+
+/* The kernel's clock for events may differ from CLOCK_MONOTONIC by this share and this much. */
+#define PT_DRIFT_SHARE 500
+#define PT_DRIFT_NS 200000
+
+/* No less than the time for which a cgroup's groups have been enabled. */
+static inline uint64_t pt_groups_time_on(const struct pt_groups *groups)
+{
+	return groups->on_ns + (groups->switched_ns ? pt_monotonic_ns() - groups->switched_ns : 0);
 }
 
 /* group.c: one group. */

@@ -5,10 +5,6 @@
  */
 #include "counter/groups.h"
 
-/* The kernel's clock for events may differ from CLOCK_MONOTONIC by this share and this much. */
-#define DRIFT_SHARE 500
-#define DRIFT_NS 200000
-
 static void add_gap(struct pt_groups *groups, const struct pt_group *group)
 {
 	for (uint32_t i = 0; i < group->count; i++)
@@ -46,7 +42,7 @@ int pt_hotplug_read(struct pt_groups *groups, struct pt_group *group, struct pmu
 
 	uint64_t passed = *enabled - before;
 	bool frozen = group->place.pid < 0 && !(cell->flags & PMUTRACE_COUNT_STARVED) && owed &&
-		      (!passed || passed + owed / DRIFT_SHARE + DRIFT_NS < owed);
+		      (!passed || passed + owed / PT_DRIFT_SHARE + PT_DRIFT_NS < owed);
 
 	/* While it should be running, a second look settles it. */
 	if (frozen && groups->on && !group->broken) {

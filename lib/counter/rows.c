@@ -14,6 +14,8 @@ struct output {
 	struct pmutrace_count *rows;
 	size_t row_size;
 	size_t stored;
+	bool percore; /* the rows are by CPU, and some event is summed over each core */
+	const struct pt_site *site; /* then, the first of the key at hand */
 };
 
 static const struct pmutrace_count no_key = {
@@ -60,6 +62,41 @@ static void add_cell(const struct output *out, const struct pt_cell *cell)
 	add_history(&out->counters->sums[column], &cell->history, out->interval,
 		    attr->marks & PT_MARK_SNAPSHOT);
 	out->counters->sums[column].flags |= cell->flags;
+}
+
+static bool is_percore(const struct output *out, const struct pt_cell *cell)
+{
+	return out->percore && cell->attr != PT_NONE &&
+	       (pt_counters_attr(out->counters, cell->attr)->marks & PT_MARK_PERCORE);
+}
+
+static bool shares_core(const struct pt_site *a, const struct pt_site *b)
+{
+	return a->place.cpu == b->place.cpu ||
+	       (a->core >= 0 && !pt_site_compare(a, b, PMUTRACE_BY_CORE));
+}
+
+/* A core's percore events go into the rows of its lowest CPU. */
+static void add_core(const struct output *out)
+{
+	const struct pt_cells *table = &out->counters->table;
+
+	pt_vec_for_each (other, &table->sites)
+		if (other->place.cpu < out->site->place.cpu && shares_core(other, out->site))
+			return;
+	pt_vec_for_each (cell, &table->cells)
+		if (is_percore(out, cell) &&
+		    shares_core(&table->sites.items[cell->site], out->site))
+			add_cell(out, cell);
+}
+
+/* Whether any attr of that event, or with PT_NONE of any event, has the percore term. */
+static bool has_percore(const struct pmutrace_counters *counters, uint32_t event)
+{
+	pt_vec_for_each (attr, &counters->events->attrs)
+		if ((attr->marks & PT_MARK_PERCORE) && (event == PT_NONE || attr->event == event))
+			return true;
+	return false;
 }
 
 static void add_tools(const struct output *out)
@@ -124,6 +161,11 @@ static void emit(struct output *out, const struct pmutrace_count *key)
 			row.status = PMUTRACE_COUNT_UNSUPPORTED;
 		else
 			judge(&row, &counters->sums[i], counters->started);
+		if (out->percore && has_percore(counters, row.event)) {
+			row.socket = out->site->socket;
+			row.die = out->site->die;
+			row.core = out->site->core;
+		}
 		row.name = event.name;
 		row.unit = attr ? attr->unit : event.unit;
 		row.value = row.estimate * (attr ? attr->scale : event.scale);
@@ -212,13 +254,20 @@ static void emit_keys(struct output *out)
 {
 	const struct pt_cells *table = &out->counters->table;
 
+	out->percore = out->key == PMUTRACE_BY_CPU && has_percore(out->counters, PT_NONE);
+	for (size_t i = 0; out->percore && i < table->sites.count; i++)
+		pt_site_locate(out->counters->ctx, &table->sites.items[i]);
 	for (size_t rank = 0; rank < table->order.count;) {
 		struct pmutrace_count key = describe(out, site_at(table, rank));
 
+		out->site = site_at(table, rank);
+		if (out->percore)
+			add_core(out);
 		do {
 			for (uint32_t i = site_at(table, rank)->cells; i != PT_NONE;
 			     i = table->cells.items[i].next)
-				add_cell(out, &table->cells.items[i]);
+				if (!is_percore(out, &table->cells.items[i]))
+					add_cell(out, &table->cells.items[i]);
 		} while (++rank < table->order.count && !starts_key(table, rank, out->key));
 		emit(out, &key);
 	}

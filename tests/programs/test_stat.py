@@ -79,6 +79,7 @@ class Stat(Case):
             (2, "-j", "-x,", "-j"),
             (2, "--per-thread", "-a", "--per-thread"),
             (2, "-p", "-p", "1,x"),
+            (2, "only once", "-e", "cs", "-G", "a", "-e", "cs", "-G", "b"),
             (1, "page-faults", "--no-perf", "-e", "page-fault"),
             (1, "cannot write", "-o", "absent/file"),
             (1, "no process", "-p", "2147483647"),
@@ -124,6 +125,41 @@ class Stat(Case):
             lines = self.lines("-a", f"--per-{key}", "-e", "cs", "true")
             self.assertEqual(sum(line["aggregate-number"] for line in lines), cpus)
             self.assertRegex(lines[0][key], pattern)
+
+    @whole_cpus
+    def test_a_percore_event_has_a_line_for_each_core(self):
+        lines = self.lines("-aA", "-e", "software/config=3,percore/", "true")
+        cores = self.lines("-a", "--per-core", "-e", "cs", "true")
+        self.assertEqual(sorted(x["core"] for x in lines), sorted(x["core"] for x in cores))
+
+    @whole_cpus
+    def test_a_cgroup_has_perfs_column_and_no_more_time_than_passed(self):
+        arguments = ["-C", min(os.sched_getaffinity(0)), "-G", "/", "-e", "duration_time,cs,faults"]
+        done = self.call("pmutrace-stat", "-x,", *arguments, "true", status=None)
+        if "cgroup" in done.stderr:
+            self.skipTest("needs a cgroup file system")
+        self.assertEqual([row[3] for row in csv.reader(done.stderr.split())], ["/"] * 3)
+        time.sleep(0.1)
+        duration, *lines = self.lines(*arguments, "true")
+        for line in lines:
+            self.assertEqual(line["cgroup"], "/")
+            self.assertLess(line["event-runtime"], 1.1 * float(duration["counter-value"]) + 1e6)
+
+    def test_an_interrupted_run_stays_out_of_the_mean(self):
+        script = f"[ -e once ] && kill -INT $PPID && exec sleep 9; :>once; exec {FAULTS} 9000 0 0"
+        (line,) = self.lines("-r", 3, "-e", "faults:u", "sh", "-c", script, status=130)
+        self.assertAlmostEqual(float(line["counter-value"]), 9200, delta=200)
+
+    def test_tables_have_perfs_frame(self):
+        text = self.call("pmutrace-stat", "-e", "faults:u", "true").stderr
+        self.assertRegex(text, r"elapsed\n\n +[\d.]+ seconds user\n +[\d.]+ seconds sys\n")
+        text = self.call("pmutrace-stat", "-I", 5, "-e", "faults:u", "sleep", 0.02).stderr
+        self.assertRegex(text, r"^# +time +counts unit events\n[^#]+$")
+
+    def test_spaces_can_separate_the_fields(self):
+        events = "task-clock:u,software/config=99/u"
+        lines = self.call("pmutrace-stat", "-x ", "-e", events, "true").stderr.splitlines()
+        self.assertEqual([len(row) for row in csv.reader(lines[:2], delimiter=" ")], [7, 7])
 
     def sleeper(self, name):
         shutil.copy(shutil.which("sleep"), name)

@@ -162,7 +162,30 @@ TEST(an_event_that_one_core_type_lacks_gives_no_partial_sum)
 	counting_read(counters, 0);
 	ck_count(rows[0], UNSUPPORTED, 0, 0);
 	ck_reason(counters, 0, "on cpu_atom");
+	ck_reason(counters, 0, "write cpu_core/EVENT/");
 	ck_exact(rows[1], 10);
+	end(counters);
+}
+
+TEST(a_percore_event_is_summed_into_the_first_cpu_of_each_core)
+{
+	begin("server");
+
+	struct pmutrace_counters *counters =
+		counting_start("cycles,cpu/event=0x3c,percore/", 0, ON(.cpus = "0-1,3"));
+
+	fake_run(0, 1);
+	fake_run(1, 20);
+	fake_run(3, 300);
+	ck_assert_uint_eq(counting_read(counters, PMUTRACE_BY_CPU), 6);
+	ck_exact(rows[0], 1);
+	ck_exact(rows[1], 21);
+	ck_exact(rows[2], 20);
+	ck_count(rows[3], NOT_COUNTED, 0, 0);
+	ck_exact(rows[5], 300);
+	ck_assert(rows[0].core == -1 && rows[1].core == 0 && rows[5].core == 1);
+	counting_read(counters, 0);
+	ck_exact(rows[1], 321);
 	end(counters);
 }
 
