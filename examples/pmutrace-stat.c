@@ -276,7 +276,7 @@ static void print_counts(void)
 		if (runs == 1 && !cli_target_given(&target) && target.command && target.status >= 0)
 			print_cpu_times();
 	}
-	if (fflush(style.out))
+	if (fflush(style.out) || ferror(style.out))
 		cli_fail("cannot write the counts: %s", strerror(errno));
 	for (size_t i = 0; i < row_count; i++)
 		counts_clear(&means[i]);
@@ -289,22 +289,29 @@ static void print_reasons(struct pmutrace_counters *counters)
 	bool parsed = style.json && style.out == stderr;
 	size_t count = parsed ? 0 : pmutrace_events_count(counted());
 	const char *marker = style.separator ? "# " : "";
-	const char *said = "";
+	const char **said = cli_alloc(count, sizeof(*said));
+	size_t said_count = 0;
 
 	if (!parsed)
 		stat_metrics_explain(marker);
 	for (size_t i = 0; i < count; i++) {
 		const struct pmutrace_error *reason = pmutrace_counters_reason(counters, i);
 		const char *message = pmutrace_error_message(reason);
-		const char *cause = strstr(message, ": ") ? strstr(message, ": ") : message;
+		const char *cause = strstr(message, "cannot open ");
+		size_t before = 0;
 
-		if (!reason || !strcmp(cause, said))
+		cause = strstr(cause ? cause : message, ": ");
+		cause = cause ? cause : message;
+		while (before < said_count && strcmp(cause, said[before]) != 0)
+			before++;
+		if (!reason || before < said_count)
 			continue;
-		said = cause;
+		said[said_count++] = cause;
 		fprintf(stderr, "%spmutrace-stat: %s\n", marker, message);
 		if (*pmutrace_error_hint(reason))
 			fprintf(stderr, "%s  hint: %s\n", marker, pmutrace_error_hint(reason));
 	}
+	free(said);
 }
 
 /* Wait for the end, printing each interval. Returns when the last interval began, or 0 if done. */

@@ -210,6 +210,11 @@ void counts_print(const struct counts_style *style, const struct counts_mean *me
 		fputs(separator, out);
 		print_quoted(style, note_unit ? note_unit : "");
 		fputc('\n', out);
+		if (row->flags & PMUTRACE_COUNT_GAP) {
+			fputs("# incomplete, as an unknown part was missed: ", out);
+			cli_print_text(out, row->name);
+			fputc('\n', out);
+		}
 	} else {
 		group_digits(value);
 		fprintf(out, "%18s ", value);

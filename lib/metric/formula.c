@@ -84,12 +84,12 @@ static int unexpected(const struct parser *parser, const char *wanted)
 
 	if (!*at)
 		return pt_fail_in(parser->err, PMUTRACE_E_SYNTAX, parser->text, at,
-				  "expected %s, not the end,", wanted);
+				  "expected %s, not the end", wanted);
 	if (*at < ' ' || *at > '~')
 		return pt_fail_in(parser->err, PMUTRACE_E_SYNTAX, parser->text, at,
-				  "expected %s, not byte 0x%02x,", wanted, (uint8_t)*at);
+				  "expected %s, not byte 0x%02x", wanted, (uint8_t)*at);
 	return pt_fail_in(parser->err, PMUTRACE_E_SYNTAX, parser->text, at,
-			  "expected %s, not '%.*s',", wanted,
+			  "expected %s, not '%.*s'", wanted,
 			  (int)PT_MIN(word_length(at) ?: 1, PT_MAX_NAME), at);
 }
 

@@ -36,7 +36,7 @@ static _Noreturn void run_child(int channel, const char *const *argv, const sigs
 	for (int number = 1; number < NSIG; number++)
 		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN &&
 		    action.sa_handler != SIG_DFL)
-			signal(number, SIG_DFL);
+			sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 
 	/*
 	 * While it is held it must not keep the host's sockets and events open. The listing will

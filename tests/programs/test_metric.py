@@ -330,6 +330,10 @@ class Surprises(Case):
         Path("counts").write_text(line("A", 6, gap=True))
         self.assertTrue(self.metric("--define", "m=A", "m")[0]["estimate"])
 
+    def test_a_syntax_error_reads_as_a_sentence(self):
+        self.metric("--define", "m=A==6", "m", status=1)
+        self.assertIn("expected an operator, not '=', at column 2", self.said)
+
     def test_a_mistyped_literal_is_pointed_out(self):
         Path("counts").write_text(line("A", 6))
         for name, warned in [("smt_onn", True), ("SMT_on", False), ("page_kib", False)]:

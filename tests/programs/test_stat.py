@@ -97,6 +97,21 @@ class Stat(Case):
     def test_a_full_disk_is_a_failure(self):
         done = self.call("pmutrace-stat", "-o", "/dev/full", "true", status=1)
         self.assertIn("cannot write", done.stderr)
+        self.call("sh", "-c", "pmutrace-stat -e faults:u true 2>/dev/full", status=1)
+
+    def test_a_cause_is_given_once(self):
+        events = ",".join(f"software/config={number}/u" for number in (98, 99, 98, 99))
+        text = self.call("pmutrace-stat", "-e", events, "true").stderr
+        self.assertEqual([text.count("no event 0x62"), text.count("no event 0x63")], [1, 1])
+
+    def test_separated_values_say_when_a_count_is_incomplete(self):
+        # Once a process is reaped, its time can no longer be read.
+        script = "sleep 60 & echo $!; wait"
+        with subprocess.Popen(["sh", "-c", script], stdout=subprocess.PIPE, text=True) as shell:
+            pid = shell.stdout.readline().strip()
+            end = f"kill {pid}; while [ -e /proc/{pid} ]; do sleep 0.01; done"
+            done = self.call("pmutrace-stat", "-x,", "-e", "user_time", "-p", pid, "sh", "-c", end)
+        self.assertRegex(done.stderr, r"\n# incomplete.*: user_time\n")
 
     def test_intervals_add_up_to_the_total(self):
         script = f"{FAULTS} 5000 0 0; sleep 0.05; {FAULTS} 5000 0 0"
