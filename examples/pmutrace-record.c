@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/resource.h>
 
 #include <pmutrace/reader.h>
 #include <pmutrace/source.h>
@@ -182,12 +183,15 @@ static int record(void)
 		{ .fd = pmutrace_reader_fd(pmutrace_tracer_reader(tracer)), .events = POLLIN },
 		{ .fd = pmutrace_target_fd(target.clock), .events = POLLIN },
 	};
-	int rc = 0;
+	int rc = 0, usual = getpriority(PRIO_PROCESS, 0);
 
+	/* On busy CPUs, waiting for a turn is what loses events. CMD keeps its own priority. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	while (!rc && cli_target_wait(&target, 0)) {
 		poll(wanted, CLI_COUNT(wanted), -1);
 		rc = pmutrace_tracer_drain(tracer, 0, &cli_error);
 	}
+	setpriority(PRIO_PROCESS, 0, usual);
 	return rc ? rc : pmutrace_tracer_finish(tracer, &cli_error);
 }
 

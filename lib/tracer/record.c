@@ -7,7 +7,9 @@
 
 /* Small enough to stay in the cache on its way from the kernel to the writer. */
 #define TRANSFER_SIZE (256 << 10)
-#define NAMES_PERIOD_NS 1000000000
+/* Reading the names holds up the draining, so it is rarer while pages are coming. */
+#define NAMES_PERIOD_NS 1000000000ULL
+#define BUSY_NAMES_PERIOD_NS (10 * NAMES_PERIOD_NS)
 #define LONGEST_WAIT_MS 50
 
 static int open_transfer(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
@@ -59,7 +61,7 @@ static int move_full_pages(struct pmutrace_tracer *tracer, const struct pt_trace
 static int drain(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 {
 	uint64_t left = 0;
-	bool more = true;
+	bool more = true, busy = false;
 
 	pt_vec_for_each (buffer, &tracer->buffers)
 		left = PT_MAX(left, (uint64_t)buffer->pages * tracer->layout.size);
@@ -72,10 +74,12 @@ static int drain(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 
 			PT_TRY(size);
 			stream->has_record = size >= TRANSFER_SIZE / 4;
+			busy |= size > 0;
 			more |= stream->has_record;
 		}
 	}
-	if (pt_monotonic_ns() - tracer->names_read_ns > NAMES_PERIOD_NS)
+	if (pt_monotonic_ns() - tracer->names_read_ns >
+	    (busy ? BUSY_NAMES_PERIOD_NS : NAMES_PERIOD_NS))
 		return pt_tracer_read_names(tracer, err);
 	return 0;
 }
