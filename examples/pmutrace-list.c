@@ -158,10 +158,10 @@ static size_t list_metrics(const char *pattern, bool json)
 	size_t count = 0, listed = 0;
 
 	/* Any failure but the lack of room comes again. */
-	pmutrace_metrics_list(context_get(), NULL, sizeof(*metrics), 0, &count, NULL);
+	pmutrace_context_metrics(context_get(), NULL, sizeof(*metrics), 0, &count, NULL);
 	metrics = cli_alloc(count + 1, sizeof(*metrics));
-	cli_check(pmutrace_metrics_list(context_get(), metrics, sizeof(*metrics), count, &count,
-					&cli_error));
+	cli_check(pmutrace_context_metrics(context_get(), metrics, sizeof(*metrics), count, &count,
+					   &cli_error));
 	for (size_t i = 0; i < count; i++) {
 		if (metric_matches(&metrics[i], pattern)) {
 			print_metric(&metrics[i], json);

@@ -202,8 +202,8 @@ int main(int argc, char **argv)
 		cli_usage("-e needs two events, the references and the misses");
 	cli_target_open(&target, context_get(), argv + optind);
 	options.target = target.handle;
-	options.keys =
-		PMUTRACE_TALLY_CPU | (per_thread ? PMUTRACE_TALLY_THREAD : PMUTRACE_TALLY_PROCESS);
+	options.keys = PMUTRACE_TALLY_BY_CPU |
+		       (per_thread ? PMUTRACE_TALLY_BY_THREAD : PMUTRACE_TALLY_BY_PROCESS);
 	check_cache_events(pmutrace_tally_open(events, &options, &tally, &cli_error), names);
 	run(tally, &target, seconds || target.command ? seconds : 10);
 	report(tally, events);

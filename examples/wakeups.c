@@ -46,7 +46,7 @@ static struct task *task_in(const struct pmutrace_field *field, const struct pmu
 {
 	int64_t tid;
 
-	check(pmutrace_field_integer(field, r, 0, &tid, &error));
+	check(pmutrace_field_integer(field, r, sizeof(*r), 0, &tid, &error));
 	require(tid >= 0 && tid < MAX_TID, "a thread id is out of range");
 	return &tasks[tid];
 }

@@ -59,6 +59,6 @@ struct pmutrace_context *context_get(void)
 	cli_check(pmutrace_context_new(&options, &context, &cli_error));
 	atexit(release);
 	for (size_t i = 0; i < catalog_count; i++)
-		cli_check(pmutrace_catalog_add(context, catalogs[i], &cli_error));
+		cli_check(pmutrace_context_add_catalog(context, catalogs[i], &cli_error));
 	return context;
 }

@@ -66,9 +66,10 @@ static void apply(struct pmutrace_context *context, const char *setting, bool is
 
 	info.name = name;
 
-	int rc = is_literal ? pmutrace_metrics_set_literal(context, name, literal_value(setting),
-							   &cli_error) :
-			      pmutrace_metrics_define(context, &info, sizeof(info), &cli_error);
+	int rc = is_literal ?
+			 pmutrace_context_set_literal(context, name, literal_value(setting),
+						      &cli_error) :
+			 pmutrace_context_define_metric(context, &info, sizeof(info), &cli_error);
 
 	free(name);
 	cli_check(rc);
@@ -110,7 +111,7 @@ void metric_print_json(FILE *out, const struct pmutrace_metric_value *value)
 	cli_json_string(out, value->name);
 	if (*value->pmu)
 		print_json_text(out, "pmu", value->pmu);
-	print_json_number(out, "value", value->value);
+	print_json_number(out, "value", value->raw);
 	print_json_number(out, "scale", value->scale);
 	print_json_text(out, "unit", value->unit);
 	fprintf(out, ",\"threshold\":%s", thresholds[value->threshold]);
@@ -122,7 +123,7 @@ void metric_print_json(FILE *out, const struct pmutrace_metric_value *value)
 
 void metric_print_text(FILE *out, const struct pmutrace_metric_value *value)
 {
-	double shown = value->value * value->scale;
+	double shown = value->value;
 	int unit_width = (int)strlen(value->unit);
 
 	if (isnan(shown))

@@ -67,6 +67,7 @@ const struct pmutrace_events *stat_metrics_events(void)
 static void add_run(struct pmutrace_metric_value *sum, struct pmutrace_metric_value run)
 {
 	if (runs) {
+		run.raw += sum->raw;
 		run.value += sum->value;
 		if (run.threshold != sum->threshold)
 			run.threshold = PMUTRACE_THRESHOLD_UNKNOWN;
@@ -113,13 +114,12 @@ static void print_line(const struct counts_style *style, const struct pmutrace_m
 	snprintf(label, size, "%s%s%s%s%s%s", value->unit, *value->unit ? "  " : "", value->name,
 		 *value->pmu ? " [" : "", value->pmu, *value->pmu ? "]" : "");
 
-	double scaled = value->value * value->scale;
-
 	if (style->json) {
 		metric_print_json(style->out, value);
 		fprintf(style->out,
-			isfinite(scaled) ? ",\"metric-value\":%.9g" : ",\"metric-value\":null",
-			scaled);
+			isfinite(value->value) ? ",\"metric-value\":%.9g" :
+						 ",\"metric-value\":null",
+			value->value);
 		fputs(",\"metric-unit\":", style->out);
 		cli_json_string(style->out, label);
 		if (reason) {
@@ -130,8 +130,8 @@ static void print_line(const struct counts_style *style, const struct pmutrace_m
 	} else if (style->separator) {
 		for (int field = 5 + (runs > 1) + !!style->cgroup; field; field--)
 			fputs(style->separator, style->out);
-		if (isfinite(scaled))
-			fprintf(style->out, "%.9g", scaled);
+		if (isfinite(value->value))
+			fprintf(style->out, "%.9g", value->value);
 		fputs(style->separator, style->out);
 		counts_print_field(style, label);
 		fputs(value->status == PMUTRACE_METRIC_ESTIMATED ? "estimate" : "", style->out);
@@ -156,6 +156,7 @@ void stat_metrics_print(const struct counts_style *style, const struct counts_me
 	if (!only && !style->json && !style->separator && !style->time)
 		fputc('\n', style->out);
 	for (size_t i = 0; i < key_count * metric_count; i++) {
+		sums[i].raw /= runs;
 		sums[i].value /= runs;
 		/* Metrics that need no event have no rows to take a key from. */
 		key = width ? means[i / metric_count * width].last : no_key;

@@ -10,7 +10,7 @@
 /* How long CMD has to end after each signal, before it is sent a stronger one. */
 #define GRACE_MS 2000
 
-static void add_ids(const char *option, const char *list, const int32_t **ids, uint32_t *count)
+static void add_ids(const char *option, const char *list, const int32_t **ids, size_t *count)
 {
 	int32_t *more = cli_alloc(*count + strlen(list) + 1, sizeof(*more));
 	char *copy = strcpy(cli_alloc(strlen(list) + 1, 1), list);

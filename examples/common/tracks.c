@@ -114,9 +114,8 @@ static void read_points(struct cli_tracks *tracks)
 						    tracks->metric_count, &cli_error));
 	/* While its target sleeps a metric has no value, which is not the same as 0. */
 	for (size_t i = 0; i < tracks->metric_count; i++, track++)
-		if (isfinite(tracks->values[i].value * tracks->values[i].scale))
-			add_point(tracks, track, now,
-				  tracks->values[i].value * tracks->values[i].scale);
+		if (isfinite(tracks->values[i].value))
+			add_point(tracks, track, now, tracks->values[i].value);
 	tracks->next_ns = now + tracks->interval_ms * NS_PER_MS;
 }
 

@@ -97,7 +97,7 @@ int pmutrace_context_cpuid(struct pmutrace_context *context, const char **cpuid,
 			   struct pmutrace_error **error);
 
 /**
- * pmutrace_catalog_add() - add a source of names to a context
+ * pmutrace_context_add_catalog() - add a source of names to a context
  * @context: the context
  * @path: a file or directory of any PMUTRACE_CATALOG_* kind, which is detected
  * @error: gets the details of a failure; may be NULL
@@ -109,26 +109,27 @@ int pmutrace_context_cpuid(struct pmutrace_context *context, const char **cpuid,
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_catalog_add(struct pmutrace_context *context, const char *path,
-			 struct pmutrace_error **error);
+int pmutrace_context_add_catalog(struct pmutrace_context *context, const char *path,
+				 struct pmutrace_error **error);
 
 /**
- * pmutrace_catalog_add_buffer() - add a source of names that is in memory
+ * pmutrace_context_add_catalog_buffer() - add a source of names that is in memory
  * @context: the context
  * @name: what messages and listings call the source
  * @data: a compiled catalog, one events file or the output of `perf list -j`; it is copied
  * @size: the bytes in @data
  * @error: gets the details of a failure; may be NULL
  *
- * Otherwise as pmutrace_catalog_add().
+ * Otherwise as pmutrace_context_add_catalog().
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_catalog_add_buffer(struct pmutrace_context *context, const char *name,
-				const void *data, size_t size, struct pmutrace_error **error);
+int pmutrace_context_add_catalog_buffer(struct pmutrace_context *context, const char *name,
+					const void *data, size_t size,
+					struct pmutrace_error **error);
 
 /**
- * pmutrace_catalog_sources() - list a context's sources, and the table chosen from each
+ * pmutrace_context_catalogs() - list a context's sources, and the table chosen from each
  * @context: the context
  * @rows: gets a row for each source, in the order in which they are asked
  * @row_size: the size of one of @rows
@@ -141,9 +142,9 @@ int pmutrace_catalog_add_buffer(struct pmutrace_context *context, const char *na
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_catalog_sources(struct pmutrace_context *context, struct pmutrace_catalog_info *rows,
-			     size_t row_size, size_t capacity, size_t *count,
-			     struct pmutrace_error **error);
+int pmutrace_context_catalogs(struct pmutrace_context *context, struct pmutrace_catalog_info *rows,
+			      size_t row_size, size_t capacity, size_t *count,
+			      struct pmutrace_error **error);
 
 /**
  * pmutrace_catalog_compile() - write one file that holds every CPU of some sources

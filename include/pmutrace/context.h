@@ -16,8 +16,8 @@ struct pmutrace_error;
  * struct pmutrace_context - settings and caches that other handles share
  *
  * A context reads what it needs when first asked, and keeps it. Several threads may use one at
- * once. Every call that takes a context accepts NULL, and then uses a new default one; pass your
- * own to set options, or to keep its caches between calls.
+ * once. The pmutrace_context_*() calls need one. Every other call that takes a context accepts
+ * NULL, and then uses a new default one; pass your own to set options, or to keep its caches.
  */
 struct pmutrace_context;
 

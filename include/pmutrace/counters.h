@@ -56,7 +56,7 @@ enum pmutrace_counters_flag {
 struct pmutrace_counters_options {
 	uint32_t size;
 	uint32_t flags;
-	struct pmutrace_target *target;
+	const struct pmutrace_target *target;
 };
 
 /**

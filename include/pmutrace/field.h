@@ -103,6 +103,7 @@ int pmutrace_reader_find_field(struct pmutrace_reader *reader, uint32_t event, c
  * pmutrace_field_integer() - get an integer from a record
  * @field: the field
  * @record: a record of the field's event
+ * @record_size: the size of @record
  * @index: which element of an array; otherwise 0
  * @value: gets the value; cast it to uint64_t unless the field is signed
  * @error: gets the details of a failure; may be NULL
@@ -111,12 +112,14 @@ int pmutrace_reader_find_field(struct pmutrace_reader *reader, uint32_t event, c
  * PMUTRACE_E_CORRUPT if the record is too short for the field.
  */
 int pmutrace_field_integer(const struct pmutrace_field *field, const struct pmutrace_record *record,
-			   size_t index, int64_t *value, struct pmutrace_error **error);
+			   size_t record_size, size_t index, int64_t *value,
+			   struct pmutrace_error **error);
 
 /**
  * pmutrace_field_bytes() - get a string, or the bytes of any other field, from a record
  * @field: the field
  * @record: a record of the field's event
+ * @record_size: the size of @record
  * @bytes: gets a pointer into the record's data; a string there need not end with a NUL
  * @size: gets the number of bytes; for a string, those before any NUL
  * @error: gets the details of a failure; may be NULL
@@ -124,7 +127,8 @@ int pmutrace_field_integer(const struct pmutrace_field *field, const struct pmut
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_CORRUPT if the record is too short.
  */
 int pmutrace_field_bytes(const struct pmutrace_field *field, const struct pmutrace_record *record,
-			 const void **bytes, size_t *size, struct pmutrace_error **error);
+			 size_t record_size, const void **bytes, size_t *size,
+			 struct pmutrace_error **error);
 
 /**
  * pmutrace_field_integer_column() - get an integer from each of many records

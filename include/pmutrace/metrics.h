@@ -31,10 +31,10 @@ struct pmutrace_metrics;
  * @threshold: a formula that is true when the value deserves attention; may be empty
  * @groups: the groups that it is in, with semicolons between them; may be empty
  * @constraint: when its events must not be grouped, such as "NO_GROUP_EVENTS_NMI"; may be empty
- * @unit: the unit of a value times @scale; may be empty
+ * @unit: the unit of the formula's result times @scale; may be empty
  * @description: what it means; may be empty
  * @source: where it came from: a catalog's source, or "caller"
- * @scale: what to multiply a value by
+ * @scale: what the formula's result is multiplied by
  * @level: its top-down level, from 1; 0 if it has none
  * @reserved: 0
  */
@@ -54,7 +54,7 @@ struct pmutrace_metric_info {
 };
 
 /**
- * pmutrace_metrics_list() - list the metrics that a context knows for its machine
+ * pmutrace_context_metrics() - list the metrics that a context knows for its machine
  * @context: the context, which the strings last as long as
  * @rows: gets the metrics, sorted by name; a hybrid metric has a row for each core type
  * @row_size: the size of one of @rows
@@ -64,12 +64,12 @@ struct pmutrace_metric_info {
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_metrics_list(struct pmutrace_context *context, struct pmutrace_metric_info *rows,
-			  size_t row_size, size_t capacity, size_t *count,
-			  struct pmutrace_error **error);
+int pmutrace_context_metrics(struct pmutrace_context *context, struct pmutrace_metric_info *rows,
+			     size_t row_size, size_t capacity, size_t *count,
+			     struct pmutrace_error **error);
 
 /**
- * pmutrace_metrics_define() - add a metric of the caller's own to a context
+ * pmutrace_context_define_metric() - add a metric of the caller's own to a context
  * @context: the context
  * @info: the definition, which is copied. It needs a name and an expression; other strings may be
  *        NULL, a scale of 0 means 1, and the source and level are ignored.
@@ -81,12 +81,12 @@ int pmutrace_metrics_list(struct pmutrace_context *context, struct pmutrace_metr
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_SYNTAX if a formula does not parse.
  */
-int pmutrace_metrics_define(struct pmutrace_context *context,
-			    const struct pmutrace_metric_info *info, size_t info_size,
-			    struct pmutrace_error **error);
+int pmutrace_context_define_metric(struct pmutrace_context *context,
+				   const struct pmutrace_metric_info *info, size_t info_size,
+				   struct pmutrace_error **error);
 
 /**
- * pmutrace_metrics_set_literal() - give a literal a value in place of the machine's
+ * pmutrace_context_set_literal() - give a literal a value in place of the machine's
  * @context: the context
  * @name: such as "#smt_on", in any case, with or without the '#'; it may be a new one
  * @value: the value, which must be finite
@@ -96,7 +96,7 @@ int pmutrace_metrics_define(struct pmutrace_context *context,
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_metrics_set_literal(struct pmutrace_context *context, const char *name, double value,
+int pmutrace_context_set_literal(struct pmutrace_context *context, const char *name, double value,
 				 struct pmutrace_error **error);
 
 /**
@@ -126,7 +126,7 @@ enum pmutrace_metrics_flag {
 struct pmutrace_metrics_options {
 	uint32_t size;
 	uint32_t flags;
-	struct pmutrace_target *target;
+	const struct pmutrace_target *target;
 	const char *events;
 	const char *modifiers;
 	uint32_t topdown_level;
@@ -231,18 +231,20 @@ enum pmutrace_threshold {
 
 /**
  * struct pmutrace_metric_value - one metric's result
- * @value: the value before @scale; NaN unless it is exact or estimated
- * @scale: what to multiply @value by
+ * @raw: what the formula gives, and what thresholds read; NaN unless it is exact or estimated
+ * @value: @raw times @scale, in @unit
+ * @scale: the metric's scale
  * @status: a PMUTRACE_METRIC_* status
  * @threshold: a PMUTRACE_THRESHOLD_* value
  * @name: the metric's name
  * @pmu: its core type on a hybrid machine; otherwise empty
- * @unit: the unit of @value times @scale; may be empty
+ * @unit: the unit of @value; may be empty
  * @missing: an event that it needs and that has no count; otherwise empty
  *
  * The strings last as long as the metrics.
  */
 struct pmutrace_metric_value {
+	double raw;
 	double value;
 	double scale;
 	uint32_t status;

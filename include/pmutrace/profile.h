@@ -232,7 +232,7 @@ int pmutrace_profile_add_samples(struct pmutrace_profile *profile,
 				 size_t count, struct pmutrace_error **error);
 
 /**
- * pmutrace_profile_name_thread() - set the name under which a thread is shown
+ * pmutrace_profile_name_task() - set the name under which a thread is shown
  * @profile: the profile
  * @pid: the process
  * @tid: the thread; if it equals @pid, the process gets the name too
@@ -241,8 +241,8 @@ int pmutrace_profile_add_samples(struct pmutrace_profile *profile,
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_profile_name_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
-				 const char *name, struct pmutrace_error **error);
+int pmutrace_profile_name_task(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+			       const char *name, struct pmutrace_error **error);
 
 /**
  * enum pmutrace_track_kind - what the values of a track mean

@@ -101,10 +101,10 @@ struct pmutrace_source_buffer {
  * @unit: the unit of a period once it is multiplied by @scale; may be empty
  * @scale: 1 unless the event says otherwise
  * @period: the sampling period, or 0
- * @frequency: the samples asked for each second, or 0
+ * @frequency_hz: the samples asked for each second, or 0
  * @event: the number by which records name it: the tracepoint's id from trace.dat or a tracer,
  *         and an index from 0 from perf.data or a sampler
- * @attr_size: the bytes in its perf_event_attr, or 0 if it has none
+ * @reserved: 0
  */
 struct pmutrace_source_event {
 	const char *name;
@@ -113,9 +113,9 @@ struct pmutrace_source_event {
 	const char *unit;
 	double scale;
 	uint64_t period;
-	uint64_t frequency;
+	uint64_t frequency_hz;
 	uint32_t event;
-	uint32_t attr_size;
+	uint32_t reserved;
 };
 
 /**
@@ -178,7 +178,7 @@ int pmutrace_reader_info(struct pmutrace_reader *reader, struct pmutrace_source_
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_reader_buffer(struct pmutrace_reader *reader, uint32_t index,
+int pmutrace_reader_buffer(struct pmutrace_reader *reader, size_t index,
 			   struct pmutrace_source_buffer *buffer, size_t buffer_size,
 			   struct pmutrace_error **error);
 
@@ -225,19 +225,6 @@ int pmutrace_reader_find_event(struct pmutrace_reader *reader, const char *name,
 			       struct pmutrace_error **error);
 
 /**
- * pmutrace_reader_attr() - copy the perf_event_attr of a sampled event
- * @reader: the reader
- * @event: a record's event
- * @attr: gets the attr in this machine's byte order, cut or padded with zeros to @attr_size
- * @attr_size: the size of @attr
- * @error: gets the details of a failure; may be NULL
- *
- * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_NOT_FOUND if the event has no attr.
- */
-int pmutrace_reader_attr(struct pmutrace_reader *reader, uint32_t event, void *attr,
-			 size_t attr_size, struct pmutrace_error **error);
-
-/**
  * pmutrace_reader_task_name() - get the name of a thread
  * @reader: the reader
  * @tid: the thread
@@ -277,7 +264,7 @@ int pmutrace_reader_symbol(struct pmutrace_reader *reader, uint64_t address,
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
-int pmutrace_reader_option(struct pmutrace_reader *reader, uint32_t index,
+int pmutrace_reader_option(struct pmutrace_reader *reader, size_t index,
 			   struct pmutrace_source_option *option, size_t option_size,
 			   struct pmutrace_error **error);
 
@@ -304,7 +291,7 @@ int pmutrace_reader_totals(struct pmutrace_reader *reader, struct pmutrace_sourc
  * Return: the fault with its file offset, which the reader owns; NULL past the last.
  */
 const struct pmutrace_error *pmutrace_reader_damage(const struct pmutrace_reader *reader,
-						    uint32_t index);
+						    size_t index);
 
 #ifdef __cplusplus
 }

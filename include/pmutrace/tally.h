@@ -25,18 +25,18 @@ struct pmutrace_tally;
 
 /**
  * enum pmutrace_tally_key - what tells a tally's rows apart; any may be combined
- * @PMUTRACE_TALLY_PROCESS: the process
- * @PMUTRACE_TALLY_THREAD: the thread, and with it the process
- * @PMUTRACE_TALLY_CPU: the CPU
- * @PMUTRACE_TALLY_USER: the real uid
- * @PMUTRACE_TALLY_CGROUP: the task's own cgroup, in version 2
+ * @PMUTRACE_TALLY_BY_PROCESS: the process
+ * @PMUTRACE_TALLY_BY_THREAD: the thread, and with it the process
+ * @PMUTRACE_TALLY_BY_CPU: the CPU
+ * @PMUTRACE_TALLY_BY_USER: the real uid
+ * @PMUTRACE_TALLY_BY_CGROUP: the task's own cgroup, in version 2
  */
 enum pmutrace_tally_key {
-	PMUTRACE_TALLY_PROCESS = 1 << 0,
-	PMUTRACE_TALLY_THREAD = 1 << 1,
-	PMUTRACE_TALLY_CPU = 1 << 2,
-	PMUTRACE_TALLY_USER = 1 << 3,
-	PMUTRACE_TALLY_CGROUP = 1 << 4
+	PMUTRACE_TALLY_BY_PROCESS = 1 << 0,
+	PMUTRACE_TALLY_BY_THREAD = 1 << 1,
+	PMUTRACE_TALLY_BY_CPU = 1 << 2,
+	PMUTRACE_TALLY_BY_USER = 1 << 3,
+	PMUTRACE_TALLY_BY_CGROUP = 1 << 4
 };
 
 /**
@@ -48,8 +48,8 @@ enum pmutrace_tally_key {
  * @period: take a sample every so many occurrences, unless the event's name has a period= term. The
  *          default is 1 for software events and breakpoints, a millisecond for the clocks and
  *          100003 for hardware. Every hit of a tracepoint is summed, whatever the period.
- * @keys: PMUTRACE_TALLY_* keys; by default, the process
- * @max_keys: how many keys can have rows between two clears; by default 16384, at most 4194304
+ * @keys: PMUTRACE_TALLY_BY_* bits; by default, the process
+ * @max_keys: how many keys can have rows between two resets; by default 16384, at most 4194304
  */
 struct pmutrace_tally_options {
 	uint32_t size;
@@ -114,10 +114,10 @@ struct pmutrace_tally_totals {
 
 /**
  * enum pmutrace_tally_read_flag - choices for pmutrace_tally_read()
- * @PMUTRACE_TALLY_CLEAR: start afresh after this read; no sample falls between the two
+ * @PMUTRACE_TALLY_RESET: start afresh after this read; no sample falls between the two
  */
 enum pmutrace_tally_read_flag {
-	PMUTRACE_TALLY_CLEAR = 1 << 0
+	PMUTRACE_TALLY_RESET = 1 << 0
 };
 
 /**
@@ -157,16 +157,16 @@ int pmutrace_tally_start(struct pmutrace_tally *tally, struct pmutrace_error **e
 int pmutrace_tally_stop(struct pmutrace_tally *tally, struct pmutrace_error **error);
 
 /**
- * pmutrace_tally_read() - get the sums since the open or the last clear
+ * pmutrace_tally_read() - get the sums since the open or the last reset
  * @tally: the tally, running or stopped
- * @flags: PMUTRACE_TALLY_CLEAR or 0
+ * @flags: PMUTRACE_TALLY_RESET or 0
  * @rows: gets, for each key, one row for each event in order; may be NULL if @capacity is 0
  * @row_size: the size of one of @rows
  * @capacity: how many @rows holds
  * @count: gets the number of rows, or the number needed if @capacity is too small
  * @error: gets the details of a failure; may be NULL
  *
- * Reading does not disturb the sampling. A call that fails clears nothing. A running tally may need
+ * Reading does not disturb the sampling. A call that fails resets nothing. A running tally may need
  * more rows by the next call, but never more than its most keys times its events.
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_SHORT_BUFFER if @capacity is too small.

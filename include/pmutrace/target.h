@@ -58,8 +58,8 @@ struct pmutrace_target_options {
 	uint32_t flags;
 	const int32_t *pids;
 	const int32_t *tids;
-	uint32_t pid_count;
-	uint32_t tid_count;
+	size_t pid_count;
+	size_t tid_count;
 	const char *const *command;
 	const char *cgroup;
 	const char *user;
@@ -128,7 +128,7 @@ int32_t pmutrace_target_pid(const struct pmutrace_target *target);
 int pmutrace_target_fd(const struct pmutrace_target *target);
 
 /**
- * pmutrace_target_free() - release a target
+ * pmutrace_target_free() - free a target, without letting a held command run
  * @target: the target, or NULL
  *
  * Handles opened on the target stay valid. When the last of them goes, a command that is still

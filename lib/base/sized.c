@@ -46,3 +46,28 @@ int pt_row_check(size_t row_size, struct pmutrace_error **err)
 	pt_error_hint(err, "pass the size of one struct, not of the array");
 	return PMUTRACE_E_INVALID;
 }
+
+int pt_row_read(void *ours, size_t our_size, const void *rows, size_t row_size, size_t index,
+		struct pmutrace_error **err)
+{
+	const char *row = (const char *)rows + index * row_size;
+
+	pt_row_copy(ours, our_size, 0, row, row_size);
+	for (size_t at = our_size; at < row_size; at++)
+		if (row[at])
+			return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+				       "row %zu sets a field that this release does not know",
+				       index);
+	return 0;
+}
+
+int pt_rows_fit(size_t needed, size_t capacity, size_t *count, struct pmutrace_error **err)
+{
+	if (count)
+		*count = needed;
+	if (needed > capacity)
+		return pt_fail(err, PMUTRACE_E_SHORT_BUFFER,
+			       "the result needs %zu rows, and there is room for %zu", needed,
+			       capacity);
+	return 0;
+}

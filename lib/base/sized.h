@@ -34,3 +34,12 @@ static inline void pt_row_copy(void *rows, size_t row_size, size_t index, const 
 }
 #define pt_row_store(rows, row_size, index, ours) \
 	pt_row_copy(1 ? (rows) : (ours), row_size, index, ours, sizeof(*(ours)))
+
+/* Copy a row that the caller wrote. As in options, a field that we lack must be zero. */
+int pt_row_read(void *ours, size_t our_size, const void *rows, size_t row_size, size_t index,
+		struct pmutrace_error **err);
+#define pt_row_load(ours, rows, row_size, index, err) \
+	pt_row_read(ours, sizeof(*(ours)), 1 ? (rows) : (ours), row_size, index, err)
+
+/* Tell the caller how many rows there are, unless count is NULL, and fail if they do not fit. */
+int pt_rows_fit(size_t needed, size_t capacity, size_t *count, struct pmutrace_error **err);

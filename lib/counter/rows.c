@@ -325,12 +325,7 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 
 	size_t needed = out.width * (keyed ? count_keys(&out) : 1);
 
-	if (count)
-		*count = needed;
-	if (needed > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER,
-			       "the counts need %zu rows, and there is room for %zu", needed,
-			       capacity);
+	PT_TRY(pt_rows_fit(needed, capacity, count, error));
 	if (keyed) {
 		emit_keys(&out);
 	} else {

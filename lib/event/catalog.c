@@ -175,8 +175,8 @@ static int add_callers(struct pmutrace_context *ctx, struct pt_source source,
 	return 0;
 }
 
-PT_EXPORT int pmutrace_catalog_add(struct pmutrace_context *context, const char *path,
-				   struct pmutrace_error **error)
+PT_EXPORT int pmutrace_context_add_catalog(struct pmutrace_context *context, const char *path,
+					   struct pmutrace_error **error)
 {
 	struct pt_source source;
 
@@ -185,9 +185,9 @@ PT_EXPORT int pmutrace_catalog_add(struct pmutrace_context *context, const char 
 	return add_callers(context, source, error);
 }
 
-PT_EXPORT int pmutrace_catalog_add_buffer(struct pmutrace_context *context, const char *name,
-					  const void *data, size_t size,
-					  struct pmutrace_error **error)
+PT_EXPORT int pmutrace_context_add_catalog_buffer(struct pmutrace_context *context,
+						  const char *name, const void *data, size_t size,
+						  struct pmutrace_error **error)
 {
 	PT_AUTO_TEXT struct pt_text bytes = { 0 };
 	struct pt_source source;
@@ -209,10 +209,10 @@ PT_EXPORT int pmutrace_context_cpuid(struct pmutrace_context *context, const cha
 	return pt_cpuid(context, cpuid, error);
 }
 
-PT_EXPORT int pmutrace_catalog_sources(struct pmutrace_context *context,
-				       struct pmutrace_catalog_info *rows, size_t row_size,
-				       size_t capacity, size_t *count,
-				       struct pmutrace_error **error)
+PT_EXPORT int pmutrace_context_catalogs(struct pmutrace_context *context,
+					struct pmutrace_catalog_info *rows, size_t row_size,
+					size_t capacity, size_t *count,
+					struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, context && count && (rows || !capacity));
 	PT_TRY(pt_row_check(row_size, error));
@@ -225,10 +225,7 @@ PT_EXPORT int pmutrace_catalog_sources(struct pmutrace_context *context,
 	PT_TRY(get_whole_stack(context, &stack, error));
 	pt_vec_for_each (source, &stack->sources)
 		needed += pt_image_choices(source->image, &choices);
-	*count = needed;
-	if (needed > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER, "the sources need %zu rows, not %zu",
-			       needed, capacity);
+	PT_TRY(pt_rows_fit(needed, capacity, count, error));
 	pt_vec_for_each (source, &stack->sources)
 		for (size_t left = pt_image_choices(source->image, &choices); left;
 		     left--, choices++) {

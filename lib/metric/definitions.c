@@ -109,15 +109,15 @@ static int add_own(struct own *own, struct pmutrace_metric_info info, struct pmu
 	return pt_vec_push(&own->metrics, info) ? 0 : pt_no_memory(err);
 }
 
-PT_EXPORT int pmutrace_metrics_define(struct pmutrace_context *context,
-				      const struct pmutrace_metric_info *info, size_t info_size,
-				      struct pmutrace_error **error)
+PT_EXPORT int pmutrace_context_define_metric(struct pmutrace_context *context,
+					     const struct pmutrace_metric_info *info,
+					     size_t info_size, struct pmutrace_error **error)
 {
 	struct pmutrace_metric_info ours;
 
 	PT_REQUIRE(error, context && info);
 	PT_TRY(pt_row_check(info_size, error));
-	pt_row_copy(&ours, sizeof(ours), 0, info, info_size);
+	PT_TRY(pt_row_load(&ours, info, info_size, 0, error));
 	PT_REQUIRE(error, ours.name && ours.expression && isfinite(ours.scale));
 	if (!*ours.name || strlen(ours.name) > PT_MAX_NAME || strchr(ours.name, ','))
 		return pt_fail(error, PMUTRACE_E_INVALID,
@@ -140,7 +140,7 @@ static struct literal *find_literal(const struct own *own, const char *name)
 	return NULL;
 }
 
-PT_EXPORT int pmutrace_metrics_set_literal(struct pmutrace_context *context, const char *name,
+PT_EXPORT int pmutrace_context_set_literal(struct pmutrace_context *context, const char *name,
 					   double value, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, context && name && name[*name == '#'] && isfinite(value));
@@ -272,9 +272,10 @@ int pt_metric_definitions_get(struct pmutrace_context *ctx, pt_metric_definition
 	return 0;
 }
 
-PT_EXPORT int pmutrace_metrics_list(struct pmutrace_context *context,
-				    struct pmutrace_metric_info *rows, size_t row_size,
-				    size_t capacity, size_t *count, struct pmutrace_error **error)
+PT_EXPORT int pmutrace_context_metrics(struct pmutrace_context *context,
+				       struct pmutrace_metric_info *rows, size_t row_size,
+				       size_t capacity, size_t *count,
+				       struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, context && count && (rows || !capacity));
 	PT_TRY(pt_row_check(row_size, error));
@@ -286,10 +287,7 @@ PT_EXPORT int pmutrace_metrics_list(struct pmutrace_context *context,
 	PT_TRY(pt_metric_definitions_get(context, &all, error));
 	pt_vec_for_each (definition, &all)
 		needed += !definition->pmu_absent;
-	*count = needed;
-	if (needed > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER, "the metrics need %zu rows, not %zu",
-			       needed, capacity);
+	PT_TRY(pt_rows_fit(needed, capacity, count, error));
 	pt_vec_for_each (definition, &all)
 		if (!definition->pmu_absent)
 			pt_row_store(rows, row_size, at++, &definition->info);

@@ -27,7 +27,7 @@ typedef PT_VEC(struct pt_metric_definition) pt_metric_definitions;
 /* The caller holds the context's lock for these. */
 int pt_metric_definitions_get(struct pmutrace_context *ctx, pt_metric_definitions *all,
 			      struct pmutrace_error **err);
-/* Whether pmutrace_metrics_set_literal() gave this one, which has no '#', a value. */
+/* Whether pmutrace_context_set_literal() gave this one, which has no '#', a value. */
 bool pt_literal_is_set(const struct pmutrace_context *ctx, const char *name, double *value);
 
 /* The first of the count definitions that have a name. */

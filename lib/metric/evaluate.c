@@ -78,6 +78,7 @@ static struct pmutrace_metric_value run_metric(const struct run *run,
 					       const struct pt_metric *metric)
 {
 	struct pmutrace_metric_value row = {
+		.raw = NAN,
 		.value = NAN,
 		.scale = metric->info.scale,
 		.status = PMUTRACE_METRIC_UNSUPPORTED,
@@ -107,7 +108,8 @@ static struct pmutrace_metric_value run_metric(const struct run *run,
 			row.missing = value->culprit;
 		return row;
 	}
-	row.value = value->value + 0.0; /* never -0 */
+	row.raw = value->value + 0.0; /* never -0 */
+	row.value = row.raw * row.scale + 0.0;
 	row.status = value->status == PMUTRACE_COUNT_ESTIMATED || (metric->split && !run->by_key) ?
 			     PMUTRACE_METRIC_ESTIMATED :
 			     PMUTRACE_METRIC_EXACT;
@@ -139,10 +141,7 @@ int pt_metrics_check_output(const struct pmutrace_metrics *metrics, const void *
 			    size_t value_size, size_t capacity, struct pmutrace_error **err)
 {
 	PT_TRY(pt_row_check(value_size, err));
-	if (!values || capacity < metrics->metrics.count)
-		return pt_fail(err, PMUTRACE_E_SHORT_BUFFER, "the values need %zu rows, not %zu",
-			       metrics->metrics.count, values ? capacity : 0);
-	return 0;
+	return pt_rows_fit(metrics->metrics.count, values ? capacity : 0, NULL, err);
 }
 
 PT_EXPORT int pmutrace_metrics_evaluate(const struct pmutrace_metrics *metrics,
@@ -201,8 +200,7 @@ PT_EXPORT int pmutrace_metrics_evaluate_inputs(const struct pmutrace_metrics *me
 	for (size_t i = 0; i < count; i++) {
 		struct pmutrace_metric_input row;
 
-		pt_row_copy(&row, sizeof(row), 0, (const char *)inputs + i * input_size,
-			    input_size);
+		PT_TRY(pt_row_load(&row, inputs, input_size, i, error));
 		if (!row.name || row.status > PMUTRACE_COUNT_UNSUPPORTED)
 			return pt_fail(error, PMUTRACE_E_INVALID,
 				       "input %zu has no name, or no valid status", i);

@@ -361,7 +361,7 @@ static int mark_uses(struct linker *linker, struct pt_metric *metric, uint32_t *
 				"metric %s: this machine does not tell the value of #%s",
 				metric->info.name, op->name);
 			pt_error_hint(linker->err,
-				      "give it one with pmutrace_metrics_set_literal(), "
+				      "give it one with pmutrace_context_set_literal(), "
 				      "or with --set '#%s=VALUE'",
 				      op->name);
 			return PMUTRACE_E_NOT_FOUND;

@@ -81,10 +81,7 @@ PT_EXPORT int pmutrace_metrics_inputs(const struct pmutrace_metrics *metrics, si
 
 	for (uint32_t i = 0; i < metric->input_count; i++)
 		needed += metric->inputs[i].for_value;
-	*count = needed;
-	if (needed > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER, "the inputs need %zu rows, not %zu",
-			       needed, capacity);
+	PT_TRY(pt_rows_fit(needed, capacity, count, error));
 	for (uint32_t i = 0; at < needed; i++) {
 		struct pmutrace_metric_input row = { .name = metric->inputs[i].name,
 						     .pmu = metric->inputs[i].core };

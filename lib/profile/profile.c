@@ -78,21 +78,6 @@ PT_EXPORT int pmutrace_profile_add_event(struct pmutrace_profile *profile, const
 	return 0;
 }
 
-/* Copy one of the caller's rows. As in options, a field that we lack must be zero. */
-static int load_row(void *ours, size_t our_size, const void *rows, size_t row_size, size_t index,
-		    struct pmutrace_error **err)
-{
-	const char *row = (const char *)rows + index * row_size;
-
-	pt_row_copy(ours, our_size, 0, row, row_size);
-	for (size_t at = our_size; at < row_size; at++)
-		if (row[at])
-			return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
-				       "row %zu sets a field that this release does not know",
-				       index);
-	return 0;
-}
-
 static int check_stack(const struct pmutrace_profile *profile, uint32_t stack,
 		       struct pmutrace_error **err)
 {
@@ -131,7 +116,7 @@ PT_EXPORT int pmutrace_profile_add_stack(struct pmutrace_profile *profile, uint3
 	for (size_t i = 0; i < count; i++) {
 		struct pmutrace_profile_frame frame;
 
-		PT_TRY(load_row(&frame, sizeof(frame), frames, frame_size, i, err));
+		PT_TRY(pt_row_load(&frame, frames, frame_size, i, err));
 		if (frame.origin > PMUTRACE_FRAME_OTHER)
 			return pt_fail(err, PMUTRACE_E_INVALID, "frame %zu: %u is not an origin", i,
 				       frame.origin);
@@ -165,22 +150,21 @@ PT_EXPORT int pmutrace_profile_add_samples(struct pmutrace_profile *profile,
 	PT_REQUIRE(err, profile && (samples || !count));
 	PT_TRY(pt_row_check(sample_size, err));
 	for (size_t i = 0; i < count; i++) {
-		PT_TRY(load_row(&sample, sizeof(sample), samples, sample_size, i, err));
+		PT_TRY(pt_row_load(&sample, samples, sample_size, i, err));
 		PT_TRY(check_stack(profile, sample.stack, err));
 		if (sample.event >= profile->events.count)
 			return pt_fail(err, PMUTRACE_E_INVALID, "the profile has no event %u",
 				       sample.event);
 	}
 	for (size_t i = 0; i < count; i++) {
-		PT_TRY(load_row(&sample, sizeof(sample), samples, sample_size, i, err));
+		PT_TRY(pt_row_load(&sample, samples, sample_size, i, err));
 		add_sample(profile, &sample);
 	}
 	return pt_profile_check(profile, err);
 }
 
-PT_EXPORT int pmutrace_profile_name_thread(struct pmutrace_profile *profile, int32_t pid,
-					   int32_t tid, const char *name,
-					   struct pmutrace_error **err)
+PT_EXPORT int pmutrace_profile_name_task(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+					 const char *name, struct pmutrace_error **err)
 {
 	PT_REQUIRE(err, profile && name);
 

@@ -26,11 +26,7 @@ PT_EXPORT int pmutrace_reader_fields(struct pmutrace_reader *reader, uint32_t ev
 	PT_REQUIRE(error, reader && (fields || !capacity) && count);
 	PT_TRY(pt_row_check(field_size, error));
 	PT_TRY(find_format(reader, event, &info, &format, error));
-	*count = format ? format->field_count : 0;
-	if (*count > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER,
-			       "%s has %zu fields, but there is room for %zu", info.name, *count,
-			       capacity);
+	PT_TRY(pt_rows_fit(format ? format->field_count : 0, capacity, count, error));
 	for (size_t i = 0; format && i < format->field_count; i++)
 		pt_row_copy(fields, field_size, i, &format->fields[i].info, sizeof(*fields));
 	return 0;
@@ -123,20 +119,22 @@ static int get_bytes(const struct pmutrace_field *field, const struct pmutrace_r
 }
 
 PT_EXPORT int pmutrace_field_integer(const struct pmutrace_field *field,
-				     const struct pmutrace_record *record, size_t index,
-				     int64_t *value, struct pmutrace_error **error)
+				     const struct pmutrace_record *record, size_t record_size,
+				     size_t index, int64_t *value, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, field && record && value);
+	PT_TRY(pt_record_size_check(record_size, error));
 	return get_integer(field, record, index, value, error);
 }
 
 PT_EXPORT int pmutrace_field_bytes(const struct pmutrace_field *field,
-				   const struct pmutrace_record *record, const void **bytes,
-				   size_t *size, struct pmutrace_error **error)
+				   const struct pmutrace_record *record, size_t record_size,
+				   const void **bytes, size_t *size, struct pmutrace_error **error)
 {
 	struct pt_span found;
 
 	PT_REQUIRE(error, field && record && bytes && size);
+	PT_TRY(pt_record_size_check(record_size, error));
 	PT_TRY(get_bytes(field, record, &found, error));
 	*bytes = found.data;
 	*size = found.size;

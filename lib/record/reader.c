@@ -9,12 +9,6 @@ void pt_reader_init(struct pmutrace_reader *reader, const struct pt_reader_ops *
 	*reader = (struct pmutrace_reader){ .ops = ops, .ctx = ctx, .poll_fd = -1 };
 }
 
-int pt_record_size_check(size_t record_size, struct pmutrace_error **err)
-{
-	PT_REQUIRE(err, record_size >= offsetof(struct pmutrace_record, reserved));
-	return pt_row_check(record_size, err);
-}
-
 static int read_selected(struct pmutrace_reader *reader, struct pmutrace_record *records,
 			 size_t capacity, int32_t timeout_ms, size_t *count,
 			 struct pmutrace_error **err)

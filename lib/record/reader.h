@@ -8,6 +8,7 @@
 #include "base/context.h"
 #include "base/intern.h"
 #include "base/perf_abi.h"
+#include "base/sized.h"
 #include "record/selection.h"
 #include "record/tracing.h"
 
@@ -96,7 +97,13 @@ int pt_reader_list_events(struct pmutrace_reader *reader, struct pt_event_list *
 /* Without the "SYSTEM:" that perf puts before a tracepoint's name. */
 const char *pt_event_bare_name(const struct pmutrace_source_event *event);
 /* Refuse a size that no release's record has, for records that a caller hands back. */
-int pt_record_size_check(size_t record_size, struct pmutrace_error **err);
+static inline int pt_record_size_check(size_t record_size, struct pmutrace_error **err)
+{
+	if (pt_likely(record_size == sizeof(struct pmutrace_record)))
+		return 0;
+	PT_REQUIRE(err, record_size >= offsetof(struct pmutrace_record, reserved));
+	return pt_row_check(record_size, err);
+}
 
 /*
  * Deal with *fault, which becomes NULL. If it is PMUTRACE_E_CORRUPT and the reader salvages, it

@@ -67,7 +67,7 @@ int pt_reader_damaged(struct pmutrace_reader *reader, struct pmutrace_error **fa
 }
 
 PT_EXPORT const struct pmutrace_error *pmutrace_reader_damage(const struct pmutrace_reader *reader,
-							      uint32_t index)
+							      size_t index)
 {
 	return reader && index < reader->damage.count ? reader->damage.items[index] : NULL;
 }
@@ -95,26 +95,26 @@ PT_EXPORT int pmutrace_reader_info(struct pmutrace_reader *reader,
 	return 0;
 }
 
-PT_EXPORT int pmutrace_reader_buffer(struct pmutrace_reader *reader, uint32_t index,
+PT_EXPORT int pmutrace_reader_buffer(struct pmutrace_reader *reader, size_t index,
 				     struct pmutrace_source_buffer *buffer, size_t buffer_size,
 				     struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, reader && buffer);
 	PT_TRY(pt_row_check(buffer_size, error));
 	if (index >= reader->buffers.count)
-		return pt_fail(error, PMUTRACE_E_NOT_FOUND, "there is no buffer %u", index);
+		return pt_fail(error, PMUTRACE_E_INVALID, "there is no buffer %zu", index);
 	pt_row_store(buffer, buffer_size, 0, &reader->buffers.items[index]);
 	return 0;
 }
 
-PT_EXPORT int pmutrace_reader_option(struct pmutrace_reader *reader, uint32_t index,
+PT_EXPORT int pmutrace_reader_option(struct pmutrace_reader *reader, size_t index,
 				     struct pmutrace_source_option *option, size_t option_size,
 				     struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, reader && option);
 	PT_TRY(pt_row_check(option_size, error));
 	if (index >= reader->options.count)
-		return pt_fail(error, PMUTRACE_E_NOT_FOUND, "there is no option %u", index);
+		return pt_fail(error, PMUTRACE_E_INVALID, "there is no option %zu", index);
 	pt_row_store(option, option_size, 0, &reader->options.items[index]);
 	return 0;
 }
@@ -206,10 +206,9 @@ PT_EXPORT int pmutrace_reader_event(struct pmutrace_reader *reader, uint32_t eve
 		ours.name = sampled->name;
 		ours.unit = sampled->unit;
 		ours.scale = sampled->scale;
-		*(sampled->attr.freq ? &ours.frequency : &ours.period) =
+		*(sampled->attr.freq ? &ours.frequency_hz : &ours.period) =
 			sampled->attr.sample_period;
 		ours.event = event;
-		ours.attr_size = sizeof(sampled->attr);
 	} else if (!format) {
 		return pt_fail(error, PMUTRACE_E_NOT_FOUND, "the source does not describe event %u",
 			       event);
@@ -250,10 +249,7 @@ PT_EXPORT int pmutrace_reader_events(struct pmutrace_reader *reader,
 	PT_REQUIRE(error, reader && (events || !capacity) && count);
 	PT_TRY(pt_row_check(event_size, error));
 	PT_TRY(pt_reader_list_events(reader, &list, error));
-	*count = list.all.count;
-	if (list.all.count > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER,
-			       "there are %zu events, but room for %zu", list.all.count, capacity);
+	PT_TRY(pt_rows_fit(list.all.count, capacity, count, error));
 	for (size_t i = 0; i < list.all.count; i++)
 		pt_row_store(events, event_size, i, &list.all.items[i]);
 	return 0;
@@ -285,19 +281,4 @@ PT_EXPORT int pmutrace_reader_find_event(struct pmutrace_reader *reader, const c
 		}
 	}
 	return pt_fail(error, PMUTRACE_E_NOT_FOUND, "the source has no event '%s'", name);
-}
-
-PT_EXPORT int pmutrace_reader_attr(struct pmutrace_reader *reader, uint32_t event, void *attr,
-				   size_t attr_size, struct pmutrace_error **error)
-{
-	PT_REQUIRE(error, reader && attr && attr_size >= PERF_ATTR_SIZE_VER0);
-	if (event >= reader->events.count)
-		return pt_fail(error, PMUTRACE_E_NOT_FOUND, "event %u has no perf_event_attr",
-			       event);
-
-	struct pt_attr ours = reader->events.items[event].attr;
-
-	ours.size = PT_MIN(attr_size, sizeof(ours));
-	pt_row_copy(attr, attr_size, 0, &ours, sizeof(ours));
-	return 0;
 }

@@ -67,9 +67,9 @@ static int add_tasks(struct pmutrace_target *target, const struct pmutrace_targe
 {
 	static const int32_t self;
 	const int32_t *tids = opts->tids ? opts->tids : &self;
-	uint32_t tid_count = opts->tids || opts->pids ? opts->tid_count : 1;
+	size_t tid_count = opts->tids || opts->pids ? opts->tid_count : 1;
 
-	for (uint32_t i = 0; opts->pids && i < opts->pid_count; i++) {
+	for (size_t i = 0; opts->pids && i < opts->pid_count; i++) {
 		int32_t pid =
 			opts->pids[i] ? find_process(opts->pids[i], "process", err) : getpid();
 
@@ -77,7 +77,7 @@ static int add_tasks(struct pmutrace_target *target, const struct pmutrace_targe
 		if (!pt_vec_push(&target->pids, pid))
 			return pt_no_memory(err);
 	}
-	for (uint32_t i = 0; i < tid_count; i++) {
+	for (size_t i = 0; i < tid_count; i++) {
 		struct pt_task task = {
 			.tid = tids[i] ? tids[i] : gettid(),
 			.process = tids[i] ? find_process(tids[i], "thread", err) : getpid(),

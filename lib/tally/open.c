@@ -3,17 +3,17 @@
 #include "base/sized.h"
 #include "tally/tally.h"
 
-#define ALL_KEYS (2 * PMUTRACE_TALLY_CGROUP - 1)
+#define ALL_KEYS (2 * PMUTRACE_TALLY_BY_CGROUP - 1)
 #define HARDWARE_PERIOD 100003
 #define CLOCK_PERIOD_NS 1000000
 /* The kernel's timer is never faster, but its samples would still claim the shorter period. */
 #define LEAST_CLOCK_PERIOD_NS 10000
 
-_Static_assert((int)PMUTRACE_TALLY_PROCESS == PT_BPF_BY_PROCESS &&
-		       (int)PMUTRACE_TALLY_THREAD == PT_BPF_BY_THREAD &&
-		       (int)PMUTRACE_TALLY_CPU == PT_BPF_BY_CPU &&
-		       (int)PMUTRACE_TALLY_USER == PT_BPF_BY_USER &&
-		       (int)PMUTRACE_TALLY_CGROUP == PT_BPF_BY_CGROUP,
+_Static_assert((int)PMUTRACE_TALLY_BY_PROCESS == PT_BPF_BY_PROCESS &&
+		       (int)PMUTRACE_TALLY_BY_THREAD == PT_BPF_BY_THREAD &&
+		       (int)PMUTRACE_TALLY_BY_CPU == PT_BPF_BY_CPU &&
+		       (int)PMUTRACE_TALLY_BY_USER == PT_BPF_BY_USER &&
+		       (int)PMUTRACE_TALLY_BY_CGROUP == PT_BPF_BY_CGROUP,
 	       "keys go to the programs as they are");
 
 static uint64_t choose_period(const struct pmutrace_context *ctx, const struct pt_event_attr *one,
@@ -91,7 +91,7 @@ static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_opti
 		return pt_no_memory(err);
 	for (uint32_t i = 0; i < events->attrs.count; i++)
 		PT_TRY(plan_source(tally, i, options->period, err));
-	tally->table.keys = options->keys ? options->keys : PMUTRACE_TALLY_PROCESS;
+	tally->table.keys = options->keys ? options->keys : PMUTRACE_TALLY_BY_PROCESS;
 	tally->table.max_rows = options->max_keys ? options->max_keys : PT_TABLE_DEFAULT_ROWS;
 	tally->table.width = events->events.count;
 	tally->table.cpu_width =

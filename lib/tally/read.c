@@ -87,7 +87,7 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 {
 	PT_REQUIRE(error, tally && count && (rows || !capacity));
 	PT_TRY(pt_row_check(row_size, error));
-	if (flags & ~PMUTRACE_TALLY_CLEAR)
+	if (flags & ~PMUTRACE_TALLY_RESET)
 		return pt_fail(error, PMUTRACE_E_INVALID, "unknown read flags %#x", flags);
 	PT_TRY(pt_tally_read_sites(tally, error));
 	PT_TRY(pt_tally_follow_cpus(tally, error));
@@ -96,11 +96,7 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 	const struct pt_table *table = &tally->table;
 	size_t keys = pt_table_row_count(table) - 1;
 
-	*count = keys * table->width;
-	if (*count > capacity)
-		return pt_fail(error, PMUTRACE_E_SHORT_BUFFER,
-			       "the tally has %zu rows, and there is room for %zu", *count,
-			       capacity);
+	PT_TRY(pt_rows_fit(keys * table->width, capacity, count, error));
 	for (size_t key = 0; key < keys; key++) {
 		const struct pt_bpf_entry *entry = pt_table_row(table, key + 1);
 		struct pmutrace_tally_row row = describe(entry, table->keys);
@@ -112,7 +108,7 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 	}
 	for (uint32_t i = 0; i < table->width; i++)
 		total_event(tally, i);
-	if (flags & PMUTRACE_TALLY_CLEAR)
+	if (flags & PMUTRACE_TALLY_RESET)
 		clear(tally);
 	return 0;
 }

@@ -220,9 +220,7 @@ int pt_schema_encode(const struct pt_event_format *format, int32_t tid, const vo
 		const struct pt_field *field = &format->fields[COMMON_FIELDS + i];
 		struct pmutrace_writer_value given, *value = &given;
 
-		pt_row_copy(value, sizeof(*value), 0, (const char *)values + i * value_size,
-			    value_size);
-
+		PT_TRY(pt_row_load(value, values, value_size, i, err));
 		PT_TRY(field->info.type == PMUTRACE_FIELD_INTEGER ?
 			       put_integer(field, value->integer, data, err) :
 			       put_bytes(field, value, data, size, err));

@@ -35,7 +35,7 @@ static void read_map(const uint8_t *data, size_t size)
 	if (!file || fwrite(data, 1, size, file) != size || fclose(file))
 		abort();
 	if (!pmutrace_context_new(&options, &ctx, NULL))
-		pmutrace_catalog_add(ctx, tree, NULL);
+		pmutrace_context_add_catalog(ctx, tree, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -33,8 +33,8 @@ static void read_everything(const void *data, size_t size, const char *cpuid)
 	size_t count;
 
 	if (pmutrace_context_new(&options, &ctx, NULL) ||
-	    pmutrace_catalog_add_buffer(ctx, "input", data, size, &error) ||
-	    pmutrace_catalog_add_buffer(ctx, "again", data, size, &error))
+	    pmutrace_context_add_catalog_buffer(ctx, "input", data, size, &error) ||
+	    pmutrace_context_add_catalog_buffer(ctx, "again", data, size, &error))
 		return;
 	pt_catalog_each_event(ctx, check_event, ctx, NULL);
 	pt_catalog_metrics(ctx, &metrics, &count, &error);

@@ -66,7 +66,7 @@ static void make_machine(void)
 	}
 	atexit(remove_machine);
 	if (pmutrace_context_new(&options, &context, NULL) ||
-	    pmutrace_catalog_add_buffer(context, "vendor", vendor, strlen(vendor), NULL))
+	    pmutrace_context_add_catalog_buffer(context, "vendor", vendor, strlen(vendor), NULL))
 		abort();
 }
 

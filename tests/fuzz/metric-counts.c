@@ -18,7 +18,7 @@ static struct pmutrace_metrics *make_metrics(void)
 	struct pmutrace_metrics *metrics;
 
 	if (pmutrace_context_new(&plain, &ctx, NULL) ||
-	    pmutrace_metrics_define(ctx, &info, sizeof(info), NULL) ||
+	    pmutrace_context_define_metric(ctx, &info, sizeof(info), NULL) ||
 	    pmutrace_metrics_resolve(ctx, "m", &options, &metrics, NULL))
 		abort();
 	return metrics;

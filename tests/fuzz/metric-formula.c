@@ -70,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		PT_AUTO_ERROR struct pmutrace_error *error = NULL;
 
 		info.threshold = line;
-		pmutrace_metrics_define(ctx, &info, sizeof(info), &error);
+		pmutrace_context_define_metric(ctx, &info, sizeof(info), &error);
 	}
 	evaluate(ctx, PMUTRACE_METRICS_SUPPLIED);
 	evaluate(ctx, PMUTRACE_METRICS_THRESHOLDS);

@@ -104,7 +104,7 @@ static void tally(struct run *run)
 	TRY(pmutrace_tally_start, tally);
 	work(run);
 	TRY(pmutrace_tally_stop, tally);
-	TRY(pmutrace_tally_read, tally, PMUTRACE_TALLY_CLEAR, ROOM(rows), 4, &n);
+	TRY(pmutrace_tally_read, tally, PMUTRACE_TALLY_RESET, ROOM(rows), 4, &n);
 	TRY(pmutrace_tally_totals, tally, 0, ROOM(totals));
 	expect(run, n == 1 && ROW(rows, 0)->sum == 2 * CALLS);
 	note(run, ROW(totals, 0)->sum);

@@ -11,13 +11,14 @@ static void prepare(void)
 {
 	sysfs = test_machine("server");
 	tree = test_source("tests/abi/fixtures/catalog-source");
-	test_write_text("counts.json", "{\"counter-value\": \"12.5\", \"event\": \"loads.remote\"}\n"
-				       "{\"counter-value\": \"50\", \"event\": \"loads.miss\"}\n");
+	test_write_text("counts.json",
+			"{\"counter-value\": \"12.5\", \"event\": \"loads.remote\"}\n"
+			"{\"counter-value\": \"50\", \"event\": \"loads.miss\"}\n");
 }
 
-#define CONTEXT(name)                                                                       \
-	MAKE(context, name, pmutrace_context_new,                                           \
-	     OPTIONS(context_options, .flags = PMUTRACE_CONTEXT_NO_DEFAULT_CATALOG,         \
+#define CONTEXT(name)                                                               \
+	MAKE(context, name, pmutrace_context_new,                                   \
+	     OPTIONS(context_options, .flags = PMUTRACE_CONTEXT_NO_DEFAULT_CATALOG, \
 		     .sysfs_root = sysfs, .cpuid = "AcmeCorp-6-F1"))
 
 static void note_events(struct run *run, const struct pmutrace_events *events)
@@ -47,7 +48,7 @@ static void resolve(struct run *run)
 	ROWS(listing_info, row, 1);
 
 	CONTEXT(context);
-	TRY(pmutrace_catalog_add, context, tree);
+	TRY(pmutrace_context_add_catalog, context, tree);
 	MAKE(events, events, pmutrace_events_resolve, context, text, OPTIONS(events_options, 0));
 	flow_halfway(run);
 	note_events(run, events);
@@ -74,9 +75,9 @@ static void catalog(struct run *run)
 	flow_written(run, true);
 	note(run, ROW(summary, 0)->events);
 	CONTEXT(context);
-	TRY(pmutrace_catalog_add, context, path);
+	TRY(pmutrace_context_add_catalog, context, path);
 	flow_halfway(run);
-	TRY(pmutrace_catalog_sources, context, ROOM(sources), 2, &count);
+	TRY(pmutrace_context_catalogs, context, ROOM(sources), 2, &count);
 	note_text(run, ROW(sources, 0)->table);
 	MAKE(events, events, pmutrace_events_resolve, context, "unc_cha_lines.read", NULL);
 	note_events(run, events);
@@ -94,9 +95,9 @@ static void metric(struct run *run)
 	size_t count;
 
 	CONTEXT(context);
-	TRY(pmutrace_catalog_add, context, tree);
-	TRY(pmutrace_metrics_define, context, GIVEN(&own));
-	TRY(pmutrace_metrics_list, context, ROOM(infos), 4, &count);
+	TRY(pmutrace_context_add_catalog, context, tree);
+	TRY(pmutrace_context_define_metric, context, GIVEN(&own));
+	TRY(pmutrace_context_metrics, context, ROOM(infos), 4, &count);
 	note_text(run, ROW(infos, 1)->name);
 	MAKE(metrics, planned, pmutrace_metrics_resolve, context, "own", NULL);
 	MAKE(metrics, metrics, pmutrace_metrics_resolve, context, "own,remote_share",

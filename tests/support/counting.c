@@ -13,17 +13,19 @@ int counting_try(const char *events, uint32_t flags, const struct pmutrace_targe
 {
 	struct pmutrace_counters_options options = { .size = sizeof(options), .flags = flags };
 	struct pmutrace_events *resolved = NULL;
+	struct pmutrace_target *made = NULL;
 	int rc = pmutrace_events_resolve(counting_context, events, NULL, &resolved, &test_error);
 
 	if (!rc && target) {
 		struct pmutrace_target_options sized = *target;
 
 		sized.size = sizeof(sized);
-		rc = pmutrace_target_new(counting_context, &sized, &options.target, &test_error);
+		rc = pmutrace_target_new(counting_context, &sized, &made, &test_error);
+		options.target = made;
 	}
 	if (!rc)
 		rc = pmutrace_counters_open(resolved, &options, counters, &test_error);
-	pmutrace_target_free(options.target);
+	pmutrace_target_free(made);
 	pmutrace_events_free(resolved);
 	return rc;
 }

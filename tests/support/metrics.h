@@ -9,7 +9,7 @@
 
 /* The arguments after the name are the expression and then designated members of the info. */
 #define test_define(context, its_name, ...)                                             \
-	ck_ok(pmutrace_metrics_define(                                                  \
+	ck_ok(pmutrace_context_define_metric(                                           \
 		context, &(struct pmutrace_metric_info){ its_name, NULL, __VA_ARGS__ }, \
 		sizeof(struct pmutrace_metric_info), &test_error))
 

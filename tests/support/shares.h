@@ -9,7 +9,7 @@
 #define SHARE_ROWS 40000
 
 static inline struct pmutrace_counters *start_counting(struct pmutrace_events *events,
-						       struct pmutrace_target *target,
+						       const struct pmutrace_target *target,
 						       uint32_t flags)
 {
 	struct pmutrace_counters_options options = { sizeof(options), flags, target };

@@ -139,11 +139,12 @@ struct tracer_tally tracer_tally(struct pmutrace_reader *reader)
 			if (at->type == PMUTRACE_RECORD_LOST) {
 				tally.losses++;
 			} else if (at->event == call) {
-				ck_ok(pmutrace_field_integer(argument, at, 0, &number,
+				ck_ok(pmutrace_field_integer(argument, at, sizeof(*at), 0, &number,
 							     &test_error));
 				count_call(&tally, at, number);
 			} else if (at->event == print) {
-				ck_ok(pmutrace_field_bytes(text, at, &bytes, &length, &test_error));
+				ck_ok(pmutrace_field_bytes(text, at, sizeof(*at), &bytes, &length,
+							   &test_error));
 				fwrite(bytes, 1, length, lines);
 			} else {
 				tally.others++;

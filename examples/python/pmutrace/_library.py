@@ -23,7 +23,7 @@ TYPES: dict[str, Any] = {
 }
 # The result, then the arguments.
 SIGNATURES = {
-    "catalog_add": "ipsp",
+    "context_add_catalog": "ipsp",
     "context_free": "-p",
     "context_new": "ippp",
     "counters_free": "-p",
@@ -43,12 +43,12 @@ SIGNATURES = {
     "error_position": "lp",
     "events_free": "-p",
     "events_resolve": "ipsppp",
-    "field_bytes": "ippppp",
+    "field_bytes": "ippzppp",
     "field_bytes_column": "ippzzpppp",
-    "field_integer": "ippzpp",
+    "field_integer": "ippzzpp",
     "field_integer_column": "ippzzzppp",
     "metrics_count": "zp",
-    "metrics_define": "ippzp",
+    "context_define_metric": "ippzp",
     "metrics_evaluate": "ippzzpzzp",
     "metrics_events": "pp",
     "metrics_free": "-p",
@@ -60,7 +60,7 @@ SIGNATURES = {
     "profile_summary": "ippzp",
     "reader_at_end": "ip",
     "reader_copy": "ipspp",
-    "reader_damage": "ppu",
+    "reader_damage": "ppz",
     "reader_event": "ipupzp",
     "reader_events": "ippzzpp",
     "reader_fields": "ipupzzpp",

@@ -44,8 +44,8 @@ class TargetOptions(ctypes.Structure):
     flags: U32
     pids: Integers
     tids: Integers
-    pid_count: U32
-    tid_count: U32
+    pid_count: Size
+    tid_count: Size
     command: Texts
     cgroup: Text
     user: Text
@@ -111,6 +111,7 @@ class MetricsOptions(ctypes.Structure):
 
 @struct
 class MetricValue(ctypes.Structure):
+    raw: Double
     value: Double
     scale: Double
     status: U32
@@ -169,9 +170,9 @@ class SourceEvent(ctypes.Structure):
     unit: Text
     scale: Double
     period: U64
-    frequency: U64
+    frequency_hz: U64
     event: U32
-    attr_size: U32
+    reserved: U32
 
 
 @struct

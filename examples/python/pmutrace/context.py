@@ -32,7 +32,7 @@ class Context(Handle):
         )
         super().__init__("context_new", options)
         for path in [catalogs] if isinstance(catalogs, str) else catalogs:
-            self._call("catalog_add", encode(path))
+            self._call("context_add_catalog", encode(path))
 
     def define_metric(
         self, name: str, expression: str, *, scale: float = 1, unit: str = "", threshold: str = ""
@@ -45,4 +45,4 @@ class Context(Handle):
             unit=encode(unit),
             threshold=encode(threshold),
         )
-        self._call("metrics_define", ctypes.byref(info), ctypes.sizeof(info))
+        self._call("context_define_metric", ctypes.byref(info), ctypes.sizeof(info))

@@ -157,7 +157,7 @@ def _evaluate(plan: Handle, counts: "ctypes.Array[c.Count]") -> list[Metric]:
     return [
         Metric(
             decode(row.name),
-            row.value * row.scale if row.status <= Status.ESTIMATED else None,
+            row.value if row.status <= Status.ESTIMATED else None,
             decode(row.unit),
             Status(row.status),
             {2: False, 3: True}.get(row.threshold),

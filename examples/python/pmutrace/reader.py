@@ -52,13 +52,14 @@ class Field:
 
     def value(self, record: c.Record) -> int | str | list[int]:
         data, size = ctypes.c_void_p(), ctypes.c_size_t()
-        call("field_bytes", self.pointer, *map(ctypes.byref, (record, data, size)))
+        place = self.pointer, ctypes.byref(record), ctypes.sizeof(record)
+        call("field_bytes", *place, ctypes.byref(data), ctypes.byref(size))
         if self.info.type == STRING:
             return decode(ctypes.string_at(data, size.value))
         values = []
         for index in range(size.value // self.info.element_size):
             value = ctypes.c_int64() if self.info.flags & SIGNED else ctypes.c_uint64()
-            call("field_integer", self.pointer, ctypes.byref(record), index, ctypes.byref(value))
+            call("field_integer", *place, index, ctypes.byref(value))
             values.append(value.value)
         return values if self.info.type == ARRAY else values[0]
 

@@ -45,7 +45,8 @@ void new_context(const char *cpuid, uint32_t flags)
 
 int add_text(const char *json)
 {
-	return pmutrace_catalog_add_buffer(context, "mine", json, strlen(json), &test_error);
+	return pmutrace_context_add_catalog_buffer(context, "mine", json, strlen(json),
+						   &test_error);
 }
 
 int resolve(const char *name)

@@ -19,7 +19,7 @@ extern struct pmutrace_context *context;
 void new_context(const char *cpuid, uint32_t flags);
 void write_pmu_file(const char *pmu, const char *file, const char *text);
 
-#define add_path(path) pmutrace_catalog_add(context, path, &test_error)
+#define add_path(path) pmutrace_context_add_catalog(context, path, &test_error)
 int add_text(const char *json);
 
 /* The first attr of what was last resolved. */

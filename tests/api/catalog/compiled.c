@@ -70,7 +70,7 @@ TEST(a_catalog_keeps_the_order_of_its_sources_and_stands_alone)
 	const char *bytes = test_read_file("both.bin", &size);
 
 	new_context(NEWLAKE, NO_DEFAULT);
-	ck_ok(pmutrace_catalog_add_buffer(context, "embedded", bytes, size, &test_error));
+	ck_ok(pmutrace_context_add_catalog_buffer(context, "embedded", bytes, size, &test_error));
 	ck_assert_uint_eq(config_of("loads.miss"), 1);
 	ck_assert_uint_eq(config_of("loads.remote"), 0x1b7);
 }

@@ -9,7 +9,7 @@ static struct pmutrace_catalog_info only_source(void)
 	struct pmutrace_catalog_info row;
 	size_t count;
 
-	ck_ok(pmutrace_catalog_sources(context, &row, sizeof(row), 1, &count, &test_error));
+	ck_ok(pmutrace_context_catalogs(context, &row, sizeof(row), 1, &count, &test_error));
 	ck_assert_uint_eq(count, 1);
 	return row;
 }
@@ -131,9 +131,9 @@ TEST(the_first_source_to_know_a_name_wins)
 	ck_assert_str_eq(info.source, "mine");
 	ck_assert_uint_eq(config_of("loads.remote"), 0x1b7);
 	ck_assert_str_eq(info.source, COMPILED);
-	ck_fails(pmutrace_catalog_sources(context, NULL, sizeof(*rows), 0, &count, &test_error),
+	ck_fails(pmutrace_context_catalogs(context, NULL, sizeof(*rows), 0, &count, &test_error),
 		 PMUTRACE_E_SHORT_BUFFER, "2 rows");
-	ck_ok(pmutrace_catalog_sources(context, rows, sizeof(*rows), count, &count, &test_error));
+	ck_ok(pmutrace_context_catalogs(context, rows, sizeof(*rows), count, &count, &test_error));
 	ck_assert_uint_eq(rows[0].kind, PMUTRACE_CATALOG_EVENTS_FILE);
 	ck_assert_uint_eq(rows[1].kind, PMUTRACE_CATALOG_COMPILED);
 }

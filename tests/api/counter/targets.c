@@ -146,16 +146,16 @@ static uint64_t faults_of(const char *pages, const char *threads, const char *ch
 
 	ck_ok(pmutrace_events_resolve(NULL, "{faults,minor-faults}:u", NULL, &events, &test_error));
 	for (int i = 0; i < 3; i++) {
-		struct pmutrace_counters_options options = { sizeof(options), flags,
-							     hold(command) };
+		struct pmutrace_target *target = hold(command);
+		struct pmutrace_counters_options options = { sizeof(options), flags, target };
 		struct pmutrace_counters *counters = NULL;
 		int32_t status;
 
 		ck_ok(pmutrace_counters_open(events, &options, &counters, &test_error));
-		ck_ok(pmutrace_target_release(options.target, &test_error));
-		ck_ok(pmutrace_target_wait(options.target, -1, &status, &test_error));
+		ck_ok(pmutrace_target_release(target, &test_error));
+		ck_ok(pmutrace_target_wait(target, -1, &status, &test_error));
 		ck_assert_int_eq(status, 0);
-		pmutrace_target_free(options.target);
+		pmutrace_target_free(target);
 		counting_read(counters, 0);
 		ck_exact(*rows, rows->raw);
 		least = rows->raw < least ? rows->raw : least;

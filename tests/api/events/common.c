@@ -27,7 +27,8 @@ void use_machine(const char *name)
 	test_write_text(test_format("%s/kernel/tracing/events/header_page", root), "\n");
 	test_write_text(test_format("%s/kernel/tracing/trace", root), "\n");
 	context = test_machine_context(root, UNLISTED_CPU);
-	ck_ok(pmutrace_catalog_add_buffer(context, "mine", vendor, strlen(vendor), &test_error));
+	ck_ok(pmutrace_context_add_catalog_buffer(context, "mine", vendor, strlen(vendor),
+						  &test_error));
 }
 
 void look_at(size_t index)

@@ -8,8 +8,8 @@
 TEST(a_cpu_that_no_table_lists_keeps_its_generic_and_sysfs_events)
 {
 	context = test_machine_context(test_machine("server"), UNLISTED_CPU);
-	ck_ok(pmutrace_catalog_add(context, test_source("tests/abi/fixtures/catalog-source"),
-				   &test_error));
+	ck_ok(pmutrace_context_add_catalog(
+		context, test_source("tests/abi/fixtures/catalog-source"), &test_error));
 	ck_ok(resolve("task-clock,cpu/mem-loads/"));
 	ck_fails(resolve("inst_retired.any"), PMUTRACE_E_NOT_FOUND, UNLISTED_CPU);
 	ck_contains(pmutrace_error_hint(test_error), "no catalog has vendor events");

@@ -27,7 +27,7 @@ TEST_EACH(a_term_that_the_event_lacks_is_refused_by_name, lacking)
 	test_need_bpf();
 	test_need_tracefs();
 
-	struct pmutrace_tally_options options = { sizeof(options), .keys = PMUTRACE_TALLY_CPU,
+	struct pmutrace_tally_options options = { sizeof(options), .keys = PMUTRACE_TALLY_BY_CPU,
 						  .filter = actor_filter(lacking[_i].expression) };
 
 	ck_fails(
@@ -42,7 +42,7 @@ TEST(a_sample_field_is_right_or_refused)
 
 	struct actor actor = actor_start((struct actor_role){ 0 });
 	struct pmutrace_tally_options options = { sizeof(options), .target = actor_process(actor),
-						  .keys = PMUTRACE_TALLY_CPU };
+						  .keys = PMUTRACE_TALLY_BY_CPU };
 	struct pmutrace_tally *tally;
 
 	for (int matches = 0; matches < 2; matches++) {

@@ -205,14 +205,14 @@ TEST(a_users_tracepoints_keep_their_fields)
 
 	actor_do(actor, close_nothing, 98765);
 	record = last_field(sampler, "fd", &field);
-	ck_ok(pmutrace_field_integer(field, record, 0, &number, &test_error));
+	ck_ok(pmutrace_field_integer(field, record, sizeof(*record), 0, &number, &test_error));
 	ck_assert_int_eq(number, 98765);
 	pmutrace_sampler_free(sampler);
 
 	sampler = START("sched:sched_process_exec", .target = actor_user(test_uid(0)));
 	actor_do(actor, run_true, 0);
 	record = last_field(sampler, "filename", &field);
-	ck_ok(pmutrace_field_bytes(field, record, &bytes, &size, &test_error));
+	ck_ok(pmutrace_field_bytes(field, record, sizeof(*record), &bytes, &size, &test_error));
 	ck_assert_str_eq(test_format("%.*s", (int)size, (const char *)bytes), "/bin/true");
 	pmutrace_sampler_free(sampler);
 }

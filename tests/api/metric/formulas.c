@@ -136,7 +136,7 @@ TEST(a_threshold_reads_unscaled_values_and_is_unknown_without_its_counts)
 
 		struct pmutrace_metric_value value = evaluate(context, "m");
 
-		ck_assert(value.value == 1.5 && value.scale == 100);
+		ck_assert(value.raw == 1.5 && value.value == 150 && value.scale == 100);
 		ck_assert_uint_eq(value.threshold, wanted);
 	}
 	pmutrace_context_free(context);
@@ -154,7 +154,7 @@ TEST(each_core_type_has_its_own_metrics_and_counts)
 						     .expression = i ? "cpu_atom@a@ + shared" :
 								       "shared" };
 
-		ck_ok(pmutrace_metrics_define(context, &info, sizeof(info), &test_error));
+		ck_ok(pmutrace_context_define_metric(context, &info, sizeof(info), &test_error));
 	}
 
 	struct pmutrace_metrics *metrics = test_metrics(context, "m", PMUTRACE_METRICS_SUPPLIED);
@@ -193,7 +193,7 @@ TEST(a_bad_formula_is_refused_with_its_column)
 	for (size_t i = 0; i < COUNT(faults); i++) {
 		struct pmutrace_metric_info info = { .name = "m", .expression = faults[i].formula };
 
-		ck_fails(pmutrace_metrics_define(context, &info, sizeof(info), &test_error),
+		ck_fails(pmutrace_context_define_metric(context, &info, sizeof(info), &test_error),
 			 PMUTRACE_E_SYNTAX, faults[i].words);
 		ck_assert_int_eq(pmutrace_error_position(test_error), faults[i].position);
 	}
@@ -222,7 +222,7 @@ TEST(formulas_past_the_limits_are_refused)
 		struct pmutrace_metric_info info = { .name = "m",
 						     .expression = repeated(parts[i], 5000, "1") };
 
-		ck_fails(pmutrace_metrics_define(context, &info, sizeof(info), &test_error),
+		ck_fails(pmutrace_context_define_metric(context, &info, sizeof(info), &test_error),
 			 PMUTRACE_E_LIMIT, i < 4 ? "128 deep" : "65536 bytes");
 	}
 	pmutrace_context_free(context);
@@ -264,10 +264,10 @@ TEST(literals_follow_the_machine_unless_they_are_set)
 	test_define(context, "m", "#system_tsc_freq + #mine");
 	ck_fails(pmutrace_metrics_resolve(context, "m", NULL, &metrics, &test_error),
 		 PMUTRACE_E_NOT_FOUND, "unknown literal '#mine'");
-	ck_ok(pmutrace_metrics_set_literal(context, "MINE", 1, &test_error));
+	ck_ok(pmutrace_context_set_literal(context, "MINE", 1, &test_error));
 	ck_fails(pmutrace_metrics_resolve(context, "m", NULL, &metrics, &test_error),
 		 PMUTRACE_E_NOT_FOUND, "does not tell the value of #system_tsc_freq");
-	ck_ok(pmutrace_metrics_set_literal(context, "#system_tsc_freq", 2, &test_error));
+	ck_ok(pmutrace_context_set_literal(context, "#system_tsc_freq", 2, &test_error));
 	ck_assert(evaluate(context, "m").value == 3);
 	pmutrace_context_free(context);
 }
@@ -280,18 +280,20 @@ TEST(core_wide_needs_every_thread_of_the_cores_that_are_counted)
 	test_define(context, "m", "#core_wide");
 	for (int wanted = -1; wanted < 2; wanted++) {
 		struct pmutrace_metrics_options options = { .size = sizeof(options) };
+		struct pmutrace_target *target = NULL;
 		struct pmutrace_metrics *metrics;
 
 		if (wanted >= 0) {
 			struct pmutrace_target_options on = { .size = sizeof(on),
 							      .cpus = lists[wanted] };
 
-			ck_ok(pmutrace_target_new(context, &on, &options.target, &test_error));
+			ck_ok(pmutrace_target_new(context, &on, &target, &test_error));
+			options.target = target;
 		}
 		ck_ok(pmutrace_metrics_resolve(context, "m", &options, &metrics, &test_error));
 		ck_assert(test_uniform_value(metrics, 0).value == (wanted == 1));
 		pmutrace_metrics_free(metrics);
-		pmutrace_target_free(options.target);
+		pmutrace_target_free(target);
 	}
 	pmutrace_context_free(context);
 }
@@ -307,9 +309,10 @@ TEST(the_callers_metric_hides_a_catalogs_and_absent_hardware_is_not_listed)
 	struct pmutrace_metrics *metrics;
 	size_t count;
 
-	ck_ok(pmutrace_catalog_add_buffer(context, "vendor", json, strlen(json), &test_error));
+	ck_ok(pmutrace_context_add_catalog_buffer(context, "vendor", json, strlen(json),
+						  &test_error));
 	test_define(context, "mine", "2");
-	ck_ok(pmutrace_metrics_list(context, rows, sizeof(*rows), 2, &count, &test_error));
+	ck_ok(pmutrace_context_metrics(context, rows, sizeof(*rows), 2, &count, &test_error));
 	ck_assert_str_eq(
 		test_format("%zu %s %s %u", count, rows[0].source, rows[1].source, rows[1].level),
 		"2 caller vendor 3");

@@ -82,9 +82,9 @@ static void check_machine(const char *machine, const char *tree)
 								test_reference_cpuid(machine));
 
 	read_table(machine, "metrics.tsv", &wanted);
-	ck_ok(pmutrace_catalog_add(context, tree, &test_error));
-	ck_ok(pmutrace_metrics_set_literal(context, "#core_wide", 1, &test_error));
-	ck_ok(pmutrace_metrics_set_literal(context, "#system_tsc_freq", 2.1e9, &test_error));
+	ck_ok(pmutrace_context_add_catalog(context, tree, &test_error));
+	ck_ok(pmutrace_context_set_literal(context, "#core_wide", 1, &test_error));
+	ck_ok(pmutrace_context_set_literal(context, "#system_tsc_freq", 2.1e9, &test_error));
 
 	struct pmutrace_metrics *metrics = test_metrics(context, "*", PMUTRACE_METRICS_THRESHOLDS);
 	size_t count = pmutrace_metrics_count(metrics), checked = 0;

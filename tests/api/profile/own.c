@@ -20,7 +20,7 @@ static void begin(void)
 	atexit(release);
 	ck_ok(pmutrace_profile_add_event(profile, "allocated", PMUTRACE_WEIGHT_BYTES, &event,
 					 &test_error));
-	ck_ok(pmutrace_profile_name_thread(profile, 7, 7, "app", &test_error));
+	ck_ok(pmutrace_profile_name_task(profile, 7, 7, "app", &test_error));
 }
 
 static uint32_t call(uint32_t prefix, struct pmutrace_profile_frame frame)
@@ -93,7 +93,7 @@ TEST_EACH(any_bytes_stay_text, readers)
 	for (size_t at = strlen(name), byte = 1; byte < 256; byte++)
 		name[at++] = (char)byte;
 	begin();
-	ck_ok(pmutrace_profile_name_thread(profile, 7, 7, name, &test_error));
+	ck_ok(pmutrace_profile_name_task(profile, 7, 7, name, &test_error));
 	sample(1, CALL(0, name, name, name), 1);
 	export(_i, 0);
 	ck_contains(checked(readers[_i]), "'</title><script>]]>&amp");

@@ -231,7 +231,8 @@ TEST(a_tracepoint_is_sampled_at_every_hit_with_its_fields)
 	ck_ok(pmutrace_reader_find_field(reader, 0, "pid", &field, &test_error));
 	drained_for_each(record, &all)
 	{
-		ck_ok(pmutrace_field_integer(field, record, 0, &value, &test_error));
+		ck_ok(pmutrace_field_integer(field, record, sizeof(*record), 0, &value,
+					     &test_error));
 		ck_assert_int_eq(value, next++);
 	}
 	ck_assert_int_eq(next, 1050);
@@ -253,7 +254,8 @@ TEST(the_reader_describes_the_events_and_the_clock)
 	ck_ok(pmutrace_reader_events(reader, events, sizeof(*events), 3, &count, &test_error));
 	ck_ok(pmutrace_reader_buffer(reader, 0, &buffer, sizeof(buffer), &test_error));
 	ck_ok(pmutrace_reader_info(reader, &info, sizeof(info), &test_error));
-	ck_assert(count == 2 && events[0].frequency && !events[0].period && events[1].period == 7);
+	ck_assert(count == 2 && events[0].frequency_hz && !events[0].period &&
+		  events[1].period == 7);
 	ck_assert_str_eq(events[0].name, "cpu-clock:uP");
 	ck_assert_str_eq(buffer.clock, "mono");
 	ck_assert_str_eq(info.format, "sampler");

@@ -39,11 +39,11 @@ TEST(a_short_buffer_gives_the_size_and_clears_nothing)
 	test_need_bpf();
 
 	struct pmutrace_tally *tally =
-		START_TALLY("page-faults,minor-faults", .keys = PMUTRACE_TALLY_USER,
+		START_TALLY("page-faults,minor-faults", .keys = PMUTRACE_TALLY_BY_USER,
 			    .filter = actor_filter(actor_pages_filter()));
 
 	actor_faults(10);
-	ck_fails(pmutrace_tally_read(tally, PMUTRACE_TALLY_CLEAR, &row, sizeof(row), 1, &count,
+	ck_fails(pmutrace_tally_read(tally, PMUTRACE_TALLY_RESET, &row, sizeof(row), 1, &count,
 				     &test_error),
 		 PMUTRACE_E_SHORT_BUFFER, "2 rows");
 	ck_assert_uint_eq(count, 2);
@@ -55,7 +55,7 @@ TEST(a_forked_child_can_free_it_and_inherits_nothing_through_exec)
 	test_need_bpf();
 
 	const char *before = test_shell("ls /proc/self/fd").out;
-	struct pmutrace_tally *tally = START_TALLY("page-faults", .keys = PMUTRACE_TALLY_USER,
+	struct pmutrace_tally *tally = START_TALLY("page-faults", .keys = PMUTRACE_TALLY_BY_USER,
 						   .filter = actor_filter(actor_pages_filter()));
 
 	if (!fork()) {
@@ -74,7 +74,7 @@ TEST(running_out_of_descriptors_leaks_none_and_prints_nothing)
 
 	struct pmutrace_tally_options options = { sizeof(options),
 						  .target = actor_user(test_uid(0)),
-						  .keys = PMUTRACE_TALLY_CPU, .max_keys = 8 };
+						  .keys = PMUTRACE_TALLY_BY_CPU, .max_keys = 8 };
 	struct pmutrace_events *events = actor_events("page-faults,cs");
 	struct pmutrace_tally *tally;
 	struct rlimit limit, tight;

@@ -31,7 +31,7 @@ static void check_tasks(void)
 	struct actor actor = actor_start((struct actor_role){ .name = "boss" });
 	struct pmutrace_tally *processes = FAULTS(.target = actor_process(actor));
 	struct pmutrace_tally *threads =
-		FAULTS(.target = actor_process(actor), .keys = PMUTRACE_TALLY_THREAD);
+		FAULTS(.target = actor_process(actor), .keys = PMUTRACE_TALLY_BY_THREAD);
 
 	actor_do(actor, fault_on_two_threads, 100);
 
@@ -75,7 +75,7 @@ TEST(by_user_and_cpu)
 
 	struct pmutrace_tally *tally =
 		START_TALLY("page-faults,minor-faults", .target = actor_machine(),
-			    .keys = PMUTRACE_TALLY_USER | PMUTRACE_TALLY_CPU,
+			    .keys = PMUTRACE_TALLY_BY_USER | PMUTRACE_TALLY_BY_CPU,
 			    .filter = actor_filter(test_format("uid in {%u, %u}, %s", test_uid(0),
 							       test_uid(1), actor_pages_filter())));
 
@@ -107,9 +107,9 @@ TEST(by_cgroup_within_a_subtree)
 		actors[i] = actor_start((struct actor_role){ .cgroup = paths[i] });
 
 	struct pmutrace_tally *tallies[] = {
-		FAULTS(.target = target, .keys = PMUTRACE_TALLY_CGROUP),
+		FAULTS(.target = target, .keys = PMUTRACE_TALLY_BY_CGROUP),
 		START_TALLY("syscalls:sys_enter_getppid", .target = target,
-			    .keys = PMUTRACE_TALLY_CGROUP),
+			    .keys = PMUTRACE_TALLY_BY_CGROUP),
 	};
 
 	for (int i = 0; i < 3; i++) {
@@ -163,7 +163,7 @@ TEST(a_full_tally_says_so_and_keeps_its_total)
 
 	actor_do(actor, work_in_children, 20);
 
-	const struct sheet *sheet = read_tally(tally, PMUTRACE_TALLY_CLEAR);
+	const struct sheet *sheet = read_tally(tally, PMUTRACE_TALLY_RESET);
 
 	ck_assert_uint_eq(sheet->count, 5);
 	ck_assert_uint_eq(sheet->totals[0].sum, 60);
@@ -214,7 +214,7 @@ TEST(reading_and_clearing_in_a_tight_loop_loses_nothing)
 
 	actor_begin(actor, actor_faults, faults);
 	while (!poll(&(struct pollfd){ actor.channel, POLLIN }, 1, 0)) {
-		const struct sheet *sheet = read_tally(tally, PMUTRACE_TALLY_CLEAR);
+		const struct sheet *sheet = read_tally(tally, PMUTRACE_TALLY_RESET);
 
 		sum += SUM_WHERE(sheet, pid, actor.pid);
 		lost += sheet->totals[0].lost;

@@ -93,14 +93,15 @@ static void check_sample(const char *path)
 			continue;
 		for (size_t i = 0; i < COUNT(integers); i++) {
 			ck_ok(pmutrace_field_integer(field(reader, integers[i].name), &record,
-						     integers[i].index, &value, &test_error));
+						     sizeof(record), integers[i].index, &value,
+						     &test_error));
 			ck_assert_int_eq(value, integers[i].value);
 		}
-		ck_fails(pmutrace_field_integer(field(reader, "deltas"), &record, 3, &value,
-						&test_error),
+		ck_fails(pmutrace_field_integer(field(reader, "deltas"), &record, sizeof(record), 3,
+						&value, &test_error),
 			 PMUTRACE_E_NOT_FOUND, "no element 3");
-		ck_ok(pmutrace_field_bytes(field(reader, "path"), &record, &bytes, &size,
-					   &test_error));
+		ck_ok(pmutrace_field_bytes(field(reader, "path"), &record, sizeof(record), &bytes,
+					   &size, &test_error));
 		ck_assert_str_eq(test_format("%.*s|", (int)size, (const char *)bytes), "/tmp/x y|");
 	}
 	ck_assert_str_eq(seen, "/2@1000x1 side/0@2000x1 /2@9000000000x37 /2@9000000000x1 ");

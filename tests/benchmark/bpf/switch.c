@@ -87,17 +87,19 @@ static void compare(const char *names, bool both)
 	for (int i = 0; i < WAYS * ROUNDS; i++) {
 		struct pmutrace_counters_options options = { sizeof(options) };
 		struct pmutrace_counters *counters = NULL;
+		struct pmutrace_target *target = NULL;
 		enum way way = i % WAYS;
 
 		if (way != NOTHING) {
-			check(pmutrace_target_new(NULL, &targets[way], &options.target, &error));
+			check(pmutrace_target_new(NULL, &targets[way], &target, &error));
+			options.target = target;
 			check(pmutrace_counters_open(events, &options, &counters, &error));
 			check(pmutrace_counters_start(counters, &error));
 		}
 		switches[way][i / WAYS] = time_switch();
 		calls[way][i / WAYS] = time_call();
 		pmutrace_counters_free(counters);
-		pmutrace_target_free(options.target);
+		pmutrace_target_free(target);
 	}
 	close(there[1]);
 	wait(NULL);

@@ -26,6 +26,7 @@
 
 static struct pmutrace_error *error;
 static struct pmutrace_events *events;
+static struct pmutrace_target *counted;
 static struct pmutrace_counters_options options = { .size = sizeof(options) };
 static struct pmutrace_counters *counters;
 static struct perf_event_attr attrs[MEMBERS];
@@ -81,9 +82,10 @@ static void prepare(const char *text, int on_machine)
 							 on_machine ? PMUTRACE_TARGET_MACHINE : 0 };
 
 	pmutrace_events_free(events);
-	pmutrace_target_free(options.target);
+	pmutrace_target_free(counted);
 	check(pmutrace_events_resolve(NULL, text, NULL, &events, &error));
-	check(pmutrace_target_new(NULL, &where, &options.target, &error));
+	check(pmutrace_target_new(NULL, &where, &counted, &error));
+	options.target = counted;
 	members = pmutrace_events_attr_count(events);
 	cpus = on_machine ? sysconf(_SC_NPROCESSORS_ONLN) : 0;
 	for (int i = 0; i < members; i++) {

@@ -63,7 +63,7 @@ TEST_TAGGED(rows_have_the_real_numbers_of_sparse_cpus, "smp")
 	struct pmutrace_tally_options options = { sizeof(options),
 						  .target = actor_user(test_uid(0)),
 						  .filter = actor_filter(actor_pages_filter()),
-						  .keys = PMUTRACE_TALLY_CPU, .max_keys = 8 };
+						  .keys = PMUTRACE_TALLY_BY_CPU, .max_keys = 8 };
 	struct actor actor = actor_start((struct actor_role){ test_uid(0) });
 	struct pmutrace_events *events = on_sparse_machine("page-faults");
 	struct pmutrace_tally *tally;
@@ -92,7 +92,7 @@ TEST_TAGGED(a_read_takes_in_cpus_that_come_online_or_come_back, "smp")
 
 	struct pmutrace_tally *tally = START_TALLY("page-faults", .target = actor_user(test_uid(0)),
 						   .filter = actor_filter(actor_pages_filter()),
-						   .keys = PMUTRACE_TALLY_CPU);
+						   .keys = PMUTRACE_TALLY_BY_CPU);
 
 	for (int round = 1; round <= 2; round++) {
 		set_online(3, false);
@@ -122,7 +122,7 @@ TEST_TAGGED(a_cgroup_means_what_it_does_in_the_callers_namespace, "smp")
 	ck_assert_int_eq(mount("none", "/sys/fs/cgroup", "cgroup2", 0, NULL), 0);
 
 	struct pmutrace_tally *tally = START_TALLY(
-		"page-faults", .target = actor_machine(), .keys = PMUTRACE_TALLY_CGROUP,
+		"page-faults", .target = actor_machine(), .keys = PMUTRACE_TALLY_BY_CGROUP,
 		.filter = actor_filter(test_format("cgroup == below, %s", actor_pages_filter())));
 
 	actor_do(inside, actor_faults, 10);

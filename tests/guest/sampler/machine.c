@@ -73,7 +73,7 @@ TEST_TAGGED(throttling_is_counted_and_the_default_rate_obeys_the_limit, "icount"
 	ck_assert(all.of_type[PMUTRACE_RECORD_UNTHROTTLE]);
 	ck_ok(pmutrace_reader_event(pmutrace_sampler_reader(usual), 0, &event, sizeof(event),
 				    &test_error));
-	ck_assert_uint_eq(event.frequency, 1000);
+	ck_assert_uint_eq(event.frequency_hz, 1000);
 	pmutrace_sampler_free(usual);
 	drained_free(&all);
 }

@@ -43,7 +43,8 @@ static long count_function(struct pmutrace_tracer *tracer, const char *name, con
 	       count) {
 		if (record.event != event)
 			continue;
-		ck_ok(pmutrace_field_integer(field, &record, 0, &address, &test_error));
+		ck_ok(pmutrace_field_integer(field, &record, sizeof(record), 0, &address,
+					     &test_error));
 		ck_ok(pmutrace_reader_symbol(reader, address, &symbol, sizeof(symbol),
 					     &test_error));
 		ck_assert_str_eq(symbol.name, "__arm64_sys_getpgid");

@@ -23,9 +23,9 @@ TEST(the_repeats_in_a_list_from_perf_are_merged_and_sources_stack)
 	size_t count;
 
 	ck_ok(pmutrace_context_new(&options, &ctx, &test_error));
-	ck_ok(pmutrace_catalog_add_buffer(ctx, "list", list, strlen(list), &test_error));
-	ck_ok(pmutrace_catalog_add(ctx, test_source("tests/abi/fixtures/catalog-1.0.bin"),
-				   &test_error));
+	ck_ok(pmutrace_context_add_catalog_buffer(ctx, "list", list, strlen(list), &test_error));
+	ck_ok(pmutrace_context_add_catalog(ctx, test_source("tests/abi/fixtures/catalog-1.0.bin"),
+					   &test_error));
 	ck_ok(pt_catalog_metrics(ctx, &metrics, &count, &test_error));
 	ck_assert_uint_eq(count, 4);
 	ck_assert_str_eq(metrics[0].where.pmu, "cpu_atom");
@@ -37,8 +37,8 @@ TEST(the_repeats_in_a_list_from_perf_are_merged_and_sources_stack)
 	pmutrace_context_free(ctx);
 
 	ck_ok(pmutrace_context_new(&options, &ctx, &test_error));
-	ck_ok(pmutrace_catalog_add(ctx, test_source("tests/abi/fixtures/catalog-1.0.bin"),
-				   &test_error));
+	ck_ok(pmutrace_context_add_catalog(ctx, test_source("tests/abi/fixtures/catalog-1.0.bin"),
+					   &test_error));
 	ck_ok(pt_catalog_metrics(ctx, &metrics, &count, &test_error));
 	ck_assert_uint_eq(count, 1);
 	ck_assert_str_eq(metrics->expression, "LOADS.REMOTE / LOADS.MISS");
