@@ -63,7 +63,12 @@ static void start_profiling(void)
 
 static void collect(void)
 {
-	check(pmutrace_profile_import(profile, pmutrace_sampler_reader(sampler), 0, NULL, &error));
+	/* Folded stacks have no lines, and reading those would hold up requests. */
+	struct pmutrace_import_options options = { .size = sizeof(options),
+						   .flags = PMUTRACE_IMPORT_NO_LINES };
+
+	check(pmutrace_profile_import(profile, pmutrace_sampler_reader(sampler), 0, &options,
+				      &error));
 }
 
 static void dump(const char *path)

@@ -100,7 +100,7 @@ TEST(rows_fit_the_callers_size_and_a_short_buffer_gives_the_need)
 	size_t count = 0;
 
 	ck_fails(pmutrace_counters_read(counters, rows, sizeof(*rows), 2, &count, &test_error),
-		 PMUTRACE_E_SHORT_BUFFER, "need 3 rows");
+		 PMUTRACE_E_SHORT_BUFFER, "needs 3 rows");
 	ck_assert_uint_eq(count, 3);
 	memset(wide, 0xff, sizeof(wide));
 	ck_ok(pmutrace_counters_read(counters, &wide->row, sizeof(*wide), 3, NULL, &test_error));
