@@ -11,6 +11,11 @@
 #include "base/file.h"
 #include "sys/procfs.h"
 
+/* Headers before Linux 5.3 lack it. Calls as new as this have one number on x86 and Arm. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 struct closing {
 	int channel;
 	int listing;

@@ -124,4 +124,4 @@ class Install(Case):
         self.assertNotRegex(needed, r"libbpf|libdw|libtraceevent|libzstd|libz\.")
         trace = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
         convert = [inside / "examples/pmutrace-convert", "-i", trace, "-o", "out.dat"]
-        self.assertIn("zlib", self.call(*convert, "--compression=zlib", status=1).stderr)
+        self.assertIn("built without zstd", self.call(*convert, status=1).stderr)
