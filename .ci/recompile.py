@@ -1,4 +1,4 @@
-"""Checks every C file of a build with another compiler. usage: recompile.py BUILD_DIR COMPILER..."""
+"""Checks a build's C files with another compiler. usage: recompile.py BUILD_DIR COMPILER..."""
 
 import json
 import os

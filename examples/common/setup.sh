@@ -11,7 +11,7 @@ BUILD_PACKAGES=(
 )
 # Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
 # shellcheck disable=SC2034
-TEST_PACKAGES=(check locales trace-cmd linux-perf xz-utils zstd)
+TEST_PACKAGES=(check locales trace-cmd linux-perf strace procps xz-utils zstd)
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$*"; exit 1; }

@@ -14,7 +14,8 @@ template <class Function, class... Arguments> static void call(Function function
 
 	if (function(all..., &error) == 0)
 		return;
-	std::unique_ptr<pmutrace_error, void (*)(pmutrace_error *)> owner(error, pmutrace_error_free);
+	std::unique_ptr<pmutrace_error, void (*)(pmutrace_error *)> owner(error,
+									  pmutrace_error_free);
 	throw std::runtime_error(pmutrace_error_describe(error));
 }
 

@@ -67,6 +67,7 @@ static void describe(struct run *run, struct pmutrace_reader *reader)
 	ROWS(source_buffer, buffer, 1);
 	ROWS(source_event, events, 8);
 	ROWS(source_totals, totals, 1);
+	ROWS(source_option, option, 1);
 	ROWS(field_info, fields, 8);
 	const char *name;
 	size_t n;
@@ -75,6 +76,8 @@ static void describe(struct run *run, struct pmutrace_reader *reader)
 	TRY(pmutrace_reader_buffer, reader, 1, ROOM(buffer));
 	TRY(pmutrace_reader_events, reader, ROOM(events), 8, &n);
 	TRY(pmutrace_reader_totals, reader, ROOM(totals));
+	TRY(pmutrace_reader_option, reader, 0, ROOM(option));
+	note_text(run, ROW(option, 0)->data);
 	TRY(pmutrace_reader_task_name, reader, 7, &name);
 	note(run, ROW(info, 0)->version + ROW(totals, 0)->lost);
 	note_text(run, ROW(buffer, 0)->name);

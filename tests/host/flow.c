@@ -88,7 +88,7 @@ const void *flow_row(const struct run *run, const void *rows, size_t size, size_
 	const char *row = rows + size * index;
 
 	require(run->sizes < SIZES_NEWER || !memcmp(row + size - TAIL, zeros, TAIL),
-		    "the tail of a newer row was not cleared");
+		"the tail of a newer row was not cleared");
 	return row;
 }
 

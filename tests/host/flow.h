@@ -70,10 +70,12 @@ void flow_release(struct run *run);
 	struct pmutrace_##kind *name = NULL; \
 	TRY(function, __VA_ARGS__, &name);   \
 	flow_own(run, name, release_##kind)
-#define HANDLES(X)                                                                          \
-	X(context)                                                                          \
-	X(events) X(listing) X(metrics) X(target) X(counters) X(filter) X(sampler) X(tally) \
-		X(tracer) X(marks) X(reader) X(writer) X(profile) X(job) X(renderer)
+#define HANDLES(X)                                                                        \
+	X(context)                                                                        \
+	X(events)                                                                         \
+	X(listing)                                                                        \
+	X(metrics) X(target) X(counters) X(filter) X(sampler) X(tally) X(tracer) X(marks) \
+		X(reader) X(writer) X(profile) X(job) X(renderer)
 #define RELEASE(kind)                               \
 	static inline void release_##kind(void *it) \
 	{                                           \
@@ -93,7 +95,7 @@ size_t flow_given_size(struct run *run, const void *row, size_t size);
 /* Declare room for rows that the library writes. Pass it with ROOM(), and read it with ROW(). */
 #define ROWS(kind, name, count)                                                  \
 	size_t name##_size = flow_row_size(run, sizeof(struct pmutrace_##kind)); \
-	struct pmutrace_##kind *name = flow_rows(run, name##_size, count)
+	struct pmutrace_##kind *(name) = flow_rows(run, name##_size, count)
 #define ROOM(name) name, name##_size
 #define ROW(name, index) ((typeof(name))flow_row(run, name, name##_size, index))
 size_t flow_row_size(const struct run *run, size_t size);

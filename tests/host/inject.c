@@ -23,7 +23,7 @@ static struct {
 		uint64_t key;
 		unsigned int run, seen, tried;
 	} sites[SLOTS];
-} *state;
+} * state;
 static atomic_bool is_armed;
 
 void inject_begin(enum fault fault, unsigned int repeats)
@@ -100,15 +100,15 @@ static __attribute__((noinline)) bool has_its_turn(const char *name)
 
 /* Every argument of these calls is an integer or a pointer, so one prototype passes them all on. */
 #define ARGUMENTS long a, long b, long c, long d, long e, long f, long g
-#define CALL(name, result, number, interruptible)                                       \
-	long __real_##name(ARGUMENTS);                                                  \
-	long __wrap_##name(ARGUMENTS);                                                  \
-	__attribute__((no_sanitize("address"))) long __wrap_##name(ARGUMENTS)           \
-	{                                                                               \
-		if (!is_armed || state->failed ||                                       \
+#define CALL(name, result, number, interruptible)                                              \
+	long __real_##name(ARGUMENTS);                                                         \
+	long __wrap_##name(ARGUMENTS);                                                         \
+	__attribute__((no_sanitize("address"))) long __wrap_##name(ARGUMENTS)                  \
+	{                                                                                      \
+		if (!is_armed || state->failed ||                                              \
 		    (state->fault == FAULT_EINTR && !(interruptible)) || !has_its_turn(#name)) \
-			return __real_##name(a, b, c, d, e, f, g);                      \
-		errno = state->fault == FAULT_EINTR ? EINTR : (number);                 \
-		return result;                                                          \
+			return __real_##name(a, b, c, d, e, f, g);                             \
+		errno = state->fault == FAULT_EINTR ? EINTR : (number);                        \
+		return result;                                                                 \
 	}
 #include "calls.h"

@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
-enum fault { FAULT_ERROR = 1, FAULT_EINTR };
+enum fault {
+	FAULT_ERROR = 1,
+	FAULT_EINTR
+};
 
 /*
  * A call is known by its stack and by how often that stack has come up in the run, counted up to

@@ -114,6 +114,7 @@ static void trace(struct run *run)
 {
 	const char *path = flow_output(run, ".dat");
 	ROWS(record, records, 4 * CALLS);
+	ROWS(source_symbol, symbol, 1);
 	size_t n, total = 0;
 
 	MAKE(target, target, pmutrace_target_new, NULL, NULL);
@@ -135,6 +136,8 @@ static void trace(struct run *run)
 		total += n;
 	} while (n);
 	expect(run, total == 2 * CALLS + 1);
+	TRY(pmutrace_reader_symbol, reader, UINT64_MAX, ROOM(symbol));
+	note_text(run, ROW(symbol, 0)->name);
 }
 
 const struct flow count_flow = { "count", need_tracepoint, count };

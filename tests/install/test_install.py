@@ -112,7 +112,8 @@ class Install(Case):
         shutil.copytree(clone(), "subprojects/pmutrace")
         Path("meson.build").write_text(f"""
             project('user', 'c')
-            executable('user', '{REGION}', dependencies: dependency('pmutrace', allow_fallback: true))
+            pmutrace = dependency('pmutrace', allow_fallback: true)
+            executable('user', '{REGION}', dependencies: pmutrace)
         """)
         off = [f"-Dpmutrace:{feature}=disabled" for feature in FEATURES]
         self.call("meson", "setup", "build", *QUICK, "-Dpmutrace:werror=true", *off)

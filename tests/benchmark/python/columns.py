@@ -1,4 +1,4 @@
-"""Loading sched_switch into columns, beside parsing trace-cmd's report. usage: columns.py LIBRARY"""
+"""sched_switch in columns, beside parsing trace-cmd's report. usage: columns.py LIBRARY"""
 
 import importlib.util
 import os
