@@ -112,6 +112,9 @@ struct pmutrace_import_options {
  * profile if they are from one machine and name the same clock; otherwise the later one is refused
  * with PMUTRACE_E_INVALID, and the profile is unchanged.
  *
+ * Addresses get names only if the sampler has PMUTRACE_SAMPLER_SIDE_BAND, and this profile reads it
+ * from its start. To begin afresh while it runs, use pmutrace_profile_reset(), not a new profile.
+ *
  * With a live source, call this until pmutrace_reader_at_end(), in a loop or whenever
  * pmutrace_reader_fd() polls readable. A signal makes it return early. The profile keeps the
  * reader alive until then. After a failure the profile holds what was read before it.

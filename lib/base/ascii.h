@@ -19,6 +19,13 @@ static inline bool pt_is_space(char c)
 	return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+static inline const char *pt_skip_space(const char *at)
+{
+	while (pt_is_space(*at))
+		at++;
+	return at;
+}
+
 static inline char pt_lower(char c)
 {
 	return c >= 'A' && c <= 'Z' ? c | 0x20 : c;

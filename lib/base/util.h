@@ -16,6 +16,9 @@
 #define pt_likely(x) __builtin_expect(!!(x), 1)
 #define pt_unlikely(x) __builtin_expect(!!(x), 0)
 
+#define PT_NS_PER_MS 1000000
+#define PT_NS_PER_S 1000000000
+
 #define PT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PT_MAX(a, b) ((a) > (b) ? (a) : (b))

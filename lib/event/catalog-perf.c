@@ -6,8 +6,8 @@
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/wait.h>
-#include <time.h>
 
+#include "sys/procfs.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/vec.h"
@@ -31,10 +31,7 @@ struct child {
 
 static int64_t now_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(pt_monotonic_ns() / PT_NS_PER_MS);
 }
 
 static void close_all(int *fds)

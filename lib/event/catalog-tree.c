@@ -1,35 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Directories of vendor JSON, and the map files that tie them to CPUs. */
-#include <dirent.h>
+/* From a vendor's tree to a table for each key of its map files. */
 #include <sys/stat.h>
 
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/job.h"
 #include "event/catalog-build.h"
+#include "event/catalog-dir.h"
+#include "event/catalog-mapfile.h"
 #include "event/catalog-match.h"
 
-#define MAP_FILE "mapfile.csv"
-#define MAX_MAP_SIZE (1 << 20)
-#define MAX_MAP_ROWS 4096
 #define MAX_DEPTH 4
 #define ANY_MIDR "0x[[:xdigit:]]{16}"
-
-enum column {
-	KEY,
-	VERSION,
-	PATH,
-	TYPE,
-	CORE_TYPE,
-	MODEL,
-	ROLE,
-	COLUMNS
-};
-
-struct map_row {
-	const char *cells[COLUMNS];
-	bool done;
-};
 
 /* A table that several keys may share. */
 struct written {
@@ -43,8 +25,7 @@ struct map {
 	const char *root; /* of the source */
 	const char *dir; /* within the source: empty, or ending in a slash */
 	bool *chosen; /* the builder's one CPU has found its row in this source */
-	struct pt_text text;
-	PT_VEC(struct map_row) rows;
+	struct pt_mapfile file;
 	PT_VEC(struct written) tables;
 	PT_VEC(struct pt_json_list) standard_files;
 	PT_VEC(struct pt_json_entry) standard;
@@ -52,90 +33,15 @@ struct map {
 	struct pt_arena arena;
 };
 
-struct listing {
-	PT_VEC(const char *) files; /* only JSON */
-	PT_VEC(const char *) dirs;
-	bool has_map;
-	struct pt_arena arena;
-};
-
-static void free_listing(struct listing *listing)
-{
-	pt_vec_free(&listing->files);
-	pt_vec_free(&listing->dirs);
-	pt_arena_free(&listing->arena);
-}
-
 static void free_map(struct map *map)
 {
 	pt_vec_for_each (list, &map->standard_files)
 		pt_json_list_free(list);
-	pt_text_free(&map->text);
-	pt_vec_free(&map->rows);
+	pt_mapfile_free(&map->file);
 	pt_vec_free(&map->tables);
 	pt_vec_free(&map->standard_files);
 	pt_vec_free(&map->standard);
 	pt_arena_free(&map->arena);
-}
-
-static void close_dir(DIR **dir)
-{
-	if (*dir)
-		closedir(*dir);
-}
-
-static bool is_json(const char *name)
-{
-	size_t length = strlen(name);
-
-	return length > 5 && !pt_casecmp(name + length - 5, ".json");
-}
-
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static int list_entry(DIR *dir, const struct dirent *entry, struct listing *listing,
-		      struct pmutrace_error **err)
-{
-	struct stat status = { .st_mode = DTTOIF(entry->d_type) };
-	const char *name = entry->d_name;
-	bool json = is_json(name);
-
-	listing->has_map |= !strcmp(name, MAP_FILE);
-	/* A link to a directory is not followed, as it could lead round in a circle. */
-	if ((entry->d_type == DT_UNKNOWN || (json && entry->d_type == DT_LNK)) &&
-	    fstatat(dirfd(dir), name, &status, json ? 0 : AT_SYMLINK_NOFOLLOW))
-		return pt_fail_errno(err, errno, "cannot read %s", name);
-	if (json ? !S_ISREG(status.st_mode) : !S_ISDIR(status.st_mode))
-		return 0;
-	if (!(name = pt_arena_strdup(&listing->arena, name)) ||
-	    !(json ? pt_vec_push(&listing->files, name) : pt_vec_push(&listing->dirs, name)))
-		return pt_no_memory(err);
-	return 0;
-}
-
-/* Sorted, so that the result does not depend on the file system. */
-static int list_dir(const char *root, const char *within, struct listing *listing,
-		    struct pmutrace_error **err)
-{
-	PT_AUTOFREE char *path = pt_format("%s/%s", root, within);
-
-	if (!path)
-		return pt_no_memory(err);
-
-	PT_CLEANUP(close_dir) DIR *dir = opendir(path);
-	const struct dirent *entry;
-
-	while (dir && (errno = 0, entry = readdir(dir)))
-		if (entry->d_name[0] != '.')
-			PT_TRY(list_entry(dir, entry, listing, err));
-	if (!dir || errno)
-		return pt_fail_errno(err, errno, "cannot read %s", path);
-	pt_vec_sort(&listing->files, compare_strings);
-	pt_vec_sort(&listing->dirs, compare_strings);
-	return 0;
 }
 
 /* Gives 1 if the path exists. */
@@ -168,12 +74,12 @@ static int parse_file(struct map *map, const char *name, struct pt_json_list *li
 /* The files beside the map file, which are what ArchStdEvent refers to. */
 static int read_standard(struct map *map, struct pmutrace_error **err)
 {
-	PT_CLEANUP(free_listing) struct listing listing = { 0 };
+	PT_CLEANUP(pt_tree_dir_free) struct pt_tree_dir listing = { 0 };
 
 	if (map->have_standard)
 		return 0;
 	map->have_standard = true;
-	PT_TRY(list_dir(map->root, map->dir, &listing, err));
+	PT_TRY(pt_tree_dir_read(map->root, map->dir, &listing, err));
 	pt_vec_for_each (file, &listing.files) {
 		PT_AUTOFREE char *name = pt_format("%s%s", map->dir, *file);
 		struct pt_json_list *list = pt_vec_add(&map->standard_files);
@@ -206,126 +112,59 @@ static int gather_file(struct map *map, const char *dir, const char *file, const
 
 static int gather_dir(struct map *map, const char *dir, struct pmutrace_error **err)
 {
-	PT_CLEANUP(free_listing) struct listing listing = { 0 };
+	PT_CLEANUP(pt_tree_dir_free) struct pt_tree_dir listing = { 0 };
 
 	PT_TRY(read_standard(map, err));
-	PT_TRY(list_dir(map->root, dir, &listing, err));
+	PT_TRY(pt_tree_dir_read(map->root, dir, &listing, err));
 	pt_vec_for_each (file, &listing.files)
 		PT_TRY(gather_file(map, dir, *file, NULL, err));
 	return 0;
 }
 
-/* Cut one cell out of a line, in place. *line becomes NULL after the last. */
-static const char *next_cell(char **line)
-{
-	char *start = *line + strspn(*line, " \t"), *end = start, *from = start;
-	bool quoted = false;
-
-	for (; *from && (quoted || *from != ','); from++)
-		if (*from == '"')
-			quoted = !quoted;
-		else
-			*end++ = *from;
-	*line = *from ? from + 1 : NULL;
-	while (end > start && pt_is_space(end[-1]))
-		end--;
-	*end = '\0';
-	return start;
-}
-
-static int parse_line(struct map *map, char *line, struct pmutrace_error **err)
-{
-	struct map_row row = { 0 };
-
-	for (size_t i = 0; i < COLUMNS; i++)
-		row.cells[i] = line ? next_cell(&line) : "";
-
-	const char *key = row.cells[KEY];
-
-	if (*key == '#' || (!*key && !*row.cells[PATH]) || !pt_casecmp(row.cells[PATH], "Filename"))
-		return 0;
-	if (!*key || !*row.cells[PATH])
-		return pt_fail(err, PMUTRACE_E_CORRUPT, "expected CPU,VERSION,PATH,TYPE");
-	if (pt_pattern_match(key, "", 0) < 0)
-		return pt_fail(err, PMUTRACE_E_CORRUPT, "'%.100s' is not a regular expression",
-			       key);
-	if (map->rows.count == MAX_MAP_ROWS)
-		return pt_fail(err, PMUTRACE_E_LIMIT, "more than %d rows", MAX_MAP_ROWS);
-	row.cells[PATH] += strspn(row.cells[PATH], "/");
-	return pt_vec_push(&map->rows, row) ? 0 : pt_no_memory(err);
-}
-
-static int read_map(struct map *map, struct pmutrace_error **err)
-{
-	PT_AUTOFREE char *path = pt_format("%s/%s" MAP_FILE, map->root, map->dir);
-
-	if (!path)
-		return pt_no_memory(err);
-	PT_TRY(pt_file_read(AT_FDCWD, path, MAX_MAP_SIZE, &map->text, err));
-	if (strlen(map->text.data) != map->text.size)
-		return pt_fail(err, PMUTRACE_E_CORRUPT, "%s: not UTF-8 text", path);
-
-	char *at = map->text.data + (pt_skip_prefix(map->text.data, "\xef\xbb\xbf") ? 3 : 0);
-
-	for (size_t number = 1; *at; number++) {
-		char *line = at, *end = at + strcspn(at, "\r\n");
-
-		at = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
-		*end = '\0';
-
-		int rc = parse_line(map, line, err);
-
-		if (rc) {
-			pt_error_prefix(err, "%s: line %zu", path, number);
-			return rc;
-		}
-	}
-	return 0;
-}
-
 /* perfmon also maps metrics in a language of its own, and tables that are not lists of events. */
-static bool lists_events(const struct map_row *row)
+static bool lists_events(const struct pt_map_row *row)
 {
 	static const char *const types[] = { "", "core", "hybridcore", "uncore",
 					     "uncore experimental" };
 
 	for (size_t i = 0; i < PT_COUNT(types); i++)
-		if (!pt_casecmp(row->cells[TYPE], types[i]))
+		if (!pt_casecmp(row->cells[PT_MAP_TYPE], types[i]))
 			return true;
-	return !is_json(row->cells[PATH]);
+	return !pt_is_json_name(row->cells[PT_MAP_PATH]);
 }
 
-static const char *core_pmu(const struct map_row *row)
+static const char *core_pmu(const struct pt_map_row *row)
 {
 	static const char *const roles[][2] = { { "Core", "cpu_core" },
 						{ "Atom", "cpu_atom" },
 						{ "LowPower_Atom", "cpu_lowpower" } };
 
 	for (size_t i = 0; i < PT_COUNT(roles); i++)
-		if (!pt_casecmp(row->cells[ROLE], roles[i][0]))
+		if (!pt_casecmp(row->cells[PT_MAP_ROLE], roles[i][0]))
 			return roles[i][1];
 	/* Events of a core type that is unknown here must not land on another. */
-	return pt_casecmp(row->cells[TYPE], "hybridcore") ? NULL : "cpu_unknown";
+	return pt_casecmp(row->cells[PT_MAP_TYPE], "hybridcore") ? NULL : "cpu_unknown";
 }
 
-static int gather_row(struct map *map, const struct map_row *row, struct pmutrace_error **err)
+static int gather_row(struct map *map, const struct pt_map_row *row, struct pmutrace_error **err)
 {
-	if (is_json(row->cells[PATH]))
-		return gather_file(map, map->dir, row->cells[PATH], core_pmu(row), err);
+	if (pt_is_json_name(row->cells[PT_MAP_PATH]))
+		return gather_file(map, map->dir, row->cells[PT_MAP_PATH], core_pmu(row), err);
 
-	PT_AUTOFREE char *dir = pt_format("%s%s/", map->dir, row->cells[PATH]);
+	PT_AUTOFREE char *dir = pt_format("%s%s/", map->dir, row->cells[PT_MAP_PATH]);
 
 	return dir ? gather_dir(map, dir, err) : pt_no_memory(err);
 }
 
 /* The table of some rows, written only if no earlier key had the same ones. */
-static int table_of(struct map *map, struct map_row *const *rows, size_t count, uint32_t *offset,
+static int table_of(struct map *map, struct pt_map_row *const *rows, size_t count, uint32_t *offset,
 		    struct pmutrace_error **err)
 {
 	PT_AUTO_TEXT struct pt_text paths = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		pt_text_printf(&paths, "%s\n%s\n", rows[i]->cells[PATH], rows[i]->cells[ROLE]);
+		pt_text_printf(&paths, "%s\n%s\n", rows[i]->cells[PT_MAP_PATH],
+			       rows[i]->cells[PT_MAP_ROLE]);
 	if (paths.failed || !paths.data)
 		return pt_no_memory(err);
 	pt_vec_for_each (table, &map->tables)
@@ -355,11 +194,12 @@ static int find_other_case(const struct map *map, char *path, struct pmutrace_er
 {
 	for (char *part = path; *part; part += strspn(part, "/")) {
 		PT_AUTOFREE char *above = pt_format("%s%.*s", map->dir, (int)(part - path), path);
-		PT_CLEANUP(free_listing) struct listing listing = { 0 };
+		PT_CLEANUP(pt_tree_dir_free) struct pt_tree_dir listing = { 0 };
 		size_t length = strcspn(part, "/");
 		bool found = false;
 
-		PT_TRY(above ? list_dir(map->root, above, &listing, err) : pt_no_memory(err));
+		PT_TRY(above ? pt_tree_dir_read(map->root, above, &listing, err) :
+			       pt_no_memory(err));
 		pt_vec_for_each (name, &listing.dirs)
 			found = found || take_spelling(part, length, *name);
 		pt_vec_for_each (name, &listing.files)
@@ -372,23 +212,25 @@ static int find_other_case(const struct map *map, char *path, struct pmutrace_er
 }
 
 /* All the rows with one key make one table. */
-static int add_key(struct map *map, struct map_row *first, struct pmutrace_error **err)
+static int add_key(struct map *map, struct pt_map_row *first, struct pmutrace_error **err)
 {
 	struct pt_builder *builder = map->builder;
-	PT_AUTO_VEC(struct map_row *) rows = { 0 };
-	const char *path = first->cells[PATH];
+	PT_AUTO_VEC(struct pt_map_row *) rows = { 0 };
+	const char *path = first->cells[PT_MAP_PATH];
 	uint32_t offset = 0;
 
-	for (struct map_row *row = first; row < map->rows.items + map->rows.count; row++) {
-		if (strcmp(row->cells[KEY], first->cells[KEY]) != 0)
+	for (struct pt_map_row *row = first; row < map->file.rows.items + map->file.rows.count;
+	     row++) {
+		if (strcmp(row->cells[PT_MAP_KEY], first->cells[PT_MAP_KEY]) != 0)
 			continue;
 		row->done = true;
 		/* Of two directories for one key, the first wins. */
-		if (!lists_events(row) || (row != first && !is_json(row->cells[PATH])))
+		if (!lists_events(row) ||
+		    (row != first && !pt_is_json_name(row->cells[PT_MAP_PATH])))
 			continue;
 
-		int found = exists(map->root, map->dir, row->cells[PATH], err) ?:
-				    find_other_case(map, (char *)row->cells[PATH], err);
+		int found = exists(map->root, map->dir, row->cells[PT_MAP_PATH], err) ?:
+				    find_other_case(map, (char *)row->cells[PT_MAP_PATH], err);
 
 		PT_TRY(found);
 		if (found && !pt_vec_push(&rows, row))
@@ -396,27 +238,28 @@ static int add_key(struct map *map, struct map_row *first, struct pmutrace_error
 		builder->summary.missing += !found;
 		if (!found)
 			pt_log(builder->ctx, PMUTRACE_LOG_WARNING,
-			       "%s/%s" MAP_FILE ": %s, which %s needs, does not exist", map->root,
-			       map->dir, row->cells[PATH], row->cells[KEY]);
+			       "%s/%s" PT_MAP_FILE ": %s, which %s needs, does not exist",
+			       map->root, map->dir, row->cells[PT_MAP_PATH],
+			       row->cells[PT_MAP_KEY]);
 	}
 	if (rows.count)
 		PT_TRY(table_of(map, rows.items, rows.count, &offset, err));
 
 	/* perfmon's "SKX/events/skylakex_core.json" is part of the table SKX. */
-	int length = (int)strcspn(path, is_json(path) ? "/" : "");
+	int length = (int)strcspn(path, pt_is_json_name(path) ? "/" : "");
 	PT_AUTOFREE char *name = pt_format("%s%.*s", map->dir, length, path);
 
 	if (!name)
 		return pt_no_memory(err);
-	pt_builder_row(builder, PT_IMAGE_ROW_CPU, first->cells[KEY], name, offset);
+	pt_builder_row(builder, PT_IMAGE_ROW_CPU, first->cells[PT_MAP_KEY], name, offset);
 	return 0;
 }
 
 static bool is_mapped(const struct map *map, const char *dir)
 {
 	dir += strlen(map->dir);
-	pt_vec_for_each (row, &map->rows) {
-		const char *path = row->cells[PATH], *rest = pt_skip_prefix(dir, path);
+	pt_vec_for_each (row, &map->file.rows) {
+		const char *path = row->cells[PT_MAP_PATH], *rest = pt_skip_prefix(dir, path);
 
 		if ((rest && (!*rest || !strcmp(rest, "/"))) || pt_skip_prefix(path, dir))
 			return true;
@@ -435,9 +278,9 @@ static void note_unmapped(struct pt_builder *builder, const char *dir)
 static int gather_system(struct map *map, const char *dir, unsigned int depth,
 			 struct pmutrace_error **err)
 {
-	PT_CLEANUP(free_listing) struct listing listing = { 0 };
+	PT_CLEANUP(pt_tree_dir_free) struct pt_tree_dir listing = { 0 };
 
-	PT_TRY(list_dir(map->root, dir, &listing, err));
+	PT_TRY(pt_tree_dir_read(map->root, dir, &listing, err));
 	if (depth && listing.files.count && !is_mapped(map, dir))
 		note_unmapped(map->builder, dir);
 	pt_vec_for_each (name, &listing.dirs) {
@@ -456,7 +299,7 @@ static int gather_system(struct map *map, const char *dir, unsigned int depth,
 static int add_system_table(struct map *map, struct pmutrace_error **err)
 {
 	struct pt_builder *builder = map->builder;
-	const char *first = map->rows.count ? map->rows.items->cells[KEY] : "";
+	const char *first = map->file.rows.count ? map->file.rows.items->cells[PT_MAP_KEY] : "";
 	/* An arm64 system has these PMUs even when its cores are unknown. */
 	const char *key = pt_catalog_cpu_matches(ANY_MIDR, first) ? ANY_MIDR : "";
 	uint32_t offset;
@@ -476,12 +319,12 @@ static int add_map(const struct map *place, uint32_t *kind, struct pmutrace_erro
 	PT_CLEANUP(free_map) struct map map = *place;
 	const char *cpuid = map.builder->cpuid;
 
-	PT_TRY(read_map(&map, err));
-	pt_vec_for_each (row, &map.rows) {
-		if (is_json(row->cells[PATH]))
+	PT_TRY(pt_mapfile_read(map.root, map.dir, &map.file, err));
+	pt_vec_for_each (row, &map.file.rows) {
+		if (pt_is_json_name(row->cells[PT_MAP_PATH]))
 			*kind = PMUTRACE_CATALOG_PERFMON_TREE;
-		if (row->done ||
-		    (cpuid && (*map.chosen || !pt_catalog_cpu_matches(row->cells[KEY], cpuid))))
+		if (row->done || (cpuid && (*map.chosen || !pt_catalog_cpu_matches(
+								   row->cells[PT_MAP_KEY], cpuid))))
 			continue;
 		*map.chosen = true;
 		PT_TRY(add_key(&map, row, err));
@@ -490,14 +333,14 @@ static int add_map(const struct map *place, uint32_t *kind, struct pmutrace_erro
 }
 
 /* Gives how many of the subdirectories have a map file. */
-static int add_architectures(struct map *place, const struct listing *listing, uint32_t *kind,
+static int add_architectures(struct map *place, const struct pt_tree_dir *listing, uint32_t *kind,
 			     struct pmutrace_error **err)
 {
 	int count = 0;
 
 	pt_vec_for_each (name, &listing->dirs) {
 		PT_AUTOFREE char *dir = pt_format("%s/", *name);
-		int found = dir ? exists(place->root, dir, MAP_FILE, err) : pt_no_memory(err);
+		int found = dir ? exists(place->root, dir, PT_MAP_FILE, err) : pt_no_memory(err);
 
 		PT_TRY(found);
 		place->dir = dir;
@@ -544,12 +387,12 @@ static int find_root(const char *path, char **root, struct pmutrace_error **err)
 int pt_builder_add_tree(struct pt_builder *builder, const char *path, uint32_t *kind,
 			struct pmutrace_error **err)
 {
-	PT_CLEANUP(free_listing) struct listing listing = { 0 };
+	PT_CLEANUP(pt_tree_dir_free) struct pt_tree_dir listing = { 0 };
 	PT_AUTOFREE char *root = NULL;
 	bool chosen = false;
 
 	PT_TRY(find_root(path, &root, err));
-	PT_TRY(list_dir(root, "", &listing, err));
+	PT_TRY(pt_tree_dir_read(root, "", &listing, err));
 
 	struct map place = { .builder = builder, .root = root, .dir = "", .chosen = &chosen };
 
@@ -565,5 +408,5 @@ int pt_builder_add_tree(struct pt_builder *builder, const char *path, uint32_t *
 	if (listing.files.count)
 		return add_model(&place, err);
 	return pt_fail(err, PMUTRACE_E_NOT_FOUND,
-		       "%s is not a catalog: it has no " MAP_FILE " and no JSON files", path);
+		       "%s is not a catalog: it has no " PT_MAP_FILE " and no JSON files", path);
 }

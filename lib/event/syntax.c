@@ -42,13 +42,6 @@ void pt_error_in_text(struct pmutrace_error **err, int code, const char *text, c
 		     (int)shown, from, from[shown] ? "..." : "");
 }
 
-static const char *skip_spaces(const char *at)
-{
-	while (pt_is_space(*at))
-		at++;
-	return at;
-}
-
 static bool is_name_start(char c)
 {
 	return pt_is_alpha(c) || pt_is_digit(c) || c == '_' || c == '*' || c == '?' || c == '[';
@@ -133,7 +126,7 @@ static int take_value(struct parser *parser, struct pt_term *term)
 int pt_term_next(const char *text, const char **at, struct pt_term *term,
 		 struct pmutrace_error **err)
 {
-	struct parser parser = { .text = text, .at = skip_spaces(*at), .err = err };
+	struct parser parser = { .text = text, .at = pt_skip_space(*at), .err = err };
 
 	if (!*parser.at || *parser.at == '/') {
 		*at = parser.at;
@@ -141,14 +134,14 @@ int pt_term_next(const char *text, const char **at, struct pt_term *term,
 	}
 	*term = (struct pt_term){ .is_number = true, .number = 1 };
 	PT_TRY(take_name(&parser, "a term", &term->name));
-	parser.at = skip_spaces(parser.at);
+	parser.at = pt_skip_space(parser.at);
 	if (*parser.at == '=') {
-		parser.at = skip_spaces(parser.at + 1);
+		parser.at = pt_skip_space(parser.at + 1);
 		PT_TRY(take_value(&parser, term));
-		parser.at = skip_spaces(parser.at);
+		parser.at = pt_skip_space(parser.at);
 	}
 	if (*parser.at == ',') {
-		parser.at = skip_spaces(parser.at + 1);
+		parser.at = pt_skip_space(parser.at + 1);
 		if (!is_name_start(*parser.at))
 			return expected(&parser, "a term");
 	} else if (*parser.at && *parser.at != '/') {
@@ -293,7 +286,7 @@ static int take_event(struct parser *parser, uint32_t group)
 	if (!group && (spec->modifiers.bits & PT_MOD_WEAK))
 		return fail(parser, spec->text.at, "the modifier W is only for groups");
 	spec->text.length = parser->at - spec->text.at;
-	parser->at = skip_spaces(parser->at);
+	parser->at = pt_skip_space(parser->at);
 	return 0;
 }
 
@@ -303,7 +296,7 @@ static int take_group(struct parser *parser)
 	struct pt_modifiers shared = { 0 };
 
 	do {
-		parser->at = skip_spaces(parser->at + 1);
+		parser->at = pt_skip_space(parser->at + 1);
 		if (*parser->at == '{')
 			return fail(parser, parser->at, "groups do not nest");
 		PT_TRY(take_event(parser, first + 1));
@@ -326,7 +319,7 @@ static int take_group(struct parser *parser)
 			return fail(parser, after + 1,
 				    "the modifier p is given more than 3 times, with a member's");
 	}
-	parser->at = skip_spaces(parser->at);
+	parser->at = pt_skip_space(parser->at);
 	return 0;
 }
 
@@ -338,7 +331,7 @@ int pt_syntax_parse(const char *text, struct pt_specs *specs, struct pmutrace_er
 		return pt_fail(err, PMUTRACE_E_LIMIT, "the event string is longer than %d bytes",
 			       PT_MAX_EVENT_TEXT);
 	for (;; parser.at++) {
-		parser.at = skip_spaces(parser.at);
+		parser.at = pt_skip_space(parser.at);
 
 		/* A group may have a name, which means nothing here. */
 		const char *after_name = end_of(scan_name(parser.at));

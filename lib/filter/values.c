@@ -1,33 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* What the word after an operator means for each term. */
-#include <grp.h>
-
 #include "base/ascii.h"
 #include "filter/expression.h"
 #include "sys/target.h"
-
-#define MAX_GROUP_ENTRY (16 << 20)
-
-static int find_group(const char *name, uint32_t *gid, struct pmutrace_error **err)
-{
-	struct group entry, *found = NULL;
-	int errnum = ERANGE;
-
-	for (size_t size = 4096; errnum == ERANGE && size <= MAX_GROUP_ENTRY; size *= 4) {
-		PT_AUTOFREE char *buffer = malloc(size);
-
-		if (!buffer)
-			return pt_no_memory(err);
-		errnum = getgrnam_r(name, &entry, buffer, size, &found);
-	}
-	if (found) {
-		*gid = entry.gr_gid;
-		return 0;
-	}
-	if (errnum && errnum != ENOENT && errnum != ESRCH)
-		return pt_fail_errno(err, errnum, "cannot look up group %s", name);
-	return pt_fail(err, PMUTRACE_E_NOT_FOUND, "Invalid Group: %s", name);
-}
 
 static int open_cgroup(struct pmutrace_filter *filter, const char *name, uint64_t *index,
 		       struct pmutrace_error **err)
@@ -74,7 +49,7 @@ static int find_name(const struct pt_term *term, const char *word, uint64_t *val
 
 	if (term->source != PT_FROM_UID && term->source != PT_FROM_GID)
 		return find_constant(term, word, value, err);
-	PT_TRY((term->source == PT_FROM_UID ? pt_user_find : find_group)(word, &id, err));
+	PT_TRY((term->source == PT_FROM_UID ? pt_user_find : pt_user_group_find)(word, &id, err));
 	*value = id;
 	return 0;
 }

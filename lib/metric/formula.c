@@ -41,13 +41,6 @@ static const struct {
 
 static int parse_conditional(struct parser *parser);
 
-static const char *skip_space(const char *at)
-{
-	while (pt_is_space(*at))
-		at++;
-	return at;
-}
-
 static size_t word_length(const char *start)
 {
 	for (const char *at = start;; at++)
@@ -66,7 +59,7 @@ static bool take_word(struct parser *parser, const char *word)
 {
 	if (!word_is(parser->at, word))
 		return false;
-	parser->at = skip_space(parser->at + strlen(word));
+	parser->at = pt_skip_space(parser->at + strlen(word));
 	return true;
 }
 
@@ -74,7 +67,7 @@ static bool take(struct parser *parser, char sign)
 {
 	if (*parser->at != sign)
 		return false;
-	parser->at = skip_space(parser->at + 1);
+	parser->at = pt_skip_space(parser->at + 1);
 	return true;
 }
 
@@ -129,7 +122,7 @@ static int parse_name(struct parser *parser, enum pt_opcode code)
 			*to++ = *++at;
 		else
 			*to++ = *at == '@' ? '/' : *at;
-	parser->at = skip_space(end);
+	parser->at = pt_skip_space(end);
 	return emit(parser, (struct pt_op){ code, .name = name });
 }
 
@@ -167,13 +160,13 @@ static int parse_word(struct parser *parser)
 					  "the number is out of range");
 		/* A name may start with a digit. */
 		if (!word_length(end)) {
-			parser->at = skip_space(end);
+			parser->at = pt_skip_space(end);
 			return emit(parser, (struct pt_op){ PT_OP_NUMBER, .number = number });
 		}
 	}
 	if (take_word(parser, "nan"))
 		return emit(parser, (struct pt_op){ PT_OP_NUMBER, .number = NAN });
-	if (*skip_space(at + length) != '(')
+	if (*pt_skip_space(at + length) != '(')
 		return parse_name(parser, PT_OP_NAME);
 	for (size_t i = 0; i < PT_COUNT(functions); i++)
 		if (take_word(parser, functions[i].name) && take(parser, '('))
@@ -210,7 +203,7 @@ static int parse_infix(struct parser *parser, unsigned int least_precedence)
 			i++;
 		if (i == PT_COUNT(infixes) || infixes[i].precedence < least_precedence)
 			break;
-		parser->at = skip_space(parser->at + strlen(infixes[i].sign));
+		parser->at = pt_skip_space(parser->at + strlen(infixes[i].sign));
 		PT_TRY(right = parse_infix(parser, infixes[i].precedence + 1));
 		left = emit(parser, (struct pt_op){ infixes[i].code, .operands = { left, right } });
 	}
@@ -252,7 +245,7 @@ int pt_formula_parse(const char *text, struct pt_arena *arena, struct pt_formula
 		return pt_fail(err, PMUTRACE_E_LIMIT, "the formula is longer than %d bytes",
 			       PT_MAX_FORMULA);
 
-	struct parser parser = { text, skip_space(text), .arena = arena, .err = err };
+	struct parser parser = { text, pt_skip_space(text), .arena = arena, .err = err };
 	int rc = parse_whole(&parser, formula);
 
 	pt_vec_free(&parser.ops);

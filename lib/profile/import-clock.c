@@ -3,7 +3,6 @@
 #include "profile/import.h"
 #include "tracedat/options.h"
 
-#define NS_PER_S 1000000000
 #define UNKNOWN "unknown"
 #define DATE "realtime"
 
@@ -128,7 +127,7 @@ int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error
 
 uint64_t pt_import_time(const struct pt_import *import, const struct pmutrace_record *record)
 {
-	return import->clock_hz ? pt_mul_div(record->time, NS_PER_S, import->clock_hz) :
+	return import->clock_hz ? pt_mul_div(record->time, PT_NS_PER_S, import->clock_hz) :
 				  record->time;
 }
 

@@ -2,7 +2,6 @@
 /* From the reader's events and samples to the profile's. */
 #include "profile/import.h"
 
-#define NS_PER_S 1000000000
 /* Set in import->frames if the frame is inside others, to spare a look at it. */
 #define INLINED (1U << 31)
 
@@ -48,7 +47,7 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 			"Only some hits of %s were sampled: add /period=1/ to its name for a marker at each",
 			from->name);
 	if (attr->freq && attr->sample_freq)
-		profile->events.items[event].interval_ns = NS_PER_S / attr->sample_freq;
+		profile->events.items[event].interval_ns = PT_NS_PER_S / attr->sample_freq;
 }
 
 void pt_import_events(struct pt_import *import)

@@ -11,7 +11,6 @@
 #define BATCH 256
 /* A source that is never found empty must not keep a caller who asked not to wait. */
 #define MOST_WITHOUT_WAITING (64 * 1024)
-#define NS_PER_MS 1000000
 
 static pt_import_handler *const handlers[] = {
 	[PMUTRACE_RECORD_TRACE] = pt_import_trace,
@@ -164,7 +163,7 @@ static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmu
 			struct pmutrace_error **err)
 {
 	bool timed = is_live(import->reader) && timeout_ms >= 0;
-	int64_t deadline = (int64_t)pt_monotonic_ns() + (int64_t)timeout_ms * NS_PER_MS;
+	int64_t deadline = (int64_t)pt_monotonic_ns() + (int64_t)timeout_ms * PT_NS_PER_MS;
 	size_t count, overtime = 0;
 
 	do {
@@ -172,7 +171,7 @@ static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmu
 
 		PT_TRY(pt_job_step(job, import->records, 0, err));
 		PT_TRY(take_batch(import,
-				  timed ? (int32_t)((left + NS_PER_MS - 1) / NS_PER_MS) : -1,
+				  timed ? (int32_t)((left + PT_NS_PER_MS - 1) / PT_NS_PER_MS) : -1,
 				  &count, err));
 		overtime += timed && !left ? count : 0;
 	} while (count && overtime < MOST_WITHOUT_WAITING);

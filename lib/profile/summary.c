@@ -32,8 +32,10 @@ static const struct cause kernel_cause = {
 	"the symbols of the recording's kernel are not here",
 	"export where it was recorded, or copy that machine's /proc/kallsyms into the symfs"
 };
-static const struct cause unmapped_cause = { "no recorded mapping holds the address",
-					     "start the program under the profiler" };
+static const struct cause unmapped_cause = {
+	"no recorded mapping holds the address",
+	"start the program under the profiler; a sampler needs PMUTRACE_SAMPLER_SIDE_BAND"
+};
 
 static const struct cause stack_causes[] = {
 	[PT_STACK_NO_FRAME_POINTER] = { "in code without frame pointers",

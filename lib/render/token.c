@@ -10,13 +10,6 @@ void pt_lexer_fail(struct pt_lexer *lexer, const char *problem)
 	*lexer = (struct pt_lexer){ .text = { "", 0 }, .problem = lexer->problem ?: problem };
 }
 
-static const char *skip_spaces(const char *at)
-{
-	while (pt_is_space(*at))
-		at++;
-	return at;
-}
-
 /* One character of a literal, which is not its NUL. */
 static const char *scan_character(const char *at, char *value)
 {
@@ -44,11 +37,11 @@ static const char *scan_character(const char *at, char *value)
 /* Adjacent literals are one string. to may be NULL. Returns NULL if a quote is not closed. */
 static const char *scan_string(const char *at, char *to)
 {
-	for (char ignored;; at = skip_spaces(at)) {
+	for (char ignored;; at = pt_skip_space(at)) {
 		for (at++; *at != '"'; at = scan_character(at, to ? to++ : &ignored))
 			if (!*at)
 				return NULL;
-		if (*skip_spaces(++at) != '"')
+		if (*pt_skip_space(++at) != '"')
 			return at;
 	}
 }
@@ -78,7 +71,7 @@ static const char *scan_number(struct pt_lexer *lexer, const char *at)
 void pt_lexer_next(struct pt_lexer *lexer)
 {
 	static const char pairs[][3] = { "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||" };
-	const char *at = skip_spaces(lexer->text.data + lexer->text.size), *end = at;
+	const char *at = pt_skip_space(lexer->text.data + lexer->text.size), *end = at;
 
 	*lexer = (struct pt_lexer){ .problem = lexer->problem };
 	if (pt_is_digit(*at) || *at == '\'') {

@@ -39,18 +39,11 @@ int pt_cpuset_next(const struct pt_cpuset *set, int after)
 	return -1;
 }
 
-static const char *skip_spaces(const char *at)
-{
-	while (pt_is_space(*at))
-		at++;
-	return at;
-}
-
 int pt_cpuset_parse(const char *list, struct pt_cpuset *set, struct pmutrace_error **err)
 {
 	struct pt_cpuset parsed = { 0 };
 
-	for (const char *at = skip_spaces(list); *at;) {
+	for (const char *at = pt_skip_space(list); *at;) {
 		uint64_t first = 0;
 		const char *end = pt_scan_u64(at, 10, &first);
 		uint64_t last = first;
@@ -58,8 +51,8 @@ int pt_cpuset_parse(const char *list, struct pt_cpuset *set, struct pmutrace_err
 		if (end && *end == '-')
 			end = pt_scan_u64(end + 1, 10, &last);
 		if (end)
-			end = skip_spaces(end);
-		if (!end || last < first || (*end && (*end != ',' || !*skip_spaces(end + 1))))
+			end = pt_skip_space(end);
+		if (!end || last < first || (*end && (*end != ',' || !*pt_skip_space(end + 1))))
 			return pt_fail_at(err, PMUTRACE_E_SYNTAX, at - list,
 					  "bad CPU list '%.200s' at column %td: write it as 0-3,8",
 					  list, at - list + 1);
@@ -69,7 +62,7 @@ int pt_cpuset_parse(const char *list, struct pt_cpuset *set, struct pmutrace_err
 					  list, PT_MAX_CPUS - 1);
 		while (first <= last)
 			pt_cpuset_add(&parsed, first++);
-		at = skip_spaces(end + (*end == ','));
+		at = pt_skip_space(end + (*end == ','));
 	}
 	*set = parsed;
 	return 0;

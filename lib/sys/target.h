@@ -92,3 +92,4 @@ int pt_target_find_cgroup(struct pmutrace_target *target, const char *name,
 			  struct pmutrace_error **err);
 /* A user's name or number. An unknown one gives "Invalid User: NAME". */
 int pt_user_find(const char *name, uint32_t *uid, struct pmutrace_error **err);
+int pt_user_group_find(const char *name, uint32_t *gid, struct pmutrace_error **err);

@@ -2,7 +2,6 @@
 /* Finding cgroups and users by name. */
 #include <linux/magic.h>
 #include <mntent.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -10,8 +9,6 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "sys/target.h"
-
-#define MAX_USER_ENTRY (1 << 20)
 
 int pt_cgroup_mount(char **path, struct pmutrace_error **err)
 {
@@ -73,31 +70,4 @@ int pt_target_find_cgroup(struct pmutrace_target *target, const char *name,
 	else if (system.f_type != CGROUP_SUPER_MAGIC)
 		return pt_fail(err, PMUTRACE_E_INVALID, "%s is not a cgroup", target->cgroup_path);
 	return 0;
-}
-
-int pt_user_find(const char *name, uint32_t *uid, struct pmutrace_error **err)
-{
-	struct passwd entry, *found = NULL;
-	uint64_t number;
-	int errnum = ERANGE;
-
-	/* A container's or a service's uid often has no name. */
-	if (pt_parse_u64(name, 10, &number) && number < UINT32_MAX) {
-		*uid = number;
-		return 0;
-	}
-	for (size_t size = 4096; errnum == ERANGE && size <= MAX_USER_ENTRY; size *= 4) {
-		PT_AUTOFREE char *buffer = malloc(size);
-
-		if (!buffer)
-			return pt_no_memory(err);
-		errnum = getpwnam_r(name, &entry, buffer, size, &found);
-	}
-	if (found) {
-		*uid = entry.pw_uid;
-		return 0;
-	}
-	if (errnum && errnum != ENOENT && errnum != ESRCH)
-		return pt_fail_errno(err, errnum, "cannot look up user %s", name);
-	return pt_fail(err, PMUTRACE_E_NOT_FOUND, "Invalid User: %s", name);
 }

@@ -38,13 +38,6 @@ size_t pt_identifier(const char *text)
 	return size;
 }
 
-static const char *skip_space(const char *at)
-{
-	while (pt_is_space(*at))
-		at++;
-	return at;
-}
-
 /* NULL and the words for what was expected at *at, if the text is not "TYPE NAME[COUNT];". */
 static const char *parse_field(const char **at, struct declared *field)
 {
@@ -55,23 +48,23 @@ static const char *parse_field(const char **at, struct declared *field)
 			field->type = &types[i];
 	if (!field->type)
 		return "a type: u8 to u64, s8 to s64, or string";
-	field->name = *at = skip_space(*at + size);
+	field->name = *at = pt_skip_space(*at + size);
 	field->name_size = size = pt_identifier(*at);
 	if (!size || size > 64 || pt_is_digit(**at) || pt_skip_prefix(*at, "common_"))
 		return "a name of at most 64 bytes that does not start with a digit or common_";
-	*at = skip_space(*at + size);
+	*at = pt_skip_space(*at + size);
 	field->dynamic = !field->type->conversion;
 	if (**at == '[' && field->type->conversion) {
-		*at = skip_space(*at + 1);
+		*at = pt_skip_space(*at + 1);
 		field->dynamic = **at == ']';
 
 		const char *end = field->dynamic ? *at : pt_scan_u64(*at, 10, &field->count);
 
 		if (!field->dynamic && (!end || !field->count || field->count > PT_APP_RECORD_MAX))
 			return "']' or a count from 1 to 4072";
-		if (*(*at = skip_space(end)) != ']')
+		if (*(*at = pt_skip_space(end)) != ']')
 			return "']'";
-		*at = skip_space(*at + 1);
+		*at = pt_skip_space(*at + 1);
 	}
 	return **at && **at != ';' ? "';'" : NULL;
 }
@@ -131,7 +124,8 @@ int pt_schema_format(const char *name, uint32_t id, const char *declaration, str
 		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
 		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
 		name, id);
-	for (const char *at = skip_space(declaration); *at; at = skip_space(at + (*at == ';'))) {
+	for (const char *at = pt_skip_space(declaration); *at;
+	     at = pt_skip_space(at + (*at == ';'))) {
 		struct declared field = { 0 };
 		const char *expected = parse_field(&at, &field);
 

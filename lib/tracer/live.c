@@ -8,7 +8,6 @@
 
 /* An event gets its time a moment before it can be read. */
 #define SLACK_NS 1000000
-#define NS_PER_MS 1000000
 
 /* Move on to the stream's next record, if it has one yet. */
 static int advance(struct pmutrace_tracer *tracer, struct pt_trace_stream *stream,
@@ -136,7 +135,7 @@ static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *recor
 /* False once the time is up, or a signal came. */
 static bool wait_for_more(const struct pmutrace_tracer *tracer, int32_t timeout_ms, uint64_t start)
 {
-	int64_t left = timeout_ms - (int64_t)((pt_monotonic_ns() - start) / NS_PER_MS);
+	int64_t left = timeout_ms - (int64_t)((pt_monotonic_ns() - start) / PT_NS_PER_MS);
 
 	if (timeout_ms >= 0 && left <= 0)
 		return false;

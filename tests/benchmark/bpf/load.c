@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "common.h"
 #include "filter/filter.h"
+
+#include "../bench.h"
 
 #define ROUNDS 201
 

@@ -4,10 +4,12 @@
 #include <pmutrace/events.h>
 #include <pmutrace/target.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-#include "common.h"
+#include "../bench.h"
 
 #define ROUNDS 61
 #define TRIPS 3000

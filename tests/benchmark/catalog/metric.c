@@ -8,18 +8,11 @@
 #include <pmutrace/events.h>
 #include <pmutrace/metrics.h>
 #include <stdio.h>
-#include <time.h>
+
+#include "../bench.h"
 
 #define MAX_EVENTS 64
 #define EVALUATIONS 1000
-
-static double now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 int main(int argc, char **argv)
 {
@@ -38,13 +31,13 @@ int main(int argc, char **argv)
 		counts[i] = (struct pmutrace_count){ .estimate = 1000 + i,
 						     .status = PMUTRACE_COUNT_EXACT };
 
-	double start = now_ns();
+	double start = now_ns(CLOCK_MONOTONIC);
 
 	if (pmutrace_context_new(&options, &context, NULL) ||
 	    pmutrace_metrics_resolve(context, argv[3], NULL, &metrics, NULL))
 		return 1;
 
-	double planned = now_ns();
+	double planned = now_ns(CLOCK_MONOTONIC);
 	size_t count = pmutrace_events_count(pmutrace_metrics_events(metrics));
 
 	for (int i = 0; i < EVALUATIONS; i++)
@@ -52,7 +45,7 @@ int main(int argc, char **argv)
 		    pmutrace_metrics_evaluate(metrics, counts, sizeof(*counts), count, &value,
 					      sizeof(value), 1, NULL))
 			return 1;
-	printf("%.0f %.0f\n", planned - start, (now_ns() - planned) / EVALUATIONS);
+	printf("%.0f %.0f\n", planned - start, (now_ns(CLOCK_MONOTONIC) - planned) / EVALUATIONS);
 	pmutrace_metrics_free(metrics);
 	pmutrace_context_free(context);
 	return 0;

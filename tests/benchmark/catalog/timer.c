@@ -12,9 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "peer.h"
+
+#include "../bench.h"
 
 static struct pmutrace_context *context;
 
@@ -36,14 +37,6 @@ static bool encode_ours(const char *name)
 
 	pmutrace_events_free(events);
 	return ok;
-}
-
-static double now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
 static long resident_kib(void)
@@ -71,24 +64,24 @@ int main(int argc, char **argv)
 	long before;
 
 	resident_kib();
-	now_ns();
+	now_ns(CLOCK_MONOTONIC);
 	before = resident_kib();
-	start = now_ns();
+	start = now_ns(CLOCK_MONOTONIC);
 	if (!(ours ? start_ours(argv) : start_peer()))
 		return ours ? 1 : 77;
 	ok = encode(argv[4]);
 
-	double first = now_ns() - start;
+	double first = now_ns(CLOCK_MONOTONIC) - start;
 	long added = resident_kib() - before;
 
 	for (int pass = 0; pass < 2; pass++) {
-		start = now_ns();
+		start = now_ns(CLOCK_MONOTONIC);
 		for (int i = 5; i < argc; i++)
 			if (!encode(argv[i])) {
 				puts(argv[i]);
 				ok = false;
 			}
-		later[pass] = (now_ns() - start) / (argc - 5);
+		later[pass] = (now_ns(CLOCK_MONOTONIC) - start) / (argc - 5);
 	}
 	if (ok)
 		printf("%.0f %ld %.0f %.0f\n", first, added, later[0], later[1]);

@@ -11,7 +11,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <pmutrace/counters.h>
@@ -19,12 +18,12 @@
 #include <pmutrace/events.h>
 #include <pmutrace/target.h>
 
-#define SKIP 77
+#include "../bench.h"
+
 #define MEMBERS 8
 #define MAX_ROUNDS 2001
 #define BATCH 100
 
-static struct pmutrace_error *error;
 static struct pmutrace_events *events;
 static struct pmutrace_target *counted;
 static struct pmutrace_counters_options options = { .size = sizeof(options) };
@@ -32,28 +31,6 @@ static struct pmutrace_counters *counters;
 static struct perf_event_attr attrs[MEMBERS];
 static int members, cpus, fds[CPU_SETSIZE][MEMBERS];
 static char *our_program;
-
-static void check(int rc)
-{
-	if (!rc)
-		return;
-	fprintf(stderr, "%s\n", error ? pmutrace_error_describe(error) : "a system call failed");
-	exit(rc == PMUTRACE_E_PERMISSION && error ? SKIP : 1);
-}
-
-static double now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) -
-	       (*(const double *)a < *(const double *)b);
-}
 
 static void compare(const char *what, double (*ours)(void), const char *peers_name,
 		    double (*peer)(void), int rounds, double target)
@@ -66,10 +43,8 @@ static void compare(const char *what, double (*ours)(void), const char *peers_na
 
 			times[side][round] = side ? peer() : ours();
 		}
-	for (int side = 0; side < 2; side++)
-		qsort(times[side], rounds, sizeof(double), by_value);
 
-	double our_ns = times[0][rounds / 2], peers_ns = times[1][rounds / 2];
+	double our_ns = median(times[0], rounds), peers_ns = median(times[1], rounds);
 
 	printf("%s: ours %.3f us, %s %.3f us, ratio %.3f, target %.2f\n", what, our_ns / 1e3,
 	       peers_name, peers_ns / 1e3, our_ns / peers_ns, target);
@@ -103,45 +78,45 @@ static void raw_open(int (*to)[MEMBERS])
 			to[cpu][i] =
 				syscall(SYS_perf_event_open, &attrs[i], cpus ? -1 : 0,
 					cpus ? cpu : -1, i ? to[cpu][0] : -1, PERF_FLAG_FD_CLOEXEC);
-			check(to[cpu][i] < 0);
+			check(to[cpu][i]);
 		}
 }
 
 static double our_reads(void)
 {
 	struct pmutrace_count rows[MEMBERS];
-	double start = now_ns();
+	double start = now_ns(CLOCK_MONOTONIC);
 
 	for (int i = 0; i < BATCH; i++)
 		check(pmutrace_counters_read(counters, rows, sizeof(*rows), MEMBERS, NULL, &error));
-	return (now_ns() - start) / BATCH;
+	return (now_ns(CLOCK_MONOTONIC) - start) / BATCH;
 }
 
 static double raw_reads(void)
 {
 	uint64_t words[3 + MEMBERS];
-	double start = now_ns();
+	double start = now_ns(CLOCK_MONOTONIC);
 
 	for (int i = 0; i < BATCH; i++)
-		check(read(fds[0][0], words, sizeof(words)) <= 0);
-	return (now_ns() - start) / BATCH;
+		check(read(fds[0][0], words, sizeof(words)) > 0 ? 0 : -1);
+	return (now_ns(CLOCK_MONOTONIC) - start) / BATCH;
 }
 
 static double our_cycle(void)
 {
 	struct pmutrace_counters *own = NULL;
-	double start = now_ns();
+	double start = now_ns(CLOCK_MONOTONIC);
 
 	check(pmutrace_counters_open(events, &options, &own, &error));
 	check(pmutrace_counters_start(own, &error));
 	check(pmutrace_counters_stop(own, &error));
 	pmutrace_counters_free(own);
-	return now_ns() - start;
+	return now_ns(CLOCK_MONOTONIC) - start;
 }
 
 static double raw_cycle(void)
 {
-	double start = now_ns();
+	double start = now_ns(CLOCK_MONOTONIC);
 
 	raw_open(fds);
 	for (int cpu = 0; cpu < (cpus ?: 1); cpu++)
@@ -151,7 +126,7 @@ static double raw_cycle(void)
 	for (int cpu = 0; cpu < (cpus ?: 1); cpu++)
 		for (int i = members; i--;)
 			close(fds[cpu][i]);
-	return now_ns() - start;
+	return now_ns(CLOCK_MONOTONIC) - start;
 }
 
 /* The CPU time of a program and its children. */
@@ -167,7 +142,7 @@ static double cpu_time_of(char *const *argv)
 	if (posix_spawnp(&pid, *argv, &actions, NULL, argv, environ) ||
 	    wait4(pid, &status, 0, &usage) < 0 || status) {
 		fprintf(stderr, "%s does not work here\n", *argv);
-		exit(*argv == our_program ? 1 : SKIP);
+		exit(*argv == our_program ? 1 : SKIPPED);
 	}
 	posix_spawn_file_actions_destroy(&actions);
 	return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +

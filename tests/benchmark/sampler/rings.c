@@ -8,19 +8,12 @@
 #include "sampler/sampler.h"
 #include "sys/procfs.h"
 
+#include "../bench.h"
+
 #define ROUNDS 301
 #define PAGES 512
 
-static struct pmutrace_error *error;
 static volatile uint64_t sink;
-
-static void check(int rc)
-{
-	if (!rc)
-		return;
-	fprintf(stderr, "%s\n", pmutrace_error_describe(error));
-	exit(rc == PMUTRACE_E_PERMISSION ? 77 : 1);
-}
 
 /* More faults than a ring holds, on the nth CPU that is allowed. */
 static void fault_on(int nth)
@@ -105,15 +98,10 @@ static size_t decode(struct pmutrace_sampler *sampler)
 	return sampler->samples;
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return PT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void compare(const char *title, const char *names, int workers)
 {
 	struct pmutrace_sampler *sampler = fill_rings(names, workers);
-	uint64_t times[2][ROUNDS];
+	double times[2][ROUNDS];
 	size_t count = 0;
 
 	for (int i = 0; i < ROUNDS; i++) {
@@ -128,12 +116,9 @@ static void compare(const char *title, const char *names, int workers)
 		}
 		times[1][i] = pt_monotonic_ns() - start;
 	}
-	qsort(times[0], ROUNDS, sizeof(uint64_t), ascending);
-	qsort(times[1], ROUNDS, sizeof(uint64_t), ascending);
 
-	size_t middle = ROUNDS / 2;
-	double bare = (double)times[0][middle] / (double)count;
-	double ours = (double)times[1][middle] / (double)count;
+	double bare = median(times[0], ROUNDS) / (double)count;
+	double ours = median(times[1], ROUNDS) / (double)count;
 
 	printf("%-22s ours %5.2f ns, bare walk %5.2f ns a sample: %.2f times (target: at most 2); "
 	       "%.0f million a second (target: at least 10)\n",

@@ -5,24 +5,16 @@
 #include <pmutrace/marks.h>
 #include <pmutrace/tracer.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "../bench.h"
 
 #define ROUNDS 101
 #define EACH 5000
-#define SKIPPED 77
-
-static double now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 static void keep_least(double *least, double start)
 {
-	double each = (now_ns() - start) / EACH;
+	double each = (now_ns(CLOCK_THREAD_CPUTIME_ID) - start) / EACH;
 
 	*least = *least && *least < each ? *least : each;
 }
@@ -31,7 +23,6 @@ int main(void)
 {
 	struct pmutrace_marks_options options = { .size = sizeof(options) };
 	struct pmutrace_marks *marks[2];
-	struct pmutrace_error *error;
 	double ours[2] = { 0 }, bare = 0;
 	char line[64];
 
@@ -47,13 +38,13 @@ int main(void)
 	int length = snprintf(line, sizeof(line), "I|%d|request\n", getpid()), failed = 0;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		double start = now_ns();
+		double start = now_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		for (int i = 0; i < EACH; i++)
 			failed |= write(fd, line, length) != length;
 		keep_least(&bare, start);
 		for (int on = 0; on < 2; on++) {
-			start = now_ns();
+			start = now_ns(CLOCK_THREAD_CPUTIME_ID);
 			for (int i = 0; i < EACH; i++)
 				pmutrace_marks_instant(marks[on], "request");
 			keep_least(&ours[on], start);

@@ -48,7 +48,7 @@ TEST(an_interval_is_scaled_by_its_own_times)
 	say(fake.events, 1010, 200, 110);
 	ck_fails(pmutrace_counters_read_by(counters, PMUTRACE_READ_INTERVAL, NULL, sizeof(*rows), 0,
 					   NULL, &test_error),
-		 PMUTRACE_E_SHORT_BUFFER, "need 1 rows");
+		 PMUTRACE_E_SHORT_BUFFER, "needs 1 row");
 	counting_read(counters, PMUTRACE_READ_INTERVAL);
 	ck_count(*rows, ESTIMATED, 10, 100);
 	say(fake.events, 1010, 300, 110);

@@ -1,15 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+/* What the benchmarks share. */
 #pragma once
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
-#include "base/error.h"
+#include <pmutrace/error.h>
 
 #define SKIPPED 77
 
-static struct pmutrace_error *error;
+static __attribute__((unused)) struct pmutrace_error *error;
 
+/* Ends the benchmark if a call of the library or of the system gave a negative result. */
 static inline void check(int rc)
 {
 	if (rc >= 0)
@@ -28,7 +31,9 @@ static inline double now_ns(clockid_t clock)
 
 static inline int by_value(const void *a, const void *b)
 {
-	return PT_COMPARE(*(const double *)a, *(const double *)b);
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
 }
 
 static inline double median(double *values, size_t count)
