@@ -241,6 +241,7 @@ int main(int argc, char **argv)
 					      long_options, help)) != -1;)
 		take_option(option);
 	check_options();
+	cli_survive_broken_pipes();
 
 	struct pmutrace_sampler *sampler = open_sampler(argv + optind);
 

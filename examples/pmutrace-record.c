@@ -103,7 +103,7 @@ static void take_option(int option)
 	struct pmutrace_tracer_options *buffer = &buffers[buffer_count - 1].options;
 
 	if (option == 'o')
-		output = optarg;
+		output = strcmp(optarg, "-") ? optarg : "/dev/stdout";
 	else if (option == 'e')
 		events[event_count++] = (struct event){ buffer_count - 1, optarg, NULL };
 	else if (option == 'f' && (!event_count || events[event_count - 1].filter))
@@ -138,8 +138,13 @@ static void check_options(bool command)
 {
 	bool anything = event_count || command;
 
-	for (uint32_t i = 0; i < buffer_count; i++)
+	for (uint32_t i = 0; i < buffer_count; i++) {
 		anything |= buffers[i].options.function_tracer != NULL;
+		if (buffers[i].options.functions && !buffers[i].options.function_tracer)
+			cli_usage("-l needs -p function or -p function_graph");
+	}
+	if (file.version == 6 && file.compression > PMUTRACE_COMPRESSION_NONE)
+		cli_usage("version 6 cannot hold compression: use --file-version 7");
 	if (!anything)
 		cli_usage("nothing to record: give -e, -p, or a command that writes marks");
 	if (follow && (!command || target.options.pids))
@@ -188,7 +193,8 @@ static int record(void)
 	/* On busy CPUs, waiting for a turn is what loses events. CMD keeps its own priority. */
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 	while (!rc && cli_target_wait(&target, 0)) {
-		poll(wanted, CLI_COUNT(wanted), -1);
+		/* A signal that came just before the wait does not end it. */
+		poll(wanted, CLI_COUNT(wanted), 500);
 		rc = pmutrace_tracer_drain(tracer, 0, &cli_error);
 	}
 	setpriority(PRIO_PROCESS, 0, usual);
@@ -207,6 +213,7 @@ int main(int argc, char **argv)
 		take_option(option);
 	check_options(optind < argc);
 	cli_catch_signals();
+	cli_survive_broken_pipes();
 	open_tracer(context_get());
 	cli_check(pmutrace_tracer_record(tracer, output, &file, &cli_error));
 	cli_target_open(&target, context_get(), argv + optind);

@@ -121,12 +121,33 @@ static void interrupt(int number)
 	pmutrace_job_cancel(job);
 }
 
+/* What nohup or another parent ignores stays ignored. */
+static void catch_unless_ignored(int number, void (*handler)(int))
+{
+	struct sigaction before;
+
+	if (!sigaction(number, NULL, &before) && before.sa_handler != SIG_IGN)
+		sigaction(number, &(struct sigaction){ .sa_handler = handler }, NULL);
+}
+
 void cli_catch_signals(void)
 {
 	struct sigaction action = { .sa_handler = interrupt };
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+	catch_unless_ignored(SIGHUP, interrupt);
+}
+
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
+void cli_survive_broken_pipes(void)
+{
+	/* Unlike SIG_IGN, a handler is not passed on to CMD. */
+	catch_unless_ignored(SIGPIPE, do_nothing);
 }
 
 static void show_progress(void *data, uint64_t done, uint64_t total)

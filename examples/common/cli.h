@@ -50,9 +50,12 @@ uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64
 void *cli_alloc(size_t count, size_t size);
 uint64_t cli_now_ns(void);
 
-/* After this, Ctrl-C and SIGTERM interrupt system calls, set the flag and cancel the job. */
+/* After this, Ctrl-C, SIGTERM and SIGHUP interrupt system calls, set the flag and cancel the job.
+ */
 void cli_catch_signals(void);
 extern volatile sig_atomic_t cli_interrupted;
+/* Ctrl-C also ends a pipe's reader, such as tee: a message to it must not cost the recording. */
+void cli_survive_broken_pipes(void);
 /* The program's one job, which shows progress if standard error is a terminal. */
 struct pmutrace_job *cli_job(void);
 

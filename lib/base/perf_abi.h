@@ -3,6 +3,7 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* struct perf_event_attr as of Linux 6.3, under the kernel's field names. */
@@ -69,3 +70,12 @@ _Static_assert(sizeof(struct pt_attr) == 136, "PERF_ATTR_SIZE_VER8");
 #define PT_SAMPLE_BRANCH_COUNTERS (1ULL << 19)
 
 #define PT_RECORD_MISC_MMAP_BUILD_ID (1U << 14)
+
+/* The kernel's timer is never faster, but its samples would still claim the shorter period. */
+#define PT_LEAST_CLOCK_PERIOD_NS 10000
+
+/* cpu-clock or task-clock. */
+static inline bool pt_attr_is_clock(const struct pt_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}

@@ -27,8 +27,7 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 {
 	struct pmutrace_profile *profile = import->profile;
 	const struct pt_attr *attr = &from->attr;
-	bool clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-							  attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	bool clock = pt_attr_is_clock(attr);
 	uint32_t unit = clock ? PMUTRACE_WEIGHT_CPU_NS : PMUTRACE_WEIGHT_COUNT;
 	uint32_t name = pt_profile_string(profile, from->name);
 
@@ -46,6 +45,14 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 			profile,
 			"Only some hits of %s were sampled: add /period=1/ to its name for a marker at each",
 			from->name);
+	if (clock && !attr->freq && attr->sample_period &&
+	    attr->sample_period < PT_LEAST_CLOCK_PERIOD_NS &&
+	    !(attr->sample_type & PERF_SAMPLE_READ))
+		pt_profile_note(
+			profile,
+			"The times of %s are too short: each sample claims its period, but the kernel "
+			"takes at most one in %d ns",
+			from->name, PT_LEAST_CLOCK_PERIOD_NS);
 	if (attr->freq && attr->sample_freq)
 		profile->events.items[event].interval_ns = PT_NS_PER_S / attr->sample_freq;
 }
@@ -206,6 +213,7 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 						     .stack = stack,
 						     .category = PT_CATEGORY_TRACE });
 	if (samples_switches(attr, format)) {
+		import->samples_each_switch |= !attr->freq && attr->sample_period == 1;
 		pt_import_switch_stack(import, record, stack, found.end);
 		if (import->flags & PMUTRACE_IMPORT_OFF_CPU)
 			return 0;

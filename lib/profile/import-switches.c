@@ -85,7 +85,18 @@ void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_reco
 
 	/* A wait that is still open has lost its end. */
 	if (wait)
-		*wait = (struct pt_wait){ .stack = stack, .stack_end = end };
+		*wait = (struct pt_wait){ .stack = stack, .stack_end = end, .sampled = true };
+}
+
+/*
+ * The kernel gives every task's switches, whatever the filter. Its verdict on a wait is known if
+ * each switch is sampled; otherwise the waits of a thread count once a sample of it has passed.
+ */
+static bool passes_filter(const struct pt_import *import, const struct pt_wait *wait,
+			  const struct pt_thread *thread)
+{
+	return !import->reader->filters_samples || wait->sampled ||
+	       (!import->samples_each_switch && thread->tracks.count);
 }
 
 int pt_import_switch(struct pt_import *import, const struct pmutrace_record *record,
@@ -108,9 +119,10 @@ int pt_import_switch(struct pt_import *import, const struct pmutrace_record *rec
 	}
 
 	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
+	const struct pt_thread *task = &profile->threads.items[thread];
 
 	/* A task that has exited leaves its CPU for good. */
-	wait->thread = profile->threads.items[thread].end ? 0 : thread;
+	wait->thread = task->end || !passes_filter(import, wait, task) ? 0 : thread;
 	wait->start = record->time;
 	wait->preempted = record->flags & PMUTRACE_RECORD_PREEMPTED;
 	return 0;

@@ -11,7 +11,7 @@ struct pt_wait {
 	uint32_t thread; /* 0 until it has started */
 	uint32_t stack;
 	enum pt_stack_end stack_end;
-	bool preempted;
+	bool sampled, preempted;
 };
 
 #define PT_TRAILS 8
@@ -38,6 +38,7 @@ struct pt_import {
 	PT_VEC(struct pt_wait) waits;
 	struct pt_map wait_by_tid;
 	uint64_t last_switch;
+	bool samples_each_switch;
 	uint32_t off_cpu_event, reason_frames[2];
 	struct pt_map kind_by_format; /* the kind of marker, by a tracepoint's id */
 	PT_VEC(uint64_t) values; /* of the marker being made */

@@ -46,6 +46,7 @@ struct pmutrace_reader {
 	int poll_fd; /* the source's to close; -1 for a file */
 	bool at_end;
 	bool salvage;
+	bool filters_samples; /* by a filter or a user, which does not limit its switch records */
 
 	/*
 	 * The source fills these in, and pmutrace_reader_free() releases them after destroy() has

@@ -133,6 +133,7 @@ static int learn_ids(struct pmutrace_sampler *sampler, struct pmutrace_error **e
 int pt_sampler_describe(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
 			struct pmutrace_error **err)
 {
+	sampler->reader.filters_samples = sampler->gate;
 	PT_TRY(describe_machine(sampler, err));
 	PT_TRY(describe_events(sampler, events, err));
 	return sampler->sampled.count > 1 ? learn_ids(sampler, err) : 0;

@@ -149,6 +149,8 @@ static int plan_event(struct pmutrace_sampler *sampler, const struct pmutrace_ev
 		return 0;
 	}
 	choose_rate(sampler->reader.ctx, source, options, attr);
+	if (pt_attr_is_clock(attr) && !attr->freq)
+		attr->sample_period = PT_MAX(attr->sample_period, PT_LEAST_CLOCK_PERIOD_NS);
 	if (attr->sample_period >> 63)
 		return pt_fail(err, PMUTRACE_E_INVALID, "the period of %s must be below 2^63",
 			       sampled->name);

@@ -10,6 +10,7 @@
 
 #define BLOCK 65536 /* also the longest line; a longer one is passed over */
 #define MAX_FILE (1U << 30)
+#define MAX_REPLACED 256 /* how many functions a later one may cover, and still be found */
 
 /* The process names the file by its pid in its own namespace. */
 static uint64_t inner_pid(int32_t pid)
@@ -66,6 +67,7 @@ static bool add_line(struct pt_jit *jit, const char *line, const char *end)
 	struct pt_symbol symbol = { start, pt_arena_copy(&jit->names, at, end - at),
 				    PT_MIN(size, UINT32_MAX), PT_RANK_SIZED | jit->lines++ };
 
+	jit->longest = PT_MAX(jit->longest, symbol.size);
 	return symbol.name && pt_vec_push(&jit->symbols.all, symbol);
 }
 
@@ -96,18 +98,32 @@ static int read_more(struct pt_jit *jit, bool growing, struct pmutrace_error **e
 	return 0;
 }
 
+/* New code seldom starts just where the code that it replaces did. */
+static const struct pt_symbol *latest_at(const struct pt_jit *jit, uint64_t address)
+{
+	const struct pt_symbol *all = jit->symbols.all.items, *latest = NULL;
+	size_t after = pt_vec_after(&jit->symbols.all, start, address);
+
+	for (int tries = 0; after && tries < MAX_REPLACED; tries++) {
+		const struct pt_symbol *each = &all[--after];
+
+		if (address - each->start >= jit->longest)
+			break;
+		if (address - each->start < each->size && (!latest || each->rank > latest->rank))
+			latest = each;
+	}
+	return latest;
+}
+
 int pt_jit_find(struct pt_jit *jit, const struct pt_search *search, uint64_t address,
 		const struct pt_symbol **symbol, struct pmutrace_error **err)
 {
-	if ((*symbol = pt_symbols_find(&jit->symbols, address)))
-		return 0;
 	PT_TRY(pt_jit_open(jit, search, err));
-	if (jit->fd < 0)
-		return 0;
-	PT_TRY(read_more(jit, search->live, err));
-	if (!search->live)
+	if (jit->fd >= 0)
+		PT_TRY(read_more(jit, search->live, err));
+	if (jit->fd >= 0 && !search->live)
 		close(pt_take_fd(&jit->fd));
-	*symbol = pt_symbols_find(&jit->symbols, address);
+	*symbol = latest_at(jit, address);
 	return 0;
 }
 

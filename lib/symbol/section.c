@@ -16,7 +16,6 @@
 #define MAX_STRING (64U << 10)
 #define MAX_UNPACKED (1ULL << 31)
 #define BEST_RATIO 1032 /* of zlib; more is taken for damage */
-#define METHOD_ZSTD 2
 
 void pt_section_open(struct pt_section *section, const struct pt_binary *binary, const char *name)
 {
@@ -128,7 +127,7 @@ static bool unpack_until(struct pt_section *section, uint64_t to)
 			more = unpack_zlib(section, packed, size);
 #endif
 #if PT_HAVE_ZSTD
-		if (section->method == METHOD_ZSTD)
+		if (section->method == PT_SECTION_ZSTD)
 			more = unpack_zstd(section, packed, size);
 #endif
 		section->offset += size;
@@ -172,7 +171,7 @@ void pt_section_free(struct pt_section *section)
 	}
 #endif
 #if PT_HAVE_ZSTD
-	if (section->method == METHOD_ZSTD)
+	if (section->method == PT_SECTION_ZSTD)
 		ZSTD_freeDStream(section->stream);
 #endif
 	free(section->bytes);

@@ -5,6 +5,8 @@
 #include "base/cursor.h"
 #include "symbol/binary.h"
 
+#define PT_SECTION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+
 /* Starts zeroed, which is an empty section. */
 struct pt_section {
 	const struct pt_binary *binary;

@@ -238,8 +238,30 @@ static bool simplify(Dwarf_Frame *row, const struct pt_unwind_arch *arch,
 	return true;
 }
 
+/* Before elfutils 0.189, libelf does not know zstd. Its data is then pointed at our own copy. */
+static void unpack_debug_frame(struct pt_section *ours, struct pt_binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = pt_binary_section(binary, ".debug_frame", &header);
+
+	pt_section_open(ours, binary, ".debug_frame");
+	if (ours->method != PT_SECTION_ZSTD || elf_compress(section, 0, 0) >= 0 ||
+	    pt_section_read(ours, 0, ours->size).failed)
+		return;
+	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+
+	Elf_Data *views[] = { elf_rawdata(section, NULL), elf_getdata(section, NULL) };
+
+	if (!views[0] || !views[1] || !gelf_update_shdr(section, &header))
+		return;
+	for (size_t i = 0; i < PT_COUNT(views); i++) {
+		views[i]->d_buf = ours->bytes;
+		views[i]->d_size = ours->size;
+	}
+}
+
 /* libdw reads and unpacks every section that it knows, so the others are hidden while it looks. */
-static Dwarf *open_debug_frame(struct pt_binary *binary)
+static Dwarf *open_debug_frame(struct pt_unwind_info *info, struct pt_binary *binary)
 {
 	static const char *const others[] = {
 		".debug_info",	   ".debug_line",     ".debug_str",
@@ -251,6 +273,8 @@ static Dwarf *open_debug_frame(struct pt_binary *binary)
 
 	if (!binary || !pt_binary_section(binary, ".debug_frame", &hidden))
 		return NULL;
+	if (!info->unpacked.bytes)
+		unpack_debug_frame(&info->unpacked, binary);
 	for (size_t i = 0; i < PT_COUNT(others); i++) {
 		sections[i] = pt_binary_section(binary, others[i], &headers[i]);
 		hidden = headers[i];
@@ -271,7 +295,7 @@ void pt_unwind_info_open(struct pt_unwind_info *info, struct pt_binary *binary,
 	if (info->opened)
 		return;
 	info->eh_frame = dwarf_getcfi_elf(binary->elf);
-	info->dwarf = open_debug_frame(binary) ?: open_debug_frame(debug);
+	info->dwarf = open_debug_frame(info, binary) ?: open_debug_frame(info, debug);
 	info->opened = true;
 }
 
@@ -288,6 +312,8 @@ int pt_unwind_rule(struct pt_unwind_info *info, const struct pt_unwind_arch *arc
 	size_t count;
 
 	*rule = NULL;
+	if (info->unpacked.no_memory)
+		return pt_no_memory(err);
 	if (dwarf_cfi_addrframe(info->eh_frame, address, &row) &&
 	    (!info->dwarf || dwarf_cfi_addrframe(dwarf_getcfi(info->dwarf), address, &row)))
 		return 0;
@@ -319,6 +345,7 @@ void pt_unwind_info_free(struct pt_unwind_info *info)
 	if (info->eh_frame)
 		dwarf_cfi_end(info->eh_frame);
 	dwarf_end(info->dwarf);
+	pt_section_free(&info->unpacked);
 }
 
 #else

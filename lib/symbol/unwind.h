@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "symbol/binary.h"
+#include "symbol/section.h"
 #include "symbol/symbolizer.h"
 
 #define PT_REGISTERS 32
@@ -28,6 +28,7 @@ struct pt_unwind_info {
 	bool opened;
 	void *eh_frame;
 	void *dwarf; /* if there is a .debug_frame */
+	struct pt_section unpacked; /* that section, if libelf could not unpack it */
 	PT_VEC(void *) kept; /* rows that rules still refer to */
 };
 

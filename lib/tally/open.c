@@ -6,8 +6,6 @@
 #define ALL_KEYS (2 * PMUTRACE_TALLY_BY_CGROUP - 1)
 #define HARDWARE_PERIOD 100003
 #define CLOCK_PERIOD_NS 1000000
-/* The kernel's timer is never faster, but its samples would still claim the shorter period. */
-#define LEAST_CLOCK_PERIOD_NS 10000
 
 _Static_assert((int)PMUTRACE_TALLY_BY_PROCESS == PT_BPF_BY_PROCESS &&
 		       (int)PMUTRACE_TALLY_BY_THREAD == PT_BPF_BY_THREAD &&
@@ -26,10 +24,10 @@ static uint64_t choose_period(const struct pmutrace_context *ctx, const struct p
 
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return 1;
-	if (software && attr->config <= PERF_COUNT_SW_TASK_CLOCK) {
+	if (pt_attr_is_clock(attr)) {
 		/* At half of the kernel's limit a clock is safe from throttling. */
 		uint64_t rate = PT_MAX(pt_sysctl(ctx, "perf_event_max_sample_rate", 100000), 1);
-		uint64_t least = PT_MAX(2000000000 / rate, LEAST_CLOCK_PERIOD_NS);
+		uint64_t least = PT_MAX(2000000000 / rate, PT_LEAST_CLOCK_PERIOD_NS);
 
 		return PT_MAX(period ? period : CLOCK_PERIOD_NS, least);
 	}

@@ -15,6 +15,7 @@ from harness import Case, built, need
 from viewers import Firefox
 
 FP, NOFP, WAITS = (built(f"tests/workloads/profile/workload-{n}") for n in ("fp", "nofp", "waits"))
+DEBUG_FRAME = built("tests/workloads/profile/workload-debug-frame")
 SPLIT = {"hot60": 0.6, "warm30": 0.3, "cold10": 0.1}
 TRACEFS = (
     'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
@@ -49,8 +50,11 @@ class Live(Case):
         ):
             self.skipTest("needs root and tracefs")
 
+    def links(self, library):
+        return library in self.call("ldd", built("lib/libpmutrace.so")).stdout
+
     def need_unwinding(self):
-        if "libdw" not in self.call("ldd", built("lib/libpmutrace.so")).stdout:
+        if not self.links("libdw"):
             self.skipTest("built without libdw")
 
     def assert_split(self, totals):
@@ -106,6 +110,11 @@ class Samples(Live):
         self.assertLess(lanes["workload-fp (page-faults)"]["split"], 400)
         # The kernel's last period is still running as the thread ends.
         self.assertTrue(2000 < lanes["faulter (page-faults)"]["touch"] < 8000, lanes)
+
+    def test_a_clock_s_samples_weigh_no_less_than_the_kernel_s_shortest_period(self):
+        self.profile("-c", 100, "--call-graph", "none", "--", FP, "split", 3)
+        found = {s.weight for thread in profiles.load("out").threads for s in thread.samples}
+        self.assertEqual(found, {0.01})
 
     def test_a_stripped_program_keeps_its_samples(self):
         need("strip")
@@ -165,6 +174,47 @@ class Stacks(Live):
         remedy = re.search(r"\d\d at the end of the copy.*(--call-graph) (dwarf,\d+)", summary)
         self.assertLess(whole, 0.2)
         self.assertGreater(self.cut_short(*remedy.groups(), "--", NOFP, "deep")[1], 0.85)
+
+    def test_debug_frame_unwinds_however_it_is_compressed(self):
+        need("objcopy")
+        self.need_unwinding()
+        methods = ["none", "zlib"]
+        if "zstd" in self.call("objcopy", "--help").stdout and self.links("libzstd"):
+            methods.append("zstd")
+        for method in methods:
+            self.call("objcopy", f"--compress-debug-sections={method}", DEBUG_FRAME, method)
+            self.assertGreater(
+                self.cut_short(*DWARF, "--", f"./{method}", "split")[1], 0.85, method
+            )
+            self.assertIn(b'"spin"', profiles.read("out"))
+
+
+class Filters(Live):
+    def profile_or_skip(self, *words):
+        done = self.profile(*words, status=None)
+        if os.geteuid() or re.search("CAP_BPF|built without", done.stderr):
+            self.skipTest("needs root and BPF")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertNotIn("with no stack", done.stderr)
+        return {t.name: weights(t) for t in profiles.load("out").threads if t.samples or t.markers}
+
+    def test_a_filter_limits_samples_and_waits(self):
+        shutil.copy(FP, "wanted")
+        script = f"{FP} naps 10 ./wanted split 30 ./wanted naps 10 {FP} split 10"
+        self.profile_or_skip("--off-cpu", "--filter", "comm == wanted", "--", *script.split())
+        threads = [t for t in profiles.load("out").threads if t.samples or t.markers]
+        self.assertEqual({thread.name.split()[0] for thread in threads}, {"wanted"})
+        totals = sum(map(weights, threads), Counter())
+        self.assertGreater(totals["split"], 20)
+        self.assertGreaterEqual(totals["[sleeping]"], 9)
+
+    def test_a_user_s_profile_has_nobody_else_s_waits(self):
+        need("setpriv")
+        user = str(61000 + os.getpid() % 1000)
+        script = f"{FP} naps 10; setpriv --reuid {user} sleep 0.05"
+        lanes = self.profile_or_skip("--off-cpu", "-u", user, "--", "sh", "-c", script)
+        self.assertLessEqual({name.split()[0] for name in lanes}, {"setpriv", "sleep"})
+        self.assertGreater(sum(lanes.values(), Counter())["[sleeping]"], 45)
 
 
 class Timeline(Live):
@@ -234,13 +284,19 @@ class Manners(Live):
         self.profile("--", "sh", "-c", "exit 7", status=7)
         profiles.load("out")
 
-    def test_ctrl_c_keeps_what_was_measured(self):
+    def test_ctrl_c_or_a_hang_up_keeps_what_was_measured(self):
         script = f"{FP} split 50; echo ready; exec sleep 60"
-        words = ["pmutrace-profile", "-o", "out", "--", "sh", "-c", script]
-        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
-            child.stdout.readline()
-            child.send_signal(signal.SIGINT)
-        self.assertGreater(sum(weights(t)["split"] for t in profiles.load("out").threads), 35)
+        words = ["pmutrace-profile", "--counter", "page-faults", "-o", "out", "sh", "-c", script]
+        for number in (signal.SIGINT, signal.SIGHUP):
+            # Under nohup, the program would inherit the ignoring of it.
+            self.addCleanup(signal.signal, number, signal.signal(number, signal.SIG_DFL))
+            with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+                child.stdout.readline()
+                # As when the same signal ends a tee.
+                child.stdout.close()
+                child.send_signal(number)
+            self.assertGreater(sum(weights(t)["split"] for t in profiles.load("out").threads), 35)
+            os.unlink("out")
 
     def test_mistakes_are_refused_before_the_command_runs(self):
         for options, status, words in [

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -52,6 +53,25 @@ class Recording(Case):
                 threads.setdefault(int(tid), []).append(int(number, 0))
             self.assertNotIn(other.pid, threads)
             self.assertEqual(list(threads.values()), [list(range(5000))] * 3)
+
+    def test_a_hang_up_keeps_the_recording_and_leaves_no_instance(self):
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        script = f"{self.calls} 1 7; echo ready; exec sleep 60"
+        words = [*PRIVATELY, "pmutrace-record", "-e", CALL, "-Fc", "sh", "-c", script]
+        with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+            child.stdout.readline()
+            child.stdout.close()
+            child.send_signal(signal.SIGHUP)
+        left = self.call(*PRIVATELY, "ls", f"{TRACEFS}/instances").stdout
+        self.assertNotIn(f"pmutrace-{child.pid}-", left)
+        self.assertEqual(self.report().count("sys_enter_getpgid:"), 7)
+
+    def test_a_dash_is_standard_output_and_clashing_options_are_wrong_usage(self):
+        script = f"pmutrace-record -o - -e {CALL} -Fc {self.calls} 1 7 >trace.dat"
+        self.call(*PRIVATELY, "sh", "-c", script)
+        self.assertEqual(self.report().count("sys_enter_getpgid:"), 7)
+        self.record("-l", "vfs_read", "true", status=2)
+        self.record("--file-version", 6, "--compression", "zlib", "true", status=2)
 
     def test_buffers_have_their_own_events_filters_and_clocks(self):
         first = "-e", CALL, "-f", "pid < 5"

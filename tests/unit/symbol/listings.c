@@ -123,4 +123,18 @@ TEST(jit_map_that_grows)
 	ck_assert_str_eq(name_at(PID, 0x1000), "one");
 	test_shell("echo o >>root/tmp/perf-4242.map");
 	ck_assert_str_eq(name_at(PID, 0x1100), "two");
+	test_shell("echo 1000 10 three >>root/tmp/perf-4242.map");
+	ck_assert_str_eq(name_at(PID, 0x1001), "three");
+}
+
+TEST(jit_code_replaces_older_code_that_starts_elsewhere)
+{
+	test_write_text("root/tmp/perf-4242.map",
+			"1010 10 old\n1020 40 older\n1000 30 new\n1008 4 newest\n");
+	start((struct pt_symbolizer_options){ .symfs = "root" });
+	map_anonymous();
+	ck_assert_str_eq(name_at(PID, 0x1009), "newest");
+	ck_assert_str_eq(name_at(PID, 0x1011), "new");
+	ck_assert_str_eq(name_at(PID, 0x102f), "new");
+	ck_assert_str_eq(name_at(PID, 0x1030), "older");
 }

@@ -6,6 +6,10 @@ foreach name, flag : {'fp': '-fno-omit-frame-pointer', 'nofp': '-fomit-frame-poi
       name == 'fp' ? '-mno-omit-leaf-frame-pointer' : [], '-fno-sanitize=all'),
     dependencies: dependency('threads'))
 endforeach
+executable('workload-debug-frame', 'workload.c', override_options: plain,
+  c_args: ['-fomit-frame-pointer', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables',
+    '-fno-exceptions'] + cc.get_supported_arguments('-fno-sanitize=all'),
+  dependencies: dependency('threads'))
 executable('workload-waits', 'waits.c', override_options: ['debug=true', 'b_lto=false'],
   c_args: ['-fno-omit-frame-pointer', '-fno-optimize-sibling-calls'],
   dependencies: [pmutrace_dep, dependency('threads')])
