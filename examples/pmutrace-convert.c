@@ -69,6 +69,7 @@ static const struct option options[] = {
 static const char *input, *output;
 static const char **inputs, **buffers, **events;
 static size_t input_count;
+static bool in_seconds;
 static uint32_t cpus[MAX_CPUS];
 static struct pmutrace_reader *reader;
 static struct pmutrace_reader_options reading = { .size = sizeof(reading) };
@@ -105,6 +106,7 @@ static uint64_t parse_time(const char *option, const char *text)
 	if (bad)
 		cli_usage("%s takes a time such as 12.5, 12s or 12500000000, not '%s'", option,
 			  text);
+	in_seconds |= text[whole] != '\0';
 	return time;
 }
 
@@ -131,9 +133,11 @@ static void take_option(int option, const char *value)
 {
 	switch (option) {
 	case 'i':
-		inputs[input_count++] = value;
+		inputs[input_count++] = strcmp(value, "-") ? value : "/dev/stdin";
 		break;
 	case 'o':
+		if (output)
+			cli_usage("only one output may be given");
 		output = value;
 		break;
 	case OPTION_FILE_VERSION:
@@ -209,6 +213,23 @@ static void warn_if_nothing_is_selected(void)
 		cli_warn("no record of %s is selected", input);
 }
 
+static void refuse_seconds_on_other_clocks(void)
+{
+	struct pmutrace_source_buffer buffer;
+
+	for (uint32_t i = 0; !pmutrace_reader_buffer(reader, i, &buffer, sizeof(buffer), NULL);
+	     i++) {
+		bool chosen = !selection.buffer_count;
+
+		for (size_t j = 0; j < selection.buffer_count; j++)
+			chosen |= !strcmp(buffers[j], buffer.name);
+		if (chosen && buffer.cpu_count && !(buffer.flags & PMUTRACE_BUFFER_NANOSECONDS))
+			cli_fail("%s has the clock %s, which does not count seconds: give times as "
+				 "whole numbers, as pmutrace-report shows them",
+				 input, buffer.clock);
+	}
+}
+
 static void check_input(int rc)
 {
 	if (rc < 0 && input_count > 1)
@@ -224,7 +245,9 @@ static void convert(struct pmutrace_profile *profile)
 		    selection.buffer_count || selection.event_count;
 
 	cli_check(pmutrace_reader_open(context_get(), input, &reading, &reader, &cli_error));
-	cli_catch_signals();
+	cli_catch_signals_briefly();
+	if (in_seconds)
+		refuse_seconds_on_other_clocks();
 	if (cuts)
 		check_input(pmutrace_reader_select(reader, &selection, &cli_error));
 	if (profile)

@@ -221,7 +221,7 @@ int main(int argc, char **argv)
 	if (asked.info) {
 		describe_source(reader, asked.json);
 	} else {
-		cli_catch_signals();
+		cli_catch_signals_briefly();
 		(asked.dump ? dump : report)(&source);
 	}
 	for (uint32_t i = 0; (damage = pmutrace_reader_damage(reader, i)); i++)

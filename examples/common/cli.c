@@ -16,6 +16,7 @@ volatile sig_atomic_t cli_interrupted;
 
 static struct pmutrace_job *job;
 static bool progress_shown;
+static volatile sig_atomic_t impatient;
 
 static void hide_progress(void)
 {
@@ -116,6 +117,8 @@ uint64_t cli_now_ns(void)
 
 static void interrupt(int number)
 {
+	if (impatient && !cli_interrupted)
+		alarm(1);
 	cli_interrupted = number;
 	/* NOLINTNEXTLINE(bugprone-signal-handler): documented as safe here */
 	pmutrace_job_cancel(job);
@@ -148,6 +151,18 @@ void cli_survive_broken_pipes(void)
 {
 	/* Unlike SIG_IGN, a handler is not passed on to CMD. */
 	catch_unless_ignored(SIGPIPE, do_nothing);
+}
+
+static void give_up(int number)
+{
+	_exit(1);
+}
+
+void cli_catch_signals_briefly(void)
+{
+	impatient = true;
+	signal(SIGALRM, give_up);
+	cli_catch_signals();
 }
 
 static void show_progress(void *data, uint64_t done, uint64_t total)

@@ -53,6 +53,8 @@ uint64_t cli_now_ns(void);
 /* After this, Ctrl-C, SIGTERM and SIGHUP interrupt system calls, set the flag and cancel the job.
  */
 void cli_catch_signals(void);
+/* Likewise, but exit with status 1 if still there a second later, as when waiting for a pipe. */
+void cli_catch_signals_briefly(void);
 extern volatile sig_atomic_t cli_interrupted;
 /* Ctrl-C also ends a pipe's reader, such as tee: a message to it must not cost the recording. */
 void cli_survive_broken_pipes(void);

@@ -108,6 +108,12 @@ static int share(struct pt_output *output, int fd)
 	return 0;
 }
 
+/* As far as we may: only root can give a file away, and others only to a group of their own. */
+static bool keep_owner(int fd, const struct stat *old)
+{
+	return !fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, -1, old->st_gid);
+}
+
 static int create(struct pt_output *output)
 {
 	struct stat old;
@@ -124,6 +130,9 @@ static int create(struct pt_output *output)
 			PT_RETRY(open(output->path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC));
 		return output->fd < 0 ? errno : 0;
 	}
+	/* Renaming would get round the protection of a read-only file. */
+	if (exists && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) && errno == EACCES)
+		return errno;
 	if ((errnum = locate(output)))
 		return errnum;
 	/* A nameless file leaves nothing behind after a kill, but linking it needs /proc. */
@@ -132,6 +141,8 @@ static int create(struct pt_output *output)
 			PT_RETRY(openat(output->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
 	if (output->fd < 0 && (errnum = name_file(output)))
 		return errnum;
+	if (exists)
+		keep_owner(output->fd, &old);
 	/* A private file must not be replaced by a public one. Some file systems have no modes. */
 	if (exists && fchmod(output->fd, old.st_mode & 0777) && errno != EPERM && errno != ENOTSUP)
 		return errno;
@@ -301,6 +312,14 @@ int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size
 bool pt_output_seekable(const struct pt_output *output)
 {
 	return output->dir >= 0 || (output->start >= 0 && lseek(output->fd, 0, SEEK_CUR) >= 0);
+}
+
+bool pt_output_overwrites(const struct pt_output *output, int fd)
+{
+	struct stat ours, theirs;
+
+	return output->dir < 0 && !fstat(output->fd, &ours) && !fstat(fd, &theirs) &&
+	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 uint64_t pt_output_size(const struct pt_output *output)

@@ -21,6 +21,8 @@ int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes
 uint64_t pt_output_size(const struct pt_output *output);
 /* Whether pt_output_patch() can work. */
 bool pt_output_seekable(const struct pt_output *output);
+/* Whether writing would change the file that is open there. */
+bool pt_output_overwrites(const struct pt_output *output, int fd);
 int pt_output_finish(struct pt_output *output, struct pmutrace_error **err);
 /* Discards the file unless it was finished. In a forked child it leaves the file alone. */
 void pt_output_free(struct pt_output *output);

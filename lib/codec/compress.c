@@ -15,8 +15,11 @@ static int zstd_pack(struct pt_compressor *compressor, const void *from, size_t 
 {
 	if (!compressor->zstd_pack && !(compressor->zstd_pack = ZSTD_createCCtx()))
 		return PMUTRACE_E_NO_MEMORY;
-	*packed = ZSTD_compressCCtx(compressor->zstd_pack, to, pt_pack_bound(size), from, size,
-				    ZSTD_LEVEL);
+	ZSTD_CCtx_reset(compressor->zstd_pack, ZSTD_reset_session_only);
+	ZSTD_CCtx_setParameter(compressor->zstd_pack, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	/* Without this, most changed bytes unpack to other records with no error. */
+	ZSTD_CCtx_setParameter(compressor->zstd_pack, ZSTD_c_checksumFlag, 1);
+	*packed = ZSTD_compress2(compressor->zstd_pack, to, pt_pack_bound(size), from, size);
 	return ZSTD_isError(*packed) ? PMUTRACE_E_NO_MEMORY : 0;
 }
 
@@ -152,6 +155,31 @@ int pt_unpack(struct pt_compressor *compressor, uint32_t method, const void *fro
 	      void *to, size_t size)
 {
 	return methods[method].unpack(compressor, from, packed, to, size);
+}
+
+bool pt_pack_framed(uint32_t method, const void *from, size_t packed, size_t size)
+{
+	const uint8_t *bytes = from;
+
+	if (method == PMUTRACE_COMPRESSION_ZLIB)
+		return packed > 6 && (bytes[0] & 15) == 8 && (bytes[0] * 256 + bytes[1]) % 31 == 0;
+#if PT_HAVE_ZSTD
+	/* A block may be several frames, and a frame need not state its size. */
+	bool stated = true;
+
+	for (size_t frame; packed; bytes += frame, packed -= frame) {
+		unsigned long long content = ZSTD_getFrameContentSize(bytes, packed);
+
+		frame = ZSTD_findFrameCompressedSize(bytes, packed);
+		if (ZSTD_isError(frame))
+			return false;
+		stated &= content != ZSTD_CONTENTSIZE_UNKNOWN;
+		size -= content;
+	}
+	return !stated || !size;
+#else
+	return false;
+#endif
 }
 
 void pt_compressor_free(struct pt_compressor *compressor)

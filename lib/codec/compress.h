@@ -32,4 +32,6 @@ int pt_pack(struct pt_compressor *compressor, uint32_t method, const void *from,
 /* PMUTRACE_E_CORRUPT unless the block gives exactly size bytes. */
 int pt_unpack(struct pt_compressor *compressor, uint32_t method, const void *from, size_t packed,
 	      void *to, size_t size);
+/* What can be told without unpacking: whether the block's own headers agree with those sizes. */
+bool pt_pack_framed(uint32_t method, const void *from, size_t packed, size_t size);
 void pt_compressor_free(struct pt_compressor *compressor);

@@ -9,6 +9,22 @@ void pt_reader_init(struct pmutrace_reader *reader, const struct pt_reader_ops *
 	*reader = (struct pmutrace_reader){ .ops = ops, .ctx = ctx, .poll_fd = -1 };
 }
 
+static bool keeps(struct pmutrace_reader *reader, const struct pmutrace_record *record)
+{
+	struct pt_selection *selection = &reader->selection;
+	bool has = pt_selection_has(selection, record);
+
+	if (record->type != PMUTRACE_RECORD_SAMPLE)
+		return has;
+	if (record->cpu < 0 && selection->cpus.count && !selection->warned_of_cpus) {
+		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
+		       "samples that name no CPU are left out: record with 'perf record --sample-cpu'");
+		selection->warned_of_cpus = true;
+	}
+	selection->settled |= has;
+	return has;
+}
+
 static int read_selected(struct pmutrace_reader *reader, struct pmutrace_record *records,
 			 size_t capacity, int32_t timeout_ms, size_t *count,
 			 struct pmutrace_error **err)
@@ -22,9 +38,14 @@ static int read_selected(struct pmutrace_reader *reader, struct pmutrace_record 
 		got = 0;
 		PT_TRY(reader->ops->read(reader, records, capacity, timeout_ms, &got, err));
 		for (size_t i = 0; i < got; i++)
-			if (pt_selection_has(&reader->selection, &records[i]))
+			if (keeps(reader, &records[i]))
 				records[kept++] = records[i];
 	} while (got && !kept && !(reader->info.flags & PMUTRACE_SOURCE_LIVE));
+	if (!kept && reader->at_end && !reader->selection.settled &&
+	    !(reader->info.flags & PMUTRACE_SOURCE_LIVE)) {
+		pt_log(reader->ctx, PMUTRACE_LOG_WARNING, "no sample of the file is selected");
+		reader->selection.settled = true;
+	}
 	*count = kept;
 	return 0;
 }

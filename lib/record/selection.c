@@ -100,11 +100,13 @@ bool pt_selection_has(const struct pt_selection *selection, const struct pmutrac
 {
 	bool event =
 		record->type == PMUTRACE_RECORD_TRACE || record->type == PMUTRACE_RECORD_SAMPLE;
+	/* A loss that names no CPU may have been on a selected one. */
+	bool anywhere = record->type == PMUTRACE_RECORD_LOST && record->cpu < 0;
 
 	if (record->type >= PMUTRACE_RECORD_MAP && record->type <= PMUTRACE_RECORD_EXIT)
 		return true;
 	return record->time >= selection->start && record->time <= pt_selection_end(selection) &&
-	       pt_selects(&selection->cpus, record->cpu) &&
+	       (pt_selects(&selection->cpus, record->cpu) || anywhere) &&
 	       pt_selects(&selection->buffers, record->buffer) &&
 	       (!event || pt_selects(&selection->events, record->event));
 }

@@ -8,6 +8,8 @@
 
 /* Starts zeroed, and then selects everything. An empty set means all. */
 struct pt_selection {
+	bool settled; /* a sample was kept, or the log has been told that none was */
+	bool warned_of_cpus;
 	bool active;
 	uint64_t start;
 	uint64_t end; /* inclusive; 0 for no limit */

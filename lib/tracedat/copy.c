@@ -45,7 +45,11 @@ static int copy_section(struct pt_supplier *supplier, size_t index, struct pt_te
 
 	*packed = extent.size && stays_packed(copy, &extent);
 	extent.packed &= !*packed;
-	if (*packed || index >= PT_SECTION_COUNT)
+	if (*packed) {
+		PT_TRY(pt_input_section(&file->input, &extent, bytes, err));
+		return pt_input_framed(&file->input, bytes, extent.offset, 1, err);
+	}
+	if (index >= PT_SECTION_COUNT)
 		return pt_tolerate(file, err,
 				   pt_input_section(&file->input, &extent, bytes, &fault));
 	return pt_tracing_store(file->reader.tracing, index, bytes, err);
@@ -225,6 +229,10 @@ int pt_tracedat_copy(struct pmutrace_reader *reader, const char *path,
 	};
 
 	PT_TRY(pt_sink_open(&copy.sink, path, options, err));
+	if (pt_output_overwrites(copy.sink.output, copy.file->input.fd))
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "%s is open on the input: to replace that, name it as the output",
+			       path);
 	PT_TRY(plan(&copy, err));
 	return pt_sink_finish(&copy.sink, &copy.trace, &copy.supplier, err);
 }

@@ -53,6 +53,23 @@ static int unpack(const struct pt_input *input, struct pt_compressor *compressor
 	return rc ? pt_no_memory(err) : 0;
 }
 
+int pt_input_framed(const struct pt_input *input, const struct pt_text *blocks, uint64_t offset,
+		    size_t count, struct pmutrace_error **err)
+{
+	for (struct pt_cursor cursor = pt_cursor(blocks->data, blocks->size, input->swap);
+	     count--;) {
+		uint64_t at = offset + cursor.at;
+		uint32_t stored = pt_cursor_u32(&cursor), size = pt_cursor_u32(&cursor);
+		const void *bytes = pt_cursor_bytes(&cursor, stored);
+
+		if (cursor.failed ||
+		    (size && !pt_pack_framed(input->compression, bytes, stored, size)))
+			return pt_corrupt(input, at, err, "a %s block does not unpack",
+					  pt_compression_name(input->compression));
+	}
+	return 0;
+}
+
 int pt_input_section(const struct pt_input *input, const struct pt_extent *extent,
 		     struct pt_text *text, struct pmutrace_error **err)
 {

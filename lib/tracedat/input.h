@@ -32,6 +32,9 @@ int pt_input_read(const struct pt_input *input, uint64_t offset, void *to, size_
 /* Append a section's bytes, unpacking them if the extent is packed. */
 int pt_input_section(const struct pt_input *input, const struct pt_extent *extent,
 		     struct pt_text *text, struct pmutrace_error **err);
+/* Check the headers of packed blocks that were read from that offset, and will not be unpacked. */
+int pt_input_framed(const struct pt_input *input, const struct pt_text *blocks, uint64_t offset,
+		    size_t count, struct pmutrace_error **err);
 
 /* A cursor over the file. As with struct pt_cursor, one check after several reads is enough. */
 struct pt_scan {

@@ -2,6 +2,7 @@
 #include "tracedat/sink.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/job.h"
 #include "base/sized.h"
@@ -13,6 +14,7 @@ int pt_sink_open(struct pt_sink *sink, const char *path,
 		 const struct pmutrace_writer_options *options, struct pmutrace_error **err)
 {
 	struct pmutrace_writer_options asked;
+	struct stat status;
 
 	PT_TRY(pt_options(&asked, options, 0, err));
 	PT_REQUIRE(err, !asked.reserved);
@@ -30,12 +32,16 @@ int pt_sink_open(struct pt_sink *sink, const char *path,
 			       pt_compression_name(sink->compression));
 	sink->job = pt_job_ref(asked.job);
 	pt_pool_init(&sink->pool, asked.threads);
-	PT_TRY(pt_output_open(path, &sink->output, err));
-	if (pt_output_seekable(sink->output))
-		return 0;
-	return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
-		       "%s is a pipe or a terminal, and trace.dat cannot be written in sequence",
-		       path);
+	/* Opening a named pipe would wait for a reader, only to refuse it. */
+	if (stat(path, &status) || !S_ISFIFO(status.st_mode)) {
+		PT_TRY(pt_output_open(path, &sink->output, err));
+		if (pt_output_seekable(sink->output))
+			return 0;
+	}
+	return pt_fail(
+		err, PMUTRACE_E_UNSUPPORTED,
+		"%s is a pipe, a terminal or open for appending, and trace.dat cannot be written in sequence",
+		path);
 }
 
 static uint32_t slot_count(const struct pt_sink *sink)
@@ -112,9 +118,11 @@ static int prepare(struct pt_sink_slot *slot, struct pt_tools *tools, struct pmu
 
 	if (slot->verbatim) {
 		slot->chunks = slot->piece.chunks;
-		return pt_input_section(
+		PT_TRY(pt_input_section(
 			slot->input, &(struct pt_extent){ slot->piece.offset, slot->piece.stored },
-			&slot->packed, err);
+			&slot->packed, err));
+		return pt_input_framed(slot->input, &slot->packed, slot->piece.offset, slot->chunks,
+				       err);
 	}
 	if (slot->input) {
 		size_t whole = PT_ROUND_UP(slot->piece.size, PT_MAX(slot->layout.size, 1));

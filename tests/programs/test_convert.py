@@ -1,11 +1,16 @@
 """pmutrace-convert, from trace.dat to trace.dat."""
 
 import json
+import lzma
 import os
+import re
 import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
-from harness import SOURCE, Case, built, shared
+from harness import SOURCE, Case, built, need, shared
 
 
 class Convert(Case):
@@ -49,7 +54,7 @@ class Convert(Case):
             (["--symfs", "."], 2, "profile"),
             (["--buffer", "absent"], 1, "absent"),
             (["--event", "absent"], 1, "absent"),
-            (["-o", "-"], 1, "pipe"),
+            (["-o", "other.dat"], 2, "one output"),
         ]:
             with self.subTest(options):
                 done = self.call("pmutrace-convert", "-o", "out.dat", *options, status=status)
@@ -61,6 +66,95 @@ class Convert(Case):
         self.call("pmutrace-convert", "-o", "trace.dat")
         self.assertEqual(Path("trace.dat").read_bytes()[10:11], b"7")
         self.assertEqual(self.records("trace.dat"), before)
+
+    def test_a_replaced_file_keeps_its_owner(self):
+        if os.geteuid():
+            self.skipTest("needs root")
+        os.chown("trace.dat", 1234, 5678)
+        self.call("pmutrace-convert", "-o", "trace.dat")
+        status = os.stat("trace.dat")
+        self.assertEqual((status.st_uid, status.st_gid), (1234, 5678))
+
+    def test_a_read_only_file_is_not_replaced(self):
+        need("setpriv")
+        Path("kept.dat").write_text("kept")
+        os.chmod("kept.dat", 0o444)
+        plain = [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override"]
+        done = self.call(*plain, "pmutrace-convert", "-o", "kept.dat", status=1)
+        self.assertIn("Permission denied", done.stderr)
+        self.assertEqual(Path("kept.dat").read_text(), "kept")
+
+    def test_a_descriptor_on_the_input_is_refused(self):
+        before = Path("trace.dat").read_bytes()
+        self.call("sh", "-c", "pmutrace-convert -o - 1<>trace.dat", status=1)
+        self.assertEqual(Path("trace.dat").read_bytes(), before)
+
+    def test_the_standard_streams_can_be_files(self):
+        self.call("sh", "-c", "pmutrace-convert -i - -o - <trace.dat >out.dat")
+        self.assertEqual(self.records("out.dat"), self.records("trace.dat"))
+
+    def test_a_pipe_is_refused_without_waiting_for_a_reader(self):
+        os.mkfifo("named")
+        for path in ["-", "named"]:
+            done = self.call("pmutrace-convert", "-o", path, status=1, timeout=30)
+            self.assertIn("pipe", done.stderr)
+
+    def test_a_signal_ends_the_wait_for_a_pipe(self):
+        os.mkfifo("named")
+        command = ["pmutrace-convert", "-o", "named", "--format", "firefox"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as child:
+            try:
+                time.sleep(0.2)
+                child.send_signal(signal.SIGTERM)
+                self.assertNotEqual(child.wait(30), 0)
+            finally:
+                child.kill()
+
+    def test_seconds_are_refused_on_a_clock_of_cycles(self):
+        data = lzma.decompress(shared("traces/x64-tsc-v6.dat.xz").read_bytes())
+        Path("trace.dat").write_bytes(data)
+        done = self.call("pmutrace-convert", "-o", "out.dat", "--start", "1.5", status=1)
+        self.assertIn("x86-tsc", done.stderr)
+        self.call("pmutrace-convert", "-o", "out.dat", "--start", "15")
+
+    def packed_frames(self):
+        """Our own zstd copy, and the start and size of each frame before the descriptions."""
+        if self.call(
+            "pmutrace-convert", "-o", "7.dat", "--compression=zstd", status=None
+        ).returncode:
+            self.skipTest("built without zstd")
+        data = Path("7.dat").read_bytes()
+        starts = [match.start() for match in re.finditer(b"[\x28]\xb5\x2f\xfd", data)]
+        return data, [(at, int.from_bytes(data[at - 8 : at - 4], "little")) for at in starts[:-1]]
+
+    def damage(self, data, at):
+        Path("bad.dat").write_bytes(data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :])
+
+    def test_a_copy_that_does_not_unpack_checks_every_frame(self):
+        data, frames = self.packed_frames()
+        self.assertGreater(len(frames), 3)
+        for start, _ in frames:
+            self.damage(data, start)
+            done = self.call("pmutrace-convert", "-i", "bad.dat", "-o", "out.dat", status=1)
+            self.assertIn(f"offset {start - 8}", done.stderr)
+
+    def test_a_changed_byte_in_our_zstd_never_gives_other_records(self):
+        data, frames = self.packed_frames()
+        start, size = frames[-1]
+        sound = self.call("pmutrace-report", "--dump", "7.dat").stdout
+        refused = 0
+        for at in range(start, start + size, 3):
+            self.damage(data, at)
+            done = self.call("pmutrace-report", "--dump", "bad.dat", status=None)
+            self.assertTrue(done.returncode == 1 or done.stdout == sound, at)
+            refused += done.returncode
+        self.assertGreater(refused, size // 6)
+
+    def test_a_cut_of_perf_data_says_when_it_keeps_nothing(self):
+        source = SOURCE / "tests/fuzz/seeds/perfdata/file"
+        command = ["pmutrace-convert", "-i", source, "-o", "out", "--format=folded"]
+        self.assertIn("no sample", self.call(*command, "--cpu=999").stderr)
+        self.assertNotIn("no sample of", self.call(*command, "--start=1").stderr)
 
     def test_salvage_says_what_is_missing(self):
         os.truncate("trace.dat", os.path.getsize("trace.dat") - 4096)
