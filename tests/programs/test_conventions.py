@@ -27,7 +27,9 @@ class Conventions(Case):
             for made in arguments[:-1]:
                 if struct_in(made, "**") and not made.startswith("const"):
                     handle = struct_in(made, "**")
-                    self.assertEqual(arguments[-3:], [f"const struct {handle}_options *", made, ERROR])
+                    self.assertEqual(
+                        arguments[-3:], [f"const struct {handle}_options *", made, ERROR]
+                    )
                     self.assertEqual(FUNCTIONS[f"{handle}_free"], ["void", made[:-1]], name)
 
     def test_an_error_is_the_last_argument_of_a_call_that_returns_a_code(self):
