@@ -109,6 +109,47 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 	};
 }
 
+/* The bytes from a ring's tail to its head or its end. */
+static inline size_t unbroken(const struct pmutrace_sampler *sampler, const struct pt_ring *ring)
+{
+	return PT_MIN(ring->head - ring->tail,
+		      sampler->ring_size - (ring->tail & (sampler->ring_size - 1)));
+}
+
+static inline bool has_shape(const uint8_t *at, const struct pt_shape *shape)
+{
+	return (pt_load64(at, false) & header_word(UINT32_MAX, UINT16_MAX)) == shape->header;
+}
+
+/* The buffer and the CPU of a ring's records, as they lie in one. */
+static inline uint64_t place_word(const struct pt_ring *ring)
+{
+	return pt_load64((int32_t[]){ 0, ring->cpu }, false);
+}
+
+/* Neighbouring members are stored together. */
+static inline __attribute__((always_inline)) void store_plain(struct pmutrace_record *record,
+							      const struct pt_shape *shape,
+							      const uint8_t *at, size_t fields,
+							      uint64_t place)
+{
+	record->time = pt_load64(at + fields + 16, false);
+	memcpy(MEMBER(record, type), &shape->kind, sizeof(shape->kind));
+	record->flags = pt_mode_flags(pt_load16(at + 4, false));
+	memcpy(MEMBER(record, buffer), &place, 8);
+	memcpy(MEMBER(record, pid), at + fields + 8, 8);
+	record->data = record->detail = NULL;
+	record->period = shape->period;
+	record->ip = pt_load64(at + fields, false);
+	record->data_size = record->reserved = 0;
+	if (shape->period_at | shape->cpu_at) {
+		if (shape->period_at)
+			record->period = pt_load64(at + shape->period_at, false);
+		if (shape->cpu_at)
+			record->cpu = (int32_t)pt_load32(at + shape->cpu_at, false);
+	}
+}
+
 /*
  * The common case: samples of a known shape, from one ring, while they are not after the limit.
  * Stops at anything else, which includes a record that is late or wraps. several is a constant.
@@ -119,12 +160,12 @@ static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sam
 {
 	size_t start = ring->tail & (sampler->ring_size - 1), fields = first_field(several);
 	const uint8_t *at = ring->data + start;
-	const uint8_t *end = at + PT_MIN(ring->head - ring->tail, sampler->ring_size - start);
+	const uint8_t *end = at + unbroken(sampler, ring);
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
 	const struct pmutrace_record *full = batch->records + batch->capacity;
 	const struct pt_shape *shapes = sampler->shapes, only = *shapes;
 	uint64_t latest = sampler->time;
-	struct pmutrace_record blank = { .cpu = ring->cpu };
+	uint64_t place = place_word(ring);
 
 	/* With one shape, the place of each record and the number that fit are known beforehand. */
 	if (!several)
@@ -135,36 +176,85 @@ static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sam
 		const struct pt_shape *shape = several ? &shapes[id % PT_SHAPES] : &only;
 		ptrdiff_t size = several ? pt_load16(at + 6, false) : only.size;
 
-		if ((pt_load64(at, false) & header_word(UINT32_MAX, UINT16_MAX)) != shape->header ||
-		    (several && (id != shape->id || size > end - at)) || !size)
+		if (!has_shape(at, shape) || (several && (id != shape->id || size > end - at)) ||
+		    !size)
 			break;
 
 		uint64_t time = pt_load64(at + fields + 16, false);
 
 		if (time > limit || time < latest)
 			break;
-		record->time = latest = time;
-		/* Neighbouring members are stored together. */
-		memcpy(MEMBER(record, type), &shape->kind, sizeof(shape->kind));
-		record->flags = pt_mode_flags(pt_load16(at + 4, false));
-		memcpy(MEMBER(record, buffer), MEMBER(&blank, buffer), 8);
-		memcpy(MEMBER(record, pid), at + fields + 8, 8);
-		record->data = record->detail = NULL;
-		record->period = shape->period;
-		record->ip = pt_load64(at + fields, false);
-		record->data_size = record->reserved = 0;
-		if (shape->period_at | shape->cpu_at) {
-			if (shape->period_at)
-				record->period = pt_load64(at + shape->period_at, false);
-			if (shape->cpu_at)
-				record->cpu = (int32_t)pt_load32(at + shape->cpu_at, false);
-		}
+		latest = time;
+		store_plain(record, shape, at, fields, place);
 		at += size;
 	}
 	ring->tail += at - (ring->data + start);
 	sampler->time = latest;
 	sampler->samples += record - first;
 	batch->count += record - first;
+}
+
+/*
+ * As take_plain() for one event, from two rings, of which a goes first at equal times. Which of
+ * them is next cannot be predicted, so it is chosen with a mask and not with a branch.
+ */
+static __attribute__((noinline)) void take_pair(struct pmutrace_sampler *sampler, struct pt_ring *a,
+						struct pt_ring *b, uint64_t limit,
+						struct batch *batch)
+{
+	const struct pt_shape shape = *sampler->shapes;
+	const uint8_t *start_a = a->data + (a->tail & (sampler->ring_size - 1)), *at_a = start_a;
+	const uint8_t *start_b = b->data + (b->tail & (sampler->ring_size - 1)), *at_b = start_b;
+	struct pmutrace_record *first = batch->records + batch->count, *record = first;
+	const uint8_t *end_a = at_a + unbroken(sampler, a), *end_b = at_b + unbroken(sampler, b);
+	const struct pmutrace_record *full = batch->records + batch->capacity;
+	uint64_t latest = sampler->time, places[] = { place_word(b), place_word(a) };
+	size_t fields = first_field(false), size = shape.size;
+
+	for (; record < full && (size_t)(end_a - at_a) >= size && (size_t)(end_b - at_b) >= size;
+	     record++) {
+		if (!has_shape(at_a, &shape) || !has_shape(at_b, &shape))
+			break;
+
+		size_t from_a = pt_load64(at_a + fields + 16, false) <=
+				pt_load64(at_b + fields + 16, false);
+		const uint8_t *heads[] = { at_b, at_a }, *at = heads[from_a];
+		uint64_t time = pt_load64(at + fields + 16, false);
+
+		if (time > limit || time < latest)
+			break;
+		latest = time;
+		store_plain(record, &shape, at, fields, places[from_a]);
+		at_a += size & -from_a;
+		at_b += size & (from_a - 1);
+	}
+	a->tail += at_a - start_a;
+	b->tail += at_b - start_b;
+	sampler->time = latest;
+	sampler->samples += record - first;
+	batch->count += record - first;
+}
+
+/* False if it took nothing. */
+static bool merge_pair(struct pmutrace_sampler *sampler, uint64_t until, struct batch *batch)
+{
+	pt_merge *heads = &sampler->heads;
+	struct pt_merge_head pair[] = { heads->items[0], heads->items[1] };
+	size_t before = batch->count, first = pair[1].rank < pair[0].rank;
+
+	take_pair(sampler, pair[first].source, pair[!first].source, until, batch);
+	if (batch->count == before)
+		return false;
+	heads->count = 0;
+	for (size_t i = 0; i < PT_COUNT(pair); i++) {
+		struct pt_ring *ring = pair[i].source;
+
+		if (ring->tail == ring->head)
+			continue;
+		pair[i].time = next_time(sampler, ring);
+		pt_merge_push(heads, pair[i]);
+	}
+	return true;
 }
 
 static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, struct batch *batch,
@@ -218,6 +308,10 @@ static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct b
 
 	while (heads->count && heads->items->time <= until && batch->count < batch->capacity &&
 	       !batch->closed) {
+		if (heads->count == 2 && sampler->sampled.count == 1 && sampler->shapes->size &&
+		    merge_pair(sampler, until, batch))
+			continue;
+
 		struct pt_merge_head head = *heads->items;
 		struct pt_ring *ring = head.source;
 		uint64_t limit = until, tail = ring->tail;
