@@ -192,6 +192,7 @@ static void parse(int argc, char **argv)
 		cli_usage("several inputs merge only into a profile: add --format firefox");
 	if (!output)
 		cli_usage("name the output with -o");
+	cli_export_check_name(&export, output, "trace");
 	if (selection.end && selection.end < selection.start)
 		cli_usage("--end comes before --start");
 	if (writing.version == 6 && writing.compression > PMUTRACE_COMPRESSION_NONE)

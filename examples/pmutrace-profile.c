@@ -145,6 +145,7 @@ static void check_options(void)
 		sampling.flags |= PMUTRACE_SAMPLER_SWITCHES;
 		append(&names, "context-switches/period=1/");
 	}
+	cli_export_check_name(&export, output, "firefox");
 	cli_export_check_path(output);
 }
 

@@ -45,6 +45,8 @@ struct cli_export {
 bool cli_export_option(struct cli_export *export, int option, const char *argument);
 /* Exit now if the output could not be written, rather than after a recording. */
 void cli_export_check_path(const char *path);
+/* With no --format, warn if the name suggests another than the usual one. */
+void cli_export_check_name(const struct cli_export *export, const char *path, const char *usual);
 /* As pmutrace_profile_import(), with the options and cli_error. The second exits on a failure. */
 int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
 			  struct pmutrace_reader *reader, int32_t timeout_ms);

@@ -14,12 +14,13 @@ static const struct format {
 	void (*write)(struct pt_export *out);
 	bool one_event;
 	bool no_weights;
+	bool no_markers;
 } formats[] = {
 	[PMUTRACE_EXPORT_FIREFOX] = { pt_write_firefox },
 	[PMUTRACE_EXPORT_GECKO] = { pt_write_gecko, .no_weights = true },
-	[PMUTRACE_EXPORT_PPROF] = { pt_write_pprof },
-	[PMUTRACE_EXPORT_FOLDED] = { pt_write_folded, .one_event = true },
-	[PMUTRACE_EXPORT_SVG] = { pt_write_svg, .one_event = true },
+	[PMUTRACE_EXPORT_PPROF] = { pt_write_pprof, .no_markers = true },
+	[PMUTRACE_EXPORT_FOLDED] = { pt_write_folded, .one_event = true, .no_markers = true },
+	[PMUTRACE_EXPORT_SVG] = { pt_write_svg, .one_event = true, .no_markers = true },
 };
 
 void pt_export_flush(struct pt_export *out, bool last)
@@ -131,6 +132,10 @@ static void fit_events(struct pt_export *out, const struct format *format)
 			       "show: use the Firefox format",
 			       name);
 	}
+	if (format->no_markers && !out->samples_total && profile->quality.trace_events)
+		pt_log(profile->ctx, PMUTRACE_LOG_WARNING,
+		       "this format holds only stacks, and the trace gave none: record them as "
+		       "pmutrace-record -T does, and keep kernel_stack among any chosen events");
 }
 
 /* The name of the process with the most samples and markers. */

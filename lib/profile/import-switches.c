@@ -99,16 +99,29 @@ static bool passes_filter(const struct pt_import *import, const struct pt_wait *
 	       (!import->samples_each_switch && thread->tracks.count);
 }
 
+/* For a thread whose first switch gives it a CPU. Only one that was just forked was not waiting. */
+static void note_early_wait(struct pt_import *import, const struct pmutrace_record *record)
+{
+	struct pmutrace_profile *profile = import->profile;
+	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
+
+	if (!profile->threads.items[thread].start)
+		pt_profile_note(profile, "Waits that began before the recording are left out");
+}
+
 int pt_import_switch(struct pt_import *import, const struct pmutrace_record *record,
 		     struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = import->profile;
+	bool first = pt_map_get(&import->wait_by_tid, (uint32_t)record->tid) == PT_NONE;
 	struct pt_wait *wait = wait_of(import, record->tid);
 	bool in = record->type == PMUTRACE_RECORD_SWITCH_IN;
 
 	if (!wait)
 		return 0;
 	import->last_switch = record->time;
+	if (in && first && (import->flags & PMUTRACE_IMPORT_OFF_CPU))
+		note_early_wait(import, record);
 	if (in && wait->thread)
 		end_wait(import, wait, record->time, PT_MARKER_INTERVAL);
 	else if (wait->thread)
@@ -140,7 +153,7 @@ void pt_import_end_waits(struct pt_import *import)
 	    !import->last_switch)
 		pt_profile_note(
 			profile,
-			"No context switch was recorded, so there is no off-CPU time: a sampler needs PMUTRACE_SAMPLER_SWITCHES");
+			"No context switch was recorded, so there is no off-CPU time: no thread got or left a CPU, or a sampler lacks PMUTRACE_SAMPLER_SWITCHES");
 	if (import->waits.count && (import->counted.lost || import->counted.uncounted_losses))
 		pt_profile_note(profile, "With records lost, waits may be missing or too long");
 }

@@ -2,6 +2,9 @@
 /* Following tasks and their address spaces through the records. */
 #include "profile/import.h"
 
+/* Two recordings of one fork or exec stamp it one after the other. */
+#define SAME_MOMENT_NS 100000
+
 int pt_import_map(struct pt_import *import, const struct pmutrace_record *record,
 		  struct pmutrace_error **err)
 {
@@ -24,6 +27,25 @@ static struct pt_thread *start_thread(struct pmutrace_profile *profile,
 	return &profile->threads.items[index];
 }
 
+/* Whether an earlier source has told of this very exec or fork. */
+static bool is_known(struct pt_import *import, const struct pmutrace_record *record, bool exec)
+{
+	struct pmutrace_profile *profile = import->profile;
+	uint32_t index = pt_map_get(&profile->thread_by_tid, (uint32_t)record->tid);
+
+	for (; index != PT_NONE; index = profile->threads.items[index].previous) {
+		const struct pt_thread *thread = &profile->threads.items[index];
+		uint64_t time = exec ? thread->exec_time : thread->start;
+
+		if (index < import->earlier_threads && time && !thread->traced &&
+		    PT_MAX(time, record->time) - PT_MIN(time, record->time) < SAME_MOMENT_NS)
+			return true;
+		if (thread->start < record->time)
+			break;
+	}
+	return false;
+}
+
 /* Before Linux 3.16 an exec was not marked, and shows only as a new name of the main thread. */
 static bool is_exec(const struct pt_import *import, const struct pmutrace_record *record)
 {
@@ -43,10 +65,17 @@ int pt_import_name(struct pt_import *import, const struct pmutrace_record *recor
 	const struct pmutrace_record_task *task = record->detail;
 	struct pmutrace_profile *profile = import->profile;
 	struct pt_thread *thread = thread_of(profile, record->pid, record->tid, record->time);
+	bool exec = is_exec(import, record);
+	bool superseded = thread - profile->threads.items < import->earlier_threads &&
+			  record->time < thread->exec_time;
 
+	if (superseded || (exec && is_known(import, record, true)))
+		return pt_symbolizer_observe(import->symbolizer, record, err);
 	/* What ran before an exec keeps its name. A thread that renames itself stays one thread. */
-	if ((thread->tracks.count || thread->markers.count) && is_exec(import, record))
+	if ((thread->tracks.count || thread->markers.count) && exec)
 		thread = start_thread(profile, record);
+	if (exec)
+		thread->exec_time = record->time;
 	thread->name = pt_profile_string(profile, task->name);
 	return pt_symbolizer_observe(import->symbolizer, record, err);
 }
@@ -60,6 +89,8 @@ int pt_import_fork(struct pt_import *import, const struct pmutrace_record *recor
 		thread_of(profile, task->parent_pid, task->parent_tid, record->time)->name;
 	struct pt_thread *thread = thread_of(profile, record->pid, record->tid, record->time);
 
+	if (is_known(import, record, false))
+		return pt_symbolizer_observe(import->symbolizer, record, err);
 	/* The ids are those of a task that has gone, unless nothing is known of it but a name. */
 	if (thread->tracks.count || thread->markers.count || thread->end)
 		thread = start_thread(profile, record);

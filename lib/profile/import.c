@@ -132,6 +132,7 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	import->profile = profile;
 	import->reader = pt_reader_ref(reader);
 	import->flags = options->flags;
+	import->earlier_threads = profile->threads.count;
 	if (reader->events.count)
 		PT_TRY(open_symbolizer(import, options->symfs, err));
 	PT_TRY(pt_import_clock(import, options->clock_hz, err));

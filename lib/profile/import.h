@@ -33,6 +33,7 @@ struct pt_import {
 	PT_VEC(uint32_t) events; /* by the reader's event: the profile's */
 	PT_VEC(uint32_t) frames; /* by location: its innermost frame, or 0 until it is first met */
 	uint32_t unknown_frame;
+	uint32_t earlier_threads; /* how many the profile had from other sources */
 	struct pt_map libraries; /* by the symbolizer's: the profile's */
 	struct pt_trail trails[PT_TRAILS]; /* by thread, which several may share */
 	PT_VEC(struct pt_wait) waits;

@@ -139,6 +139,7 @@ struct pt_thread {
 	uint32_t leader; /* the main thread of its process, which may be itself */
 	uint32_t previous; /* what had this pid and tid before, or PT_NONE */
 	uint64_t start, end; /* 0 if unknown */
+	uint64_t exec_time; /* of the exec that gave it its name; 0 if none is known */
 	bool traced; /* only ftrace events tell of it */
 	bool guessed; /* its process is unknown, so it stands as its own */
 	PT_VEC(struct pt_track) tracks; /* by ascending event */

@@ -64,6 +64,22 @@ static int select_events(const struct pt_event_list *list, const char *pattern, 
 	return matched ? 0 : select_by_stem(list, pattern, set, err);
 }
 
+/* A live source knows the CPU from the ring, and an ftrace source has no events in the list. */
+static int check_cpus_are_known(const struct pmutrace_reader *reader, struct pmutrace_error **err)
+{
+	bool known = !reader->events.count || (reader->info.flags & PMUTRACE_SOURCE_LIVE);
+
+	pt_vec_for_each (event, &reader->events)
+		known |= !!(event->attr.sample_type & PERF_SAMPLE_CPU);
+	if (known)
+		return 0;
+
+	int rc = pt_fail(err, PMUTRACE_E_INVALID, "the samples do not say which CPU they were on");
+
+	pt_error_hint(err, "record with perf record --sample-cpu");
+	return rc;
+}
+
 PT_EXPORT int pmutrace_reader_select(struct pmutrace_reader *reader,
 				     const struct pmutrace_selection *selection,
 				     struct pmutrace_error **error)
@@ -81,6 +97,8 @@ PT_EXPORT int pmutrace_reader_select(struct pmutrace_reader *reader,
 	made.end = asked.end;
 	if (made.start > pt_selection_end(&made))
 		return pt_fail(error, PMUTRACE_E_INVALID, "the selection ends before it starts");
+	if (asked.cpu_count)
+		PT_TRY(check_cpus_are_known(reader, error));
 	for (size_t i = 0; i < asked.cpu_count; i++)
 		if (!pt_map_set(&made.cpus, asked.cpus[i], 0))
 			return pt_no_memory(error);

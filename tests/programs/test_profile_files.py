@@ -1,10 +1,13 @@
 """Profiles of recorded files, against the counts that perf gives for them."""
 
+import atexit
 import copy
+import functools
 import json
 import os
 import re
 import shutil
+import tempfile
 from collections import Counter
 from itertools import takewhile
 from pathlib import Path
@@ -19,6 +22,19 @@ def manifest():
     return json.loads(shared("profiles/manifest.json").read_text())
 
 
+@functools.cache
+def symfs():
+    """With an empty kallsyms: on the recordings' own kernel, listing it takes most of the time."""
+    entries = list(shared("profiles/symfs").iterdir())
+    root = tempfile.TemporaryDirectory(prefix="pmutrace-test.")
+    atexit.register(root.cleanup)
+    for entry in entries:
+        Path(root.name, entry.name).symlink_to(entry.resolve())
+    Path(root.name, "proc").mkdir()
+    Path(root.name, "proc/kallsyms").touch()
+    return root
+
+
 def calls(stack):
     return [frame for frame in stack if not frame.inline_depth]
 
@@ -31,7 +47,7 @@ def event_of(thread, events):
 class Files(Case):
     def convert(self, name, form, *options, output="out", status=0):
         source = name if Path(name).exists() else shared(f"profiles/{name}")
-        words = ["-i", source, "-o", output, "--format", form, "--symfs", shared("profiles/symfs")]
+        words = ["-i", source, "-o", output, "--format", form, "--symfs", symfs().name]
         return self.call("pmutrace-convert", *words, *options, status=status)
 
     def load(self, name, form="firefox", *options):
@@ -189,11 +205,28 @@ class FaultsOfGeckoPy(Files):
         self.assertEqual(quality["entries"][0]["value"], summary.splitlines())
 
 
+class Inputs(Files):
+    def test_two_recordings_of_one_run_share_their_tracks(self):
+        def counts(profile):
+            return sorted((t.tid, t.name, len(t.samples)) for t in profile.threads)
+
+        once = counts(self.load("own/fp.data"))
+        twice = counts(self.load("own/fp.data", "firefox", "-i", shared("profiles/own/fp.data")))
+        self.assertEqual(twice, [(tid, name, 2 * count) for tid, name, count in once])
+
+    def test_a_dash_is_standard_input(self):
+        words = ["-i", "-", "-o", "out", "--format", "folded", "--weight", "samples"]
+        with shared("profiles/own/fp.data").open() as data:
+            self.call("pmutrace-convert", *words, "--symfs", symfs().name, stdin=data)
+        self.assertEqual(profiles.load_folded("out").total(), 453)
+
+
 class Refusals(Files):
     def test_bad_requests_name_their_cause_and_write_nothing(self):
         for options, status, words in [
             (["--symfs", "nowhere"], 1, "nowhere"),
             (["--event", "cycles"], 1, "no event 'cycles'"),
+            (["--cpu", "0"], 1, "--sample-cpu"),
             (["--off-cpu"], 1, "--switch-events"),
             (["--weight", "heavy"], 2, "period or samples"),
             (["--format", "png"], 2, "'png' is not a format"),
@@ -207,7 +240,8 @@ class Refusals(Files):
 
     def test_standard_output_is_shared_with_others(self):
         Path("log").write_text("before\n")
-        convert = f"pmutrace-convert -i {shared('profiles/own/fp.data')} --format folded -o -"
+        source = f"-i {shared('profiles/own/fp.data')} --symfs {symfs().name}"
+        convert = f"pmutrace-convert {source} --format folded -o -"
         self.call("sh", "-c", f"{convert} >>log; {{ {convert}; echo after; }} >both")
         self.assertEqual(Path("log").read_text() + "after\n", "before\n" + Path("both").read_text())
 

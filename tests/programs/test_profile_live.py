@@ -20,6 +20,8 @@ SPLIT = {"hot60": 0.6, "warm30": 0.3, "cold10": 0.1}
 TRACEFS = (
     'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
 )
+# Listing the kernel's symbols costs more than most of these workloads.
+USER = ["-e", "cpu-clock:u", "-F", "999"]
 DWARF = ["--call-graph", "dwarf"]
 
 
@@ -68,14 +70,14 @@ class Viewers(Live):
     def test_the_firefox_profiler_shows_the_split(self):
         need("profiler-cli")
         for form in ("firefox", "gecko"):
-            self.profile("--format", form, "--", FP, "split", 300)
+            self.profile(*USER, "--format", form, "--", FP, "split", 300)
             profiles.load(Path("out").rename(form))
             # These are milliseconds in one format, and samples 1 ms apart in the other.
             self.assertAlmostEqual(self.assert_split(Firefox(self, form).totals(0)), 300, delta=45)
 
     def test_pprof_shows_the_split(self):
         need("go")
-        self.profile("--format", "pprof", "-o", "out.pb.gz", "--", FP, "split", 300)
+        self.profile(*USER, "--format", "pprof", "-o", "out.pb.gz", "--", FP, "split", 300)
         self.assertIn("0 lost (0.0%)", profiles.load_pprof("out.pb.gz").comments)
         go = ["env", "CGO_ENABLED=0", "GOTOOLCHAIN=local", "GOPROXY=off", "go", "tool", "pprof"]
         top = self.call(*go, "-symbolize=none", "-top", "-unit=ms", "out.pb.gz").stdout
@@ -84,7 +86,7 @@ class Viewers(Live):
         self.assertRegex(top, r"File: workload-fp(.|\n)* spin \(inline\)")
 
     def test_the_flame_graph_shows_the_split_and_keeps_names_as_text(self):
-        self.profile("--format", "svg", "--", FP, "odd-name", 200)
+        self.profile(*USER, "--format", "svg", "--", FP, "odd-name", 200)
         shares = profiles.load_svg("out")
         self.assert_split(
             {name: sum(v for k, v in shares.items() if k[-1:] == (name,)) for name in SPLIT}
@@ -112,14 +114,14 @@ class Samples(Live):
         self.assertTrue(2000 < lanes["faulter (page-faults)"]["touch"] < 8000, lanes)
 
     def test_a_clock_s_samples_weigh_no_less_than_the_kernel_s_shortest_period(self):
-        self.profile("-c", 100, "--call-graph", "none", "--", FP, "split", 3)
+        self.profile("-e", "cpu-clock:u", "-c", 100, "--call-graph", "none", "--", FP, "split", 3)
         found = {s.weight for thread in profiles.load("out").threads for s in thread.samples}
         self.assertEqual(found, {0.01})
 
     def test_a_stripped_program_keeps_its_samples(self):
         need("strip")
         self.call("strip", FP, "-o", "bare")
-        summary = self.profile("--call-graph", "none", "--", "./bare", "split", 200).stderr
+        summary = self.profile(*USER, "--call-graph", "none", "--", "./bare", "split", 200).stderr
         (thread,) = profiles.load("out").threads
         leaves = [pair for pair in weights(thread).most_common() if pair[0].startswith("bare+0x")]
         self.assert_split({name: pair[1] for name, pair in zip(SPLIT, leaves, strict=False)})
@@ -130,7 +132,7 @@ class Samples(Live):
         with subprocess.Popen(["./gone", "split", "60000"]) as child:
             self.addCleanup(child.kill)
             os.unlink("gone")
-            self.profile("-p", child.pid, "--", FP, "split", 50)
+            self.profile(*USER, "-p", child.pid, "--", FP, "split", 50)
             child.kill()
         (thread,) = profiles.load("out").threads
         self.assertEqual((thread.pid, thread.name), (child.pid, "gone"))
@@ -140,13 +142,13 @@ class Samples(Live):
         self.need_tracefs()
         os.mkdir("inside")
         script = f"mount -t tmpfs none inside && cp {FP} inside/own && exec inside/own split 200"
-        self.profile("--", "unshare", "--mount", "sh", "-c", script)
+        self.profile(*USER, "--", "unshare", "--mount", "sh", "-c", script)
         self.assert_split(sum(map(weights, profiles.load("out").threads), Counter()))
 
     def test_jit_code_is_named_once_whatever_its_tier(self):
         need("node")
-        script = "fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2); fib(35); console.log(process.pid)"
-        pid = self.profile("--", "node", "--perf-basic-prof", "-e", script).stdout.strip()
+        script = "fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2); fib(32); console.log(process.pid)"
+        pid = self.profile(*USER, "--", "node", "--perf-basic-prof", "-e", script).stdout.strip()
         os.unlink(f"/tmp/perf-{pid}.map")
         frames = {f for t in profiles.load("out").threads for s in t.samples for f in s.stack}
         found = {(f.name.split()[0], f.category) for f in frames if re.search(r":.?fib ", f.name)}
@@ -156,7 +158,7 @@ class Samples(Live):
 class Stacks(Live):
     def cut_short(self, *words):
         """The summary, and the share of the samples that reach main()."""
-        summary = self.profile(*words, 60).stderr
+        summary = self.profile(*USER, *words, 40).stderr
         (thread,) = profiles.load("out").threads
         return summary, weights(thread)["main"] / sum(sample.weight for sample in thread.samples)
 
@@ -265,11 +267,24 @@ class Timeline(Live):
         total = int(re.search(r"(\d+) page-faults counted", done.stderr)[1])
         self.assertEqual(counter["stats"][0]["value"], total)
 
+    def test_a_wait_that_began_earlier_is_said_to_be_missing(self):
+        os.mkfifo("wake")
+        words = "--off-cpu", "-e", "cpu-clock:u"
+        with subprocess.Popen(["cat", "wake"], stdout=subprocess.DEVNULL) as child:
+            self.addCleanup(child.kill)
+            while ") S " not in Path(f"/proc/{child.pid}/stat").read_text():
+                time.sleep(0.01)
+            script = "head -c 1M /dev/zero >wake"
+            said = self.profile(*words, "-p", child.pid, "--", "sh", "-c", script).stderr
+        self.assertIn("began before the recording", said)
+        said = self.profile(*words, "--", "sh", "-c", "sleep 0.01; sleep 0.01").stderr
+        self.assertNotIn("began before the recording", said)
+
     def test_counters_and_metrics_give_tracks(self):
         metric = {"MetricName": "twice", "MetricExpr": r"2 * page\-faults", "ScaleUnit": "1faults"}
         Path("own.json").write_text(json.dumps([metric]))
         words = ["--catalog", "own.json", "--no-perf", "-M", "twice", "--counter", "page-faults"]
-        self.profile(*words, "-I", 5, "--", FP, "faults", 40)
+        self.profile(*USER, *words, "-I", 5, "--", FP, "faults", 40)
         profile = profiles.load("out")
         faults, twice = profile.counters
         self.assertEqual((faults.counts[0], faults.pid), (0, profile.threads[0].pid))
@@ -281,12 +296,13 @@ class Timeline(Live):
 
 class Manners(Live):
     def test_the_status_is_the_command_s(self):
-        self.profile("--", "sh", "-c", "exit 7", status=7)
-        profiles.load("out")
+        said = self.profile(*USER, "-o", "out.svg", "--", "sh", "-c", "exit 7", status=7).stderr
+        profiles.load("out.svg")
+        self.assertIn("did you mean --format svg?", said)
 
     def test_ctrl_c_or_a_hang_up_keeps_what_was_measured(self):
         script = f"{FP} split 50; echo ready; exec sleep 60"
-        words = ["pmutrace-profile", "--counter", "page-faults", "-o", "out", "sh", "-c", script]
+        words = ["pmutrace-profile", *USER, "--counter=page-faults", "-oout", "sh", "-c", script]
         for number in (signal.SIGINT, signal.SIGHUP):
             # Under nohup, the program would inherit the ignoring of it.
             self.addCleanup(signal.signal, number, signal.signal(number, signal.SIG_DFL))

@@ -153,6 +153,11 @@ class Events(Timeline):
             (wait.weight, [f.name for f in wait.stack[-2:]]), (9, ["alpha", "[sleeping]"])
         )
 
+    def test_a_format_of_stacks_says_when_a_trace_has_none(self):
+        tracefile.write("in.dat", [event(0, "other")])
+        done = self.call("pmutrace-convert", "-i", "in.dat", "-o", "out", "--format", "folded")
+        self.assertIn("holds only stacks", done.stderr)
+
     def test_marks_spans_and_values(self):
         texts = ["B|10|outer", "B|10|in|ner", "E|10", "I|10|now", "plain", "C|10|x", "E", "E"]
         events = [mark(time, text) for time, text in enumerate(texts)]

@@ -4,6 +4,7 @@ Each function raises AssertionError at the first fault, and otherwise returns th
 usage: profiles.py FILE...    checks files in either of the Firefox Profiler's formats
 """
 
+import gc
 import gzip
 import json
 import re
@@ -28,6 +29,9 @@ PLACES = {"marker-chart", "marker-table", "timeline-overview"}
 # Whether a marker of each phase has a start and an end.
 PHASES = {0: (True, False), 1: (True, True), 2: (True, False), 3: (False, True)}
 
+# A profile is many small objects and no cycles.
+gc.set_threshold(100_000)
+
 
 def require(condition, fault):
     if not condition:
@@ -40,7 +44,8 @@ def read(path):
 
 
 def pick(table, index, what):
-    require(type(index) is int and 0 <= index < len(table), f"{what} {index!r} is out of range")
+    if type(index) is not int or not 0 <= index < len(table):
+        raise AssertionError(f"{what} {index!r} is out of range")
     return table[index]
 
 
@@ -55,7 +60,8 @@ def check_times(times, what):
 
 def unique_keys(pairs):
     made = dict(pairs)
-    require(len(made) == len(pairs), f"a key is repeated in {list(made)}")
+    if len(made) != len(pairs):
+        raise AssertionError(f"a key is repeated in {list(made)}")
     return made
 
 
@@ -132,12 +138,16 @@ def read_stacks(thread, frames):
 
 def read_marker(row, strings, categories, schemas, stack):
     start, end, data = row["startTime"], row["endTime"], dict(row["data"])
-    require((start is not None, end is not None) == PHASES.get(row["phase"]), f"bad phase: {row}")
-    check_times([time for time in (start, end) if time is not None], "a marker")
+    # A trace has many markers, so no message is put together unless it is needed.
+    if (start is not None, end is not None) != PHASES.get(row["phase"]):
+        raise AssertionError(f"bad phase: {row}")
+    first, last = end if start is None else start, start if end is None else end
+    require(is_number(first) and is_number(last) and 0 <= first <= last, "a marker has bad times")
     cause = data.pop("cause", {"stack": None})
     if "stack" in data:
         (cause,) = rows(data.pop("stack")["samples"])
-    require(set(data) - {"type"} == schemas.get(data["type"]), f"no schema fits {data}")
+    if data.keys() - {"type"} != schemas.get(data["type"]):
+        raise AssertionError(f"no schema fits {data}")
     name = pick(strings, row["name"], "string")
     category = pick(categories, row["category"], "category")
     return Marker(name, start, end, category, data, stack(cause["stack"]))

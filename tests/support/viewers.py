@@ -16,7 +16,10 @@ class Firefox:
         # Without the variable, the viewer may look for symbols on the network.
         self.env = {**os.environ, "HOME": os.getcwd(), "PROFILER_CLI_NO_SYMBOLICATE": "1"}
         self.session = ["--session", str(path).replace(".", "-")]
-        case.addCleanup(self.call, "stop", "--all", status=None)
+        # Each call starts node anew, which is most of a test's cost.
+        if not hasattr(case, "stops_viewers"):
+            case.stops_viewers = True
+            case.addCleanup(self.call, "stop", "--all", status=None)
         loaded = self.call("load", path, *self.session, status=None)
         if loaded.returncode:
             # It gives its daemon half a second, which a busy machine overruns.
@@ -24,6 +27,7 @@ class Firefox:
             deadline = time.monotonic() + 60
             while self.call("status", *self.session, status=None).returncode:
                 case.assertLess(time.monotonic(), deadline, "profiler-cli did not load it")
+                time.sleep(1)
 
     def call(self, *words, status=0):
         return self.case.call("profiler-cli", *words, env=self.env, status=status)
