@@ -110,6 +110,9 @@ static void take_option(int option)
 		choose_stack("fp");
 	else if (option == OPTION_CALL_GRAPH)
 		choose_stack(optarg);
+	else if (option == OPTION_FILTER && expression)
+		cli_usage(
+			"--filter may be given only once, and applies to all events; join conditions with &&");
 	else if (option == OPTION_FILTER)
 		expression = optarg;
 	else if (option == 'm')

@@ -188,6 +188,7 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 	quality->lost += totals.lost - import->counted.lost;
 	quality->uncounted_losses += totals.uncounted_losses - import->counted.uncounted_losses;
 	quality->throttled += totals.throttled - import->counted.throttled;
+	quality->filtered += totals.filtered - import->counted.filtered;
 	import->counted = totals;
 	if (import->reader->damage.count)
 		pt_profile_note(import->profile,

@@ -169,7 +169,7 @@ struct pt_quality {
 	uint64_t trace_events;
 	uint64_t lost;
 	uint64_t uncounted_losses;
-	uint64_t throttled;
+	uint64_t throttled, filtered;
 	uint64_t stackless_waits;
 	uint64_t cut_short[PT_STACK_TOO_DEEP + 1];
 	PT_VEC(struct pt_unnamed) unnamed; /* by library */

@@ -202,6 +202,8 @@ void pt_profile_summarize(struct pmutrace_profile *profile,
 	add_events(profile);
 	if (quality->trace_events)
 		pt_text_printf(text, "%" PRIu64 " trace events kept\n", quality->trace_events);
+	if (quality->filtered)
+		pt_text_printf(text, "%" PRIu64 " filtered out\n", quality->filtered);
 	add_losses(text, quality, summary->samples + quality->trace_events);
 	add_share(text, summary->unnamed, summary->samples, "unnamed");
 	pt_text_putc(text, '\n');

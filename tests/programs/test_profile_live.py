@@ -210,6 +210,12 @@ class Filters(Live):
         self.assertGreater(totals["split"], 20)
         self.assertGreaterEqual(totals["[sleeping]"], 9)
 
+    def test_the_summary_counts_what_was_filtered_out(self):
+        words = "-e", "page-faults:u", "-c", 1, "--filter", "comm != faulter"
+        self.profile_or_skip(*words, "--", FP, "faults", 1)
+        (quality,) = profiles.load("out").meta["extra"]
+        self.assertRegex(quality["entries"][0]["value"][1], r"^40\d\d filtered out$")
+
     def test_a_user_s_profile_has_nobody_else_s_waits(self):
         need("setpriv")
         user = str(61000 + os.getpid() % 1000)
@@ -321,6 +327,7 @@ class Manners(Live):
             (["--counter", "nonesuch"], 1, "nonesuch"),
             (["--symfs", "nowhere"], 1, "nowhere"),
             (["--filter", "uid =="], 1, "column"),
+            (["--filter", "uid == 0", "--filter", "cpu == 0"], 2, "only once"),
             (["--call-graph", "lbr"], 2, "fp, dwarf"),
             (["-F", "9", "-c", "9"], 2, "not both"),
             (["--format", "trace"], 2, "pmutrace-record"),
