@@ -149,7 +149,7 @@ def exception(pointer: int | None) -> errors.Error | None:
 def call(name: str, *arguments: object, allow: int = 0) -> int:
     """Call a function that takes an error last. Raise it, unless its code is the allowed one."""
     pointer = ctypes.c_void_p()
-    plain = (each.pointer if isinstance(each, Handle) else each for each in arguments)
+    plain = [each.pointer if isinstance(each, Handle) else each for each in arguments]
     status: int = function(name)(*plain, ctypes.byref(pointer))
     if status:
         error = exception(pointer.value) if status != allow else None

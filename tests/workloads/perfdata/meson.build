@@ -1,1 +1,1 @@
-executable('list-records', 'list-records.c', dependencies: pmutrace_dep)
+test_needs += executable('list-records', 'list-records.c', dependencies: pmutrace_dep)
