@@ -4,7 +4,6 @@ project('libpmutrace', 'c', version: '1.0.0', license: 'MIT', meson_version: '>=
 cc = meson.get_compiler('c')
 fs = import('fs')
 python = find_program('python3', native: true)
-sources_in = [find_program('sh', native: true), '-c', 'ls -d $0 2>/dev/null; true']
 
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   cc.get_supported_arguments('-Wshadow', '-Wvla', '-Wundef', '-Wstrict-prototypes',
@@ -45,7 +44,7 @@ endif
 
 subdir('include')
 bpf_objects = []
-if features['BPF'].found() and fs.exists('bpf/meson.build')
+if features['BPF'].found()
   subdir('bpf')
 endif
 subdir('lib')

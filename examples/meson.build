@@ -1,9 +1,19 @@
-common = static_library('common',
-  run_command(sources_in, 'common/*.c', check: true).stdout().split(), dependencies: pmutrace_dep)
+common_sources = files(
+  'common/cli.c', 'common/context.c', 'common/counts.c', 'common/describe.c', 'common/export.c',
+  'common/metric.c', 'common/stat_metrics.c', 'common/target.c', 'common/tracks.c',
+)
+common = static_library('common', common_sources, dependencies: pmutrace_dep)
+
+program_sources = files(
+  'agent.c', 'flight.c', 'microbench.c', 'pmutrace-catalog.c', 'pmutrace-convert.c',
+  'pmutrace-list.c', 'pmutrace-llcstat.c', 'pmutrace-metric.c', 'pmutrace-openclose.c',
+  'pmutrace-profile.c', 'pmutrace-record.c', 'pmutrace-report.c', 'pmutrace-resolve.c',
+  'pmutrace-stat.c', 'region.c', 'service.c', 'wakeups.c', 'write.c',
+)
 
 programs = {}
 installed_programs = []
-foreach source : run_command(sources_in, '*.c', check: true).stdout().split()
+foreach source : program_sources
   name = fs.stem(source)
   is_program = name.startswith('pmutrace-')
   programs += {name: executable(name, source, link_with: is_program ? common : [],

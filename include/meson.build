@@ -1,3 +1,10 @@
 public_include = include_directories('.')
-public_headers = files(run_command(sources_in, 'pmutrace/*.h', check: true).stdout().split())
+public_headers = files(
+  'pmutrace/catalog.h', 'pmutrace/context.h', 'pmutrace/counters.h', 'pmutrace/error.h',
+  'pmutrace/events.h', 'pmutrace/field.h', 'pmutrace/filter.h', 'pmutrace/job.h',
+  'pmutrace/listing.h', 'pmutrace/marks.h', 'pmutrace/metrics.h', 'pmutrace/pmutrace.h',
+  'pmutrace/profile.h', 'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/render.h',
+  'pmutrace/sampler.h', 'pmutrace/source.h', 'pmutrace/tally.h', 'pmutrace/target.h',
+  'pmutrace/tracer.h', 'pmutrace/version.h', 'pmutrace/writer.h',
+)
 install_headers(public_headers, subdir: 'pmutrace')

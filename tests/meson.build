@@ -1,3 +1,6 @@
+# Tests are found, not listed, so that none can be left out by mistake.
+sources_in = [find_program('sh', native: true), '-c', 'ls -d $0 2>/dev/null; true']
+
 # One archive, so that a suite links only the helpers that it calls.
 support_include = include_directories('support')
 support = static_library('support',

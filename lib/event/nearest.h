@@ -17,6 +17,7 @@ struct pt_nearest {
 };
 
 void pt_nearest_offer(struct pt_nearest *nearest, const char *name);
-/* Give the error that was just stored a hint with the names, if any, and then the advice, if any. */
+/* Give the error that was just stored a hint with the names, if any, and then the advice, if any.
+ */
 void pt_nearest_hint(const struct pt_nearest *nearest, const char *advice,
 		     struct pmutrace_error **err);

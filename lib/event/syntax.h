@@ -101,6 +101,7 @@ int pt_term_next(const char *text, const char **at, struct pt_term *term,
 
 /* Store an error about a place in text, whose column ends the message. */
 PT_COLD PT_PRINTF(5, 6) void pt_error_in_text(struct pmutrace_error **err, int code,
-					      const char *text, const char *at, const char *fmt, ...);
+					      const char *text, const char *at, const char *fmt,
+					      ...);
 #define pt_fail_in(err, code, text, at, ...) \
 	(pt_error_in_text(err, code, text, at, __VA_ARGS__), (code))

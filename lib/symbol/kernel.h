@@ -23,8 +23,8 @@ struct pt_kernel_symbols {
 };
 
 /* Get ready to find the address. Names that were found earlier stay valid. */
-int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search, uint64_t address,
-			   struct pmutrace_error **err);
+int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+			   uint64_t address, struct pmutrace_error **err);
 /* *module is "" for the kernel itself, and *start is a recorded address. NULL if unknown. */
 const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,
 				   uint64_t *start, const char **module);

@@ -26,6 +26,7 @@ int pt_search_debug_file(const struct pt_search *search, const struct pt_wanted 
 			 struct pmutrace_error **err);
 /* The file to which dwz moved part of the DWARF that the debug file had. */
 int pt_search_shared_debug(const struct pt_search *search, const struct pt_wanted *wanted,
-			   const struct pt_binary *debug, struct pt_binary **shared, struct pmutrace_error **err);
+			   const struct pt_binary *debug, struct pt_binary **shared,
+			   struct pmutrace_error **err);
 /* The path of one of the files that perf keeps for a build id in ~/.debug. False if none. */
 bool pt_search_cache_path(const struct pt_build_id *id, const char *file, char *path, size_t size);

@@ -92,8 +92,10 @@ int pt_module_hold(struct pt_symbolizer *symbolizer, struct pt_module *module,
 		   struct pmutrace_error **err);
 int pt_module_load(struct pt_symbolizer *symbolizer, struct pt_module *module,
 		   struct pmutrace_error **err);
-int pt_module_read_stubs(struct pt_symbolizer *symbolizer, struct pt_module *module, struct pmutrace_error **err);
-int pt_module_open_lines(struct pt_symbolizer *symbolizer, struct pt_module *module, struct pmutrace_error **err);
+int pt_module_read_stubs(struct pt_symbolizer *symbolizer, struct pt_module *module,
+			 struct pmutrace_error **err);
+int pt_module_open_lines(struct pt_symbolizer *symbolizer, struct pt_module *module,
+			 struct pmutrace_error **err);
 int pt_module_rule(struct pt_symbolizer *symbolizer, struct pt_module *module, uint64_t address,
 		   const struct pt_unwind_rule **rule, struct pmutrace_error **err);
 void pt_module_free(struct pt_module *module);

@@ -70,18 +70,27 @@ void flow_release(struct run *run);
 	struct pmutrace_##kind *name = NULL; \
 	TRY(function, __VA_ARGS__, &name);   \
 	flow_own(run, name, release_##kind)
-#define HANDLES(X)                                                                        \
-	X(context)                                                                        \
-	X(events)                                                                         \
-	X(listing)                                                                        \
-	X(metrics) X(target) X(counters) X(filter) X(sampler) X(tally) X(tracer) X(marks) \
-		X(reader) X(writer) X(profile) X(job) X(renderer)
 #define RELEASE(kind)                               \
 	static inline void release_##kind(void *it) \
 	{                                           \
 		pmutrace_##kind##_free(it);         \
 	}
-HANDLES(RELEASE)
+RELEASE(context);
+RELEASE(events);
+RELEASE(listing);
+RELEASE(metrics);
+RELEASE(target);
+RELEASE(counters);
+RELEASE(filter);
+RELEASE(sampler);
+RELEASE(tally);
+RELEASE(tracer);
+RELEASE(marks);
+RELEASE(reader);
+RELEASE(renderer);
+RELEASE(writer);
+RELEASE(profile);
+RELEASE(job);
 void flow_own(struct run *run, void *handle, void (*release)(void *));
 
 /* Options, and rows that the library reads, as a program of another release would pass them. */

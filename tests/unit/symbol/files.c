@@ -172,7 +172,9 @@ TEST(stub_of_a_function_whose_address_is_taken)
 	test_write_text("taken.c", "#include <stdio.h>\nvoid *taken(void) { return printf; }\n");
 	build("-DFACTOR=3 -U_FORTIFY_SOURCE taken.c");
 	open_plain();
-	ck_assert_str_eq(name_at(PID, BASE + number_from("objdump -d demo.so | grep '<printf@plt>:'")), "printf@plt");
+	ck_assert_str_eq(
+		name_at(PID, BASE + number_from("objdump -d demo.so | grep '<printf@plt>:'")),
+		"printf@plt");
 }
 
 static const char *const dwarf_styles[] = { "-gdwarf-2", "-gdwarf-4", "-gdwarf-5 -gz" };
@@ -182,7 +184,7 @@ TEST_EACH(lines_and_inlines_as_addr2line, dwarf_styles)
 	int inlined = 0;
 
 	if (!PT_HAVE_ZLIB && strstr(dwarf_styles[_i], "-gz"))
-test_skip("built without zlib");
+		test_skip("built without zlib");
 	build(test_format("-DFACTOR=3 -U_FORTIFY_SOURCE %s", dwarf_styles[_i]));
 	open_plain();
 	for (uint64_t address = hidden; !strcmp(name_at(PID, BASE + address), "hidden");
