@@ -167,7 +167,7 @@ int main(int argc, char **argv)
 {
 	struct pmutrace_tally_options options = { sizeof(options), .period = 100,
 						  .max_keys = MAX_KEYS };
-	struct cli_target target = { 0 };
+	static struct cli_target target;
 	struct pmutrace_events *events;
 	struct pmutrace_tally *tally;
 	const char *names = NULL;

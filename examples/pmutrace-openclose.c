@@ -63,7 +63,7 @@ static double time_once(const struct pmutrace_events *events,
 int main(int argc, char **argv)
 {
 	struct pmutrace_sampler_options options = { .size = sizeof(options) };
-	struct cli_target target = { 0 };
+	static struct cli_target target;
 	const char *names = "dummy";
 	uint64_t copies = 1, iterations = 100, done = 0;
 	double mean = 0, squares = 0;

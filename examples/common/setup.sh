@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the variables are for those who source this
 # What examples/run, tests/run and .ci/run share: Debian's packages and the build.
 
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
@@ -10,7 +10,6 @@ BUILD_PACKAGES=(
 	libjson-c-dev libelf-dev libdw-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
 )
 # Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
-# shellcheck disable=SC2034
 TEST_PACKAGES=(check locales trace-cmd linux-perf strace procps xz-utils zstd)
 
 say() { echo "${0##*/}: $*" >&2; }

@@ -94,9 +94,9 @@ void stat_metrics_add(const struct pmutrace_count *rows, size_t count)
 	struct pmutrace_metric_value *values = cli_alloc(metric_count, sizeof(*values));
 
 	for (size_t key = 0; key < key_count; key++) {
-		cli_check(pmutrace_metrics_evaluate(metrics, rows + key * width, sizeof(*rows),
-						    width, values, sizeof(*values), metric_count,
-						    &cli_error));
+		cli_check(pmutrace_metrics_evaluate(metrics, key ? rows + key * width : rows,
+						    sizeof(*rows), width, values, sizeof(*values),
+						    metric_count, &cli_error));
 		for (size_t i = 0; i < metric_count; i++)
 			add_run(&sums[key * metric_count + i], values[i]);
 	}
