@@ -45,7 +45,7 @@ def record(path, options, command, seconds, jit_maps):
         return
     perf = ["perf", "record", "-q", "-e", "cpu-clock", "-o", path, *options]
     shell = ["sh", "-c", 'echo $$; exec "$@"', "sh"]
-    pid = subprocess.check_output([*perf, *shell, *command, str(seconds)], text=True).strip()
+    pid = subprocess.check_output([*perf, *shell, *command, str(seconds)], text=True).split()[0]
     jit_maps.append(Path(f"/tmp/perf-{pid}.map"))
 
 
