@@ -178,6 +178,9 @@ static struct pmutrace_counters *open_counters(void)
 		if (!rc)
 			cli_warn("counting user space only (:u), because: %s",
 				 pmutrace_error_describe(cli_error));
+		if (!rc && stat_metrics_wanted())
+			cli_warn(
+				"these metrics see none of the kernel's events, such as context switches");
 	}
 	cli_check(rc);
 	return counters;

@@ -241,7 +241,9 @@ class Stat(Case):
     def test_a_metric_is_its_formula_of_the_counts_and_can_be_evaluated_again(self):
         defined = [self.RATIO, r"--define=rate=page\-faults / task\-clock / duration_time"]
         rows = [json.loads(text) for text in self.stat("-j", *defined, "-Mrate,ratio", "true")]
-        counts = {row["event"]: float(row["counter-value"]) for row in rows if "event" in row}
+        # An ordinary user gets user space only.
+        counted = [row for row in rows if "event" in row]
+        counts = {row["event"].removesuffix(":u"): float(row["counter-value"]) for row in counted}
         self.assertEqual(len(rows), 7, "page-faults is counted once")
         rate = counts["page-faults"] / counts["task-clock"] / counts["duration_time"] * 1e3
         self.assertAlmostEqual(rows[5]["value"] / rate, 1)
