@@ -203,7 +203,7 @@ int pmutrace_tracer_finish(struct pmutrace_tracer *tracer, struct pmutrace_error
  * pmutrace_tracer_snapshot() - write the last moments as a trace.dat file, while tracing goes on
  * @tracer: a tracer that has been started
  * @path: the file, which appears whole or not at all
- * @last_ns: how far back to go; 0 for all that the buffers hold
+ * @last_ns: how far back from the call to go; 0 for all that the buffers hold
  * @options: the file's version and compression, or NULL for the defaults
  * @error: gets the details of a failure; may be NULL
  *

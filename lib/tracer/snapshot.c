@@ -3,6 +3,7 @@
  * The flight recorder. Reading empties the kernel's buffers, so their pages are first taken into
  * memory, quickly, and stay there for the next snapshot; the slow writing comes after.
  */
+#include "sys/procfs.h"
 #include "tracedat/writer.h"
 #include "tracer/tracer.h"
 
@@ -70,12 +71,25 @@ static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tr
 	return 0;
 }
 
+/*
+ * What a buffer's clock showed at the call, given what it shows now. Asking tracefs can take long,
+ * behind another user's lock, and a window that began later would miss the moment that was wanted.
+ */
+static uint64_t time_of_call(uint64_t now, uint64_t called_ns)
+{
+	uint64_t waited_ns = pt_monotonic_ns() - called_ns;
+	bool our_clock = now + 1000 >= called_ns && now <= called_ns + waited_ns;
+
+	return our_clock ? called_ns : now - PT_MIN(now, waited_ns);
+}
+
 PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const char *path,
 				       uint64_t last_ns,
 				       const struct pmutrace_writer_options *options,
 				       struct pmutrace_error **err)
 {
 	PT_AUTO_TRACE_WRITER struct pt_trace_writer *writer = NULL;
+	uint64_t called_ns = pt_monotonic_ns();
 
 	PT_REQUIRE(err, path);
 	PT_TRY(pt_tracer_use(tracer, PT_TRACER_FLIGHT, err));
@@ -90,16 +104,17 @@ PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const cha
 				       "can only take all",
 				       buffer->clock);
 		PT_TRY(pt_tracer_now(tracer, i, &tracer->buffers.items[i].horizon, err));
+
+		uint64_t end = time_of_call(tracer->buffers.items[i].horizon, called_ns);
+
+		tracer->buffers.items[i].window = last_ns ? end - PT_MIN(end, last_ns) : 0;
 	}
 	pt_vec_for_each (stream, &tracer->streams)
 		PT_TRY(collect(tracer, stream, tracer->buffers.items[stream->buffer].horizon, err));
 	PT_TRY(pt_tracer_read_names(tracer, err));
 	PT_TRY(pt_tracer_begin_file(tracer, path, options, &writer, err));
-	pt_vec_for_each (stream, &tracer->streams) {
-		uint64_t now = tracer->buffers.items[stream->buffer].horizon;
-
-		PT_TRY(write_stream(tracer, stream, last_ns ? now - PT_MIN(now, last_ns) : 0,
+	pt_vec_for_each (stream, &tracer->streams)
+		PT_TRY(write_stream(tracer, stream, tracer->buffers.items[stream->buffer].window,
 				    writer, err));
-	}
 	return pt_tracer_finish_file(tracer, writer, err);
 }

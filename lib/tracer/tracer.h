@@ -14,6 +14,7 @@ struct pt_trace_buffer {
 	uint32_t flags;
 	uint32_t pages; /* that each CPU holds, at most */
 	bool armed; /* its streams are open */
+	uint64_t window; /* the latest snapshot holds nothing earlier than this */
 	uint64_t horizon; /* a live read delivers nothing later than this */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Recordings and snapshots. */
 #include <pmutrace/writer.h>
+#include <sys/wait.h>
 
 #include "tracers.h"
 
@@ -41,6 +42,31 @@ static struct tracer_tally snapshot(struct pmutrace_tracer *tracer, uint64_t las
 {
 	ck_ok(pmutrace_tracer_snapshot(tracer, "s.dat", last_ns, &plain, &test_error));
 	return tracer_tally_file("s.dat");
+}
+
+/* Making and removing instances holds the lock that a snapshot needs to ask the time. */
+TEST(a_snapshot_reaches_back_from_its_call_however_long_it_waits)
+{
+	tracer_slow_in_guest();
+	test_pin(test_cpu(0));
+
+	struct pmutrace_tracer *tracer = tracer_on_self(64 << 10);
+	pid_t rival = fork();
+
+	for (int i = 0; !rival && i < 10; i++)
+		pmutrace_tracer_free(tracer_on_self(64 << 10));
+	if (!rival)
+		_exit(0);
+
+	int rounds = 0, missed = 0;
+
+	for (; !waitpid(rival, NULL, WNOHANG); rounds++) {
+		tracer_calls(1);
+		missed += !snapshot(tracer, 10000000).calls;
+	}
+	/* One may be put off before the library sees the time, on a busy machine. */
+	ck_assert_msg(rounds && missed <= 1, "%d of %d missed", missed, rounds);
+	pmutrace_tracer_free(tracer);
 }
 
 TEST(snapshots_hold_the_last_moments_and_may_overlap)
