@@ -5,9 +5,15 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "include"
+
+
+def public_types(include):
+    text = "".join(path.read_text() for path in sorted(include.glob("pmutrace/*.h")))
+    return re.findall(r"^(struct|enum) (\w+) \{", text, re.MULTILINE)
 
 
 def describe(library, include, output):
@@ -18,12 +24,20 @@ def describe(library, include, output):
     # Without debug information there are only symbols, and every change of a type would pass.
     if "<function-decl" not in Path(output).read_text():
         raise ValueError(f"{library} has no debug information")
+    # abidw knows headers by their bare names, so it takes lib/tracer/tracer.h for a public one.
+    public = {name for _, name in public_types(include)}
+    tree = ElementTree.parse(output)
+    for struct in list(tree.iter("class-decl")):
+        if struct.get("name") not in public:
+            struct[:] = []
+            struct.attrib.pop("size-in-bits", None)
+            struct.set("is-declaration-only", "yes")
+    tree.write(output)
 
 
 def describe_types(include, output):
     """Enums and the details of records are in no signature, so give each type a function."""
-    text = "".join(path.read_text() for path in sorted(include.glob("pmutrace/*.h")))
-    types = re.findall(r"^(struct|enum) (\w+) \{", text, re.MULTILINE)
+    types = public_types(include)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "types.c").write_text(
             "#include <pmutrace/pmutrace.h>\n"

@@ -14,7 +14,7 @@
 #define LOCK_MS 150
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static sem_t held;
+static sem_t held, wanted;
 
 static APART void spinning(void)
 {
@@ -28,6 +28,7 @@ static APART void sleeping(void)
 
 static APART void locking(void)
 {
+	sem_post(&wanted);
 	pthread_mutex_lock(&lock);
 }
 
@@ -35,6 +36,7 @@ static void *holder(void *unused)
 {
 	pthread_mutex_lock(&lock);
 	sem_post(&held);
+	sem_wait(&wanted);
 	usleep(LOCK_MS * 1000);
 	pthread_mutex_unlock(&lock);
 	return NULL;
@@ -64,6 +66,7 @@ int main(void)
 	phase(marks, "spinning", spinning, CLOCK_THREAD_CPUTIME_ID);
 	phase(marks, "sleeping", sleeping, CLOCK_MONOTONIC);
 	sem_init(&held, 0, 0);
+	sem_init(&wanted, 0, 0);
 	pthread_create(&thread, NULL, holder, NULL);
 	sem_wait(&held);
 	phase(marks, "locking", locking, CLOCK_MONOTONIC);
