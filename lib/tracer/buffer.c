@@ -212,8 +212,9 @@ static int open_stream(struct pmutrace_tracer *tracer, uint32_t buffer, int cpu,
 	/* An offline CPU would poll as an error for ever. If it comes back, the timer finds it. */
 	if (online && epoll_ctl(tracer->reader.poll_fd, EPOLL_CTL_ADD, fd, &event))
 		return pt_fail_errno(err, errno, "cannot poll %s/%s", instance->path, file);
-	tracer->streams.items[tracer->streams.count++] =
-		(struct pt_trace_stream){ .fd = pt_take_fd(&fd), .buffer = buffer, .cpu = cpu };
+	tracer->streams.items[tracer->streams.count++] = (struct pt_trace_stream){
+		.fd = pt_take_fd(&fd), .stats_fd = -1, .buffer = buffer, .cpu = cpu
+	};
 	return 0;
 }
 

@@ -36,7 +36,7 @@ static PT_PRINTF(4, 5) int add_text(struct pt_trace_writer *writer, uint16_t id,
 static int add_statistics(const struct pmutrace_tracer *tracer, struct pt_trace_writer *writer,
 			  struct pmutrace_error **err)
 {
-	PT_AUTO_TEXT struct pt_text stats = { 0 };
+	char stats[PT_STATS_SIZE];
 	uint32_t buffer = 0;
 
 	pt_vec_for_each (stream, &tracer->streams) {
@@ -44,9 +44,8 @@ static int add_statistics(const struct pmutrace_tracer *tracer, struct pt_trace_
 			PT_TRY(add_text(writer, PT_OPTION_CPUSTAT, err, "\nBuffer: %s\n\n",
 					tracer->reader.buffers.items[stream->buffer].name));
 		buffer = stream->buffer;
-		PT_TRY(pt_stream_stats(tracer, stream, &stats, err));
-		PT_TRY(add_text(writer, PT_OPTION_CPUSTAT, err, "CPU: %u\n%s", stream->cpu,
-				stats.data));
+		PT_TRY(pt_stream_stats(tracer, stream, false, stats, err));
+		PT_TRY(add_text(writer, PT_OPTION_CPUSTAT, err, "CPU: %u\n%s", stream->cpu, stats));
 	}
 	return 0;
 }

@@ -72,8 +72,8 @@ static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tr
 }
 
 /*
- * What a buffer's clock showed at the call, given what it shows now. Asking tracefs can take long,
- * behind another user's lock, and a window that began later would miss the moment that was wanted.
+ * What a buffer's clock showed at the call, given what it shows now. Opening a file of tracefs to
+ * ask can take long, and a window that began later would miss the moment that was wanted.
  */
 static uint64_t time_of_call(uint64_t now, uint64_t called_ns)
 {

@@ -35,13 +35,29 @@ int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_s
 	return got == tracer->layout.size ? 1 : pt_stream_damaged(stream, err);
 }
 
-int pt_stream_stats(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
-		    struct pt_text *stats, struct pmutrace_error **err)
+int pt_stream_stats(const struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, bool keep,
+		    char stats[PT_STATS_SIZE], struct pmutrace_error **err)
 {
+	const struct pt_instance *instance = &tracer->buffers.items[stream->buffer].instance;
+	PT_AUTOCLOSE int opened = -1;
 	char file[64];
+	int fd = stream->stats_fd;
 
 	snprintf(file, sizeof(file), "per_cpu/cpu%u/stats", stream->cpu);
-	return pt_instance_read(&tracer->buffers.items[stream->buffer].instance, file, stats, err);
+	if (fd < 0)
+		fd = opened = pt_instance_open(instance, file, O_RDONLY);
+	if (fd < 0)
+		return pt_fail_errno(err, -fd, "cannot open %s/%s", instance->path, file);
+
+	/* The kernel writes the text anew for each call, so a second would not continue it. */
+	ssize_t size = PT_RETRY(pread(fd, stats, PT_STATS_SIZE - 1, 0));
+
+	if (size < 0)
+		return pt_fail_errno(err, errno, "cannot read %s/%s", instance->path, file);
+	stats[size] = '\0';
+	if (keep && opened >= 0)
+		stream->stats_fd = pt_take_fd(&opened);
+	return 0;
 }
 
 /* Returns what follows the number, or NULL and 0 if there is none. */
@@ -61,13 +77,13 @@ int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_erro
 	static const char *const labels[] = { "\noverrun:", "\ncommit overrun:",
 					      "\ndropped events:" };
 	struct pmutrace_tracer *tracer = pt_container_of(reader, struct pmutrace_tracer, reader);
-	PT_AUTO_TEXT struct pt_text stats = { 0 };
+	char stats[PT_STATS_SIZE];
 	uint64_t lost = 0, value;
 
 	pt_vec_for_each (stream, &tracer->streams) {
-		PT_TRY(pt_stream_stats(tracer, stream, &stats, err));
+		PT_TRY(pt_stream_stats(tracer, stream, tracer->running, stats, err));
 		for (size_t i = 0; i < PT_COUNT(labels); i++)
-			lost += statistic(stats.data, labels[i], &value) ? value : 0;
+			lost += statistic(stats, labels[i], &value) ? value : 0;
 	}
 	reader->totals.lost = lost;
 	return 0;
@@ -77,14 +93,15 @@ int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_erro
 int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
 		  struct pmutrace_error **err)
 {
-	const struct pt_trace_stream stream = { .buffer = buffer,
-						.cpu = tracer->streams.items[0].cpu };
-	PT_AUTO_TEXT struct pt_text stats = { 0 };
+	struct pt_trace_stream *stream = tracer->streams.items;
+	char stats[PT_STATS_SIZE];
 	uint64_t microseconds;
 
-	PT_TRY(pt_stream_stats(tracer, &stream, &stats, err));
+	while (stream->buffer != buffer)
+		stream++;
+	PT_TRY(pt_stream_stats(tracer, stream, true, stats, err));
 
-	const char *rest = statistic(stats.data, "\nnow ts:", now);
+	const char *rest = statistic(stats, "\nnow ts:", now);
 
 	if (!rest)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "tracefs does not tell the time");

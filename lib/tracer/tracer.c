@@ -19,6 +19,7 @@ static void destroy(struct pmutrace_reader *reader)
 
 	pt_vec_for_each (stream, &tracer->streams) {
 		close(stream->fd);
+		pt_close_at(&stream->stats_fd);
 		pt_text_free(&stream->pages);
 	}
 	pt_close_at(&reader->poll_fd);

@@ -21,6 +21,7 @@ struct pt_trace_buffer {
 /* One CPU of one buffer. */
 struct pt_trace_stream {
 	int fd;
+	int stats_fd; /* or -1 */
 	uint32_t buffer;
 	uint32_t cpu;
 	/* The page that a live read is in; or, for snapshots, the pages of the last one. */
@@ -89,8 +90,13 @@ int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_s
 /* What a failed read or splice means: 0 if only that there is nothing to take. */
 int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err);
 int pt_stream_damaged(const struct pt_trace_stream *stream, struct pmutrace_error **err);
-int pt_stream_stats(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
-		    struct pt_text *stats, struct pmutrace_error **err);
+/*
+ * The kernel's counts, as text. Opening or closing a file of tracefs waits for anyone who is making
+ * or removing an instance, so a caller that will ask again while events flow keeps it open.
+ */
+#define PT_STATS_SIZE 1024
+int pt_stream_stats(const struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, bool keep,
+		    char stats[PT_STATS_SIZE], struct pmutrace_error **err);
 /* The time on a buffer's clock. */
 int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
 		  struct pmutrace_error **err);

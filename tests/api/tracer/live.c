@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Live records: which are there, in what order, and what is said of those that are not. */
 #include <poll.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -131,5 +132,30 @@ TEST(kept_and_lost_add_up)
 
 	ck_assert(tally.losses == 1 && tally.last == 19999 && !tally.skipped && tally.first > 0);
 	ck_assert_int_eq(tracer_lost(tracer), tally.first);
+	pmutrace_tracer_free(tracer);
+}
+
+/* Opening a file of tracefs waits for anyone who is making or removing an instance. */
+TEST(later_reads_and_totals_open_no_file_of_tracefs)
+{
+	tracer_slow_in_guest();
+	test_pin(test_cpu(1));
+
+	struct pmutrace_tracer *tracer = tracer_on_self(16 << 10);
+	struct pmutrace_reader *reader = pmutrace_tracer_reader(tracer);
+	struct pmutrace_record record;
+	size_t count;
+
+	ck_ok(pmutrace_reader_read(reader, &record, sizeof(record), 1, 0, &count, &test_error));
+	ck_assert_uint_eq(tracer_lost(tracer), 0);
+	ck_assert_int_eq(mount("none", TRACEFS, "tmpfs", 0, NULL), 0);
+	tracer_calls(20000);
+	ck_ok(pmutrace_reader_read(reader, &record, sizeof(record), 1, 20000, &count, &test_error));
+
+	uint64_t lost = tracer_lost(tracer);
+
+	ck_assert_int_eq(umount(TRACEFS), 0);
+	ck_assert(count == 1 && record.type == PMUTRACE_RECORD_LOST);
+	ck_assert_int_eq(lost, tracer_tally_live(tracer).first);
 	pmutrace_tracer_free(tracer);
 }
