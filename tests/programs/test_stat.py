@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import Case, built, need
 
 FAULTS = built("tests/workloads/counter/faults")
+STEADY = ("env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "setarch", "-R")
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 whole_cpus = unittest.skipIf(os.geteuid() and PARANOID > 0, "needs the right to count whole CPUs")
 
@@ -26,8 +27,7 @@ class Stat(Case):
 
     def faults(self, pages, program=("pmutrace-stat",), options=()):
         command = [*options, "-e", "faults:u", "--", FAULTS, pages, 3, 2]
-        program = ("env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "setarch", "-R", *program)
-        runs = [self.lines(*command, program=program) for _ in range(3)]
+        runs = [self.lines(*command, program=(*STEADY, *program)) for _ in range(3)]
         return min(float(lines[0]["counter-value"]) for lines in runs)
 
     def test_known_page_faults_are_exact_over_threads_and_children(self):
@@ -40,7 +40,10 @@ class Stat(Case):
     def test_the_count_and_the_keys_are_perfs(self):
         need("perf")
         perf = ("perf", "stat")
-        self.assertAlmostEqual(self.faults("250"), self.faults("250", perf), delta=2)
+        # perf adds to its command's environment, whose size moves the stack across pages.
+        given = self.call(*STEADY, *perf, "-e", "faults:u", "--", "env", "-0").stdout.split("\0")
+        alike = ("env", "-i", *given[:-1], built("examples/pmutrace-stat"))
+        self.assertEqual(self.faults("250", alike), self.faults("250", perf))
         arguments = ["-e", "task-clock:u", "--", "true"]
         ours, theirs = self.lines(*arguments)[0], self.lines(*arguments, program=perf)[0]
         self.assertEqual(list(ours), list(theirs))
