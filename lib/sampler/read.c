@@ -11,6 +11,8 @@
 /* A ring wakes nobody until it is a quarter full, so a wait looks at it this often. */
 #define IDLE_LOOK_MS 100
 #define BUSY_LOOK_MS 20
+/* With this many records in a row from one ring, it is cheaper to read it alone than in a pair. */
+#define LONG_RUN 16
 
 #define MEMBER(record, name) ((char *)(record) + offsetof(struct pmutrace_record, name))
 
@@ -206,33 +208,48 @@ static __attribute__((noinline)) void take_pair(struct pmutrace_sampler *sampler
 	const uint8_t *start_a = a->data + (a->tail & (sampler->ring_size - 1)), *at_a = start_a;
 	const uint8_t *start_b = b->data + (b->tail & (sampler->ring_size - 1)), *at_b = start_b;
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
-	const uint8_t *end_a = at_a + unbroken(sampler, a), *end_b = at_b + unbroken(sampler, b);
-	const struct pmutrace_record *full = batch->records + batch->capacity;
+	size_t fields = first_field(false), size = shape.size, time_at = fields + 16;
+	size_t in_both = PT_MIN(unbroken(sampler, a), unbroken(sampler, b)) / size;
 	uint64_t latest = sampler->time, places[] = { place_word(b), place_word(a) };
-	size_t fields = first_field(false), size = shape.size;
 
-	for (; record < full && (size_t)(end_a - at_a) >= size && (size_t)(end_b - at_b) >= size;
-	     record++) {
-		if (!has_shape(at_a, &shape) || !has_shape(at_b, &shape))
-			break;
+	/* The times are loaded a record ahead, so that the next choice need not wait for them. */
+	if (in_both < 2)
+		return;
 
-		size_t from_a = pt_load64(at_a + fields + 16, false) <=
-				pt_load64(at_b + fields + 16, false);
-		const uint8_t *heads[] = { at_b, at_a }, *at = heads[from_a];
-		uint64_t time = pt_load64(at + fields + 16, false);
+	const struct pmutrace_record *full =
+		first + PT_MIN(in_both - 1, batch->capacity - batch->count);
+	uint64_t time_a = pt_load64(at_a + time_at, false),
+		 time_b = pt_load64(at_b + time_at, false);
+
+	for (; record < full && has_shape(at_a, &shape) && has_shape(at_b, &shape); record++) {
+		uint64_t from_a = time_a <= time_b, mask = -from_a, time = PT_MIN(time_a, time_b);
+		const uint8_t *heads[] = { at_b, at_a };
 
 		if (time > limit || time < latest)
 			break;
 		latest = time;
-		store_plain(record, &shape, at, fields, places[from_a]);
-		at_a += size & -from_a;
-		at_b += size & (from_a - 1);
+		time_a ^= (time_a ^ pt_load64(at_a + size + time_at, false)) & mask;
+		time_b ^= (time_b ^ pt_load64(at_b + size + time_at, false)) & ~mask;
+		store_plain(record, &shape, heads[from_a], fields, places[from_a]);
+		at_a += size & mask;
+		at_b += size & ~mask;
 	}
 	a->tail += at_a - start_a;
 	b->tail += at_b - start_b;
 	sampler->time = latest;
 	sampler->samples += record - first;
 	batch->count += record - first;
+}
+
+/* A guess, which is right if the ring's next records are all samples. */
+static bool starts_long_run(const struct pmutrace_sampler *sampler, const struct pt_ring *ring,
+			    uint64_t limit)
+{
+	size_t size = sampler->shapes->size, last = (LONG_RUN - 1) * size;
+	const uint8_t *at = ring->data + (ring->tail & (sampler->ring_size - 1));
+
+	return unbroken(sampler, ring) >= last + size &&
+	       pt_load64(at + last + first_field(false) + 16, false) <= limit;
 }
 
 /* False if it took nothing. */
@@ -242,6 +259,8 @@ static bool merge_pair(struct pmutrace_sampler *sampler, uint64_t until, struct 
 	struct pt_merge_head pair[] = { heads->items[0], heads->items[1] };
 	size_t before = batch->count, first = pair[1].rank < pair[0].rank;
 
+	if (starts_long_run(sampler, pair[0].source, pair[1].time))
+		return false;
 	take_pair(sampler, pair[first].source, pair[!first].source, until, batch);
 	if (batch->count == before)
 		return false;

@@ -10,7 +10,7 @@
 
 #include "../bench.h"
 
-#define ROUNDS 301
+#define ROUNDS 10001
 #define PAGES 512
 
 static volatile uint64_t sink;
@@ -101,7 +101,7 @@ static size_t decode(struct pmutrace_sampler *sampler)
 static void compare(const char *title, const char *names, int workers)
 {
 	struct pmutrace_sampler *sampler = fill_rings(names, workers);
-	double times[2][ROUNDS];
+	static double times[2][ROUNDS];
 	size_t count = 0;
 
 	for (int i = 0; i < ROUNDS; i++) {
