@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[3]
@@ -47,6 +48,19 @@ def enlarge(small, large):
             file.writelines([memoryview(data)[offset : offset + size]] * 10)
 
 
+def growth(command, small, large):
+    """The CPU time of the large file over that of the small, and the large one's peak MiB.
+
+    They take turns on one CPU, so that a slow spell of the machine costs both alike.
+    """
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *command]
+    with ThreadPoolExecutor() as pool:
+        once = pool.submit(measure, *pinned, large)
+        mean = sum(measure(*pinned, small)[1] for _ in range(10)) / 10
+    _, cpu, peak = once.result()
+    return cpu / mean, peak
+
+
 def compare(program, rounds, small, large):
     subprocess.run(["zstd", "-qd", PACKED, "-o", small], check=True)
     enlarge(small, large)
@@ -59,13 +73,13 @@ def compare(program, rounds, small, large):
             for _ in range(rounds)
         ]
         ours, peer = (min(side) for side in zip(*runs, strict=True))
-        tenfold = measure(program, *own, "-i", large)
-        for who, (wall, cpu, peak) in ("ours", ours), ("trace-cmd", peer), ("ours, 10x", tenfold):
+        grown, large_peak = growth([program, *own, "-i"], small, large)
+        for who, (wall, cpu, peak) in ("ours", ours), ("trace-cmd", peer):
             print(f"{name:6} {who:10} {wall:6.2f} s wall {cpu:6.2f} s CPU {peak:6.1f} MiB")
         print(
             f"{name:6} {peer[0] / ours[0]:.1f} times as fast ({peer[1] / ours[1]:.1f} by CPU), "
             f"target {target}; memory target 32 MiB; the larger file takes "
-            f"{tenfold[1] / ours[1]:.1f} times the CPU, target 10",
+            f"{grown:.1f} times the CPU, target 10, and {large_peak:.1f} MiB",
             flush=True,
         )
 
@@ -74,8 +88,8 @@ def main(program, rounds="3"):
     if not PACKED.exists() or not all(map(shutil.which, ["trace-cmd", "zstd", "time"])):
         print("needs trace-cmd, zstd, GNU time and the reference data (PMUTRACE_TEST_DATA)")
         return SKIPPED
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as fast, tempfile.TemporaryDirectory() as wide:
-        compare(program, int(rounds), Path(fast, "big.dat"), Path(wide, "bigger.dat"))
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as fast:
+        compare(program, int(rounds), Path(fast, "big.dat"), Path(fast, "bigger.dat"))
     return 0
 
 

@@ -43,7 +43,10 @@ TEST_EACH(samples_come_in_order_across_wraps_and_losses, ring_counts)
 		rings[i].tail = fakes[i].page.data_head;
 	}
 	for (size_t i = 0; i < SAMPLES; i++) {
-		cpus[i] = rand_r(&seed) % ring_counts[_i];
+		/* Finely interleaved at first, and then in long runs. */
+		bool stays = i > SAMPLES / 2 && rand_r(&seed) % 25;
+
+		cpus[i] = stays ? cpus[i - 1] : (int32_t)(rand_r(&seed) % ring_counts[_i]);
 		times[i] = 1 + i;
 		if (i % 97 == 50)
 			put(cpus[i], PERF_RECORD_LOST, 0, (uint64_t[]){ 0, ++lost, 0, times[i] },
