@@ -5,8 +5,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 
@@ -65,13 +65,12 @@ static int locate(struct pt_output *output)
 static int name_file(struct pt_output *output)
 {
 	char name[sizeof(output->temporary)], self[32];
-	struct timespec now;
 	int rc;
 
 	snprintf(self, sizeof(self), "/proc/self/fd/%d", output->fd);
 	do {
-		clock_gettime(CLOCK_MONOTONIC, &now);
-		snprintf(name, sizeof(name), ".pmutrace-%d-%lx", output->owner, now.tv_nsec);
+		snprintf(name, sizeof(name), ".pmutrace-%d-%lx", output->owner,
+			 (long)(pt_monotonic_ns() % PT_NS_PER_S));
 		if (output->fd >= 0)
 			rc = linkat(AT_FDCWD, self, output->dir, name, AT_SYMLINK_FOLLOW);
 		else

@@ -2,7 +2,7 @@
 /* Switching and reading all of the groups, and the backend that is made of nothing else. */
 #include "counter/groups.h"
 
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 static bool on_whole_cpus(const struct pt_groups *groups)
 {

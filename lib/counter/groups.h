@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "counter/counters.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 /* Attrs that are opened as one group: a whole group of the events, or a piece of a split one. */
 struct pt_part {

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "counter/counters.h"

@@ -7,7 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/wait.h>
 
-#include "sys/procfs.h"
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/vec.h"

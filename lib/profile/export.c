@@ -2,8 +2,7 @@
 /* Writing a profile: choosing the format and the event, and streaming the bytes to a file. */
 #include "profile/export.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/job.h"
 #include "base/sized.h"
@@ -42,23 +41,15 @@ uint64_t pt_export_origin(const struct pt_export *out)
 	return out->profile->first_time <= out->profile->last_time ? out->profile->first_time : 0;
 }
 
-static int64_t now_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 int64_t pt_export_date_ns(const struct pt_export *out)
 {
 	const struct pt_profile_clock *clock = &out->profile->clock;
 	uint64_t origin = pt_export_origin(out);
 
 	if (out->profile->first_time > out->profile->last_time)
-		return now_ns(CLOCK_REALTIME);
+		return (int64_t)pt_clock_ns(CLOCK_REALTIME);
 	if (!clock->name)
-		return (int64_t)(origin + now_ns(CLOCK_REALTIME) - now_ns(CLOCK_MONOTONIC));
+		return (int64_t)(origin + pt_clock_ns(CLOCK_REALTIME) - pt_monotonic_ns());
 	return clock->dated ? (int64_t)(origin + clock->to_unix_ns) : 0;
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/job.h"
 #include "base/sized.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 #define BATCH 256
 /* A source that is never found empty must not keep a caller who asked not to wait. */

@@ -2,11 +2,10 @@
 /* What a sampler's reader and decoder know about the machine and the events. */
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
-#include <time.h>
 
 #include "base/file.h"
 #include "sampler/sampler.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 #include "sys/tracefs.h"
 
 #define MOST_TEXT ((size_t)1 << 20)
@@ -17,14 +16,12 @@ static int describe_machine(struct pmutrace_sampler *sampler, struct pmutrace_er
 	const struct pt_attr *attr = &sampler->sampled.items->attr;
 	struct utsname machine = { 0 };
 	struct pt_cpuset cpus;
-	struct timespec now;
 
 	uname(&machine);
 	PT_TRY(pt_cpuset_read(reader->ctx, "online", &cpus, err));
-	clock_gettime(CLOCK_REALTIME, &now);
 	reader->info = (struct pmutrace_source_info){
 		.format = "sampler",
-		.wall_time_ns = now.tv_sec * 1000000000ULL + now.tv_nsec,
+		.wall_time_ns = pt_clock_ns(CLOCK_REALTIME),
 		.clock_time = attr->use_clockid ? pt_monotonic_ns() : 0,
 		.arch = pt_arena_strdup(&reader->arena, machine.machine),
 		.host = pt_arena_strdup(&reader->arena, machine.nodename),

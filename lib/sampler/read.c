@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "sampler/sampler.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 /* A record gets its time before it is in its ring. This long after, it is taken to be there. */
 #define SETTLE_NS 2000000

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 
 #include "base/sized.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 #define KNOWN_FLAGS                                                                          \
 	(PMUTRACE_SAMPLER_SIDE_BAND | PMUTRACE_SAMPLER_SWITCHES | PMUTRACE_SAMPLER_ADDRESS | \

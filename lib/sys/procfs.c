@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "base/ascii.h"
 #include "base/file.h"
@@ -26,14 +25,6 @@ static int read_start(const char *path, char *text, size_t size)
 uint64_t pt_ticks_to_ns(uint64_t ticks)
 {
 	return pt_mul_div(ticks, 1000000000, sysconf(_SC_CLK_TCK));
-}
-
-uint64_t pt_monotonic_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)

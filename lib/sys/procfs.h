@@ -29,4 +29,3 @@ bool pt_task_gone(int32_t tid, bool whole);
 int pt_each_number(const char *path, int (*visit)(void *data, int number), void *data);
 
 uint64_t pt_ticks_to_ns(uint64_t ticks);
-uint64_t pt_monotonic_ns(void);

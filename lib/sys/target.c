@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include "base/clock.h"
 #include "base/sized.h"
 #include "sys/procfs.h"
 

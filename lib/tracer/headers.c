@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "sys/directory.h"

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "sys/directory.h"

@@ -3,7 +3,7 @@
  * Delivering a tracer's events live. Each round notes the time, then merges what the CPUs hold from
  * before it, so that a CPU which is read early cannot later give an older event.
  */
-#include "sys/procfs.h"
+#include "base/clock.h"
 #include "tracer/tracer.h"
 
 /* An event gets its time a moment before it can be read. */

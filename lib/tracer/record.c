@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Recording to a file, page by page. */
 #include "base/file.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 #include "tracedat/writer.h"
 #include "tracer/tracer.h"
 

@@ -3,7 +3,7 @@
  * The flight recorder. Reading empties the kernel's buffers, so their pages are first taken into
  * memory, quickly, and stay there for the next snapshot; the slow writing comes after.
  */
-#include "sys/procfs.h"
+#include "base/clock.h"
 #include "tracedat/writer.h"
 #include "tracer/tracer.h"
 

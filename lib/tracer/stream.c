@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <sys/timerfd.h>
 
+#include "base/clock.h"
 #include "base/ascii.h"
 #include "base/file.h"
 #include "tracer/tracer.h"
 
 #define TICK_NS 50000000
-#define NS_PER_S 1000000000ULL
 
 int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err)
 {
@@ -106,20 +106,18 @@ int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_
 	if (!rest)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "tracefs does not tell the time");
 	if (*rest == '.' && pt_scan_u64(rest + 1, 10, &microseconds))
-		*now = *now * NS_PER_S + microseconds * 1000;
+		*now = *now * PT_NS_PER_S + microseconds * 1000;
 	return 0;
 }
 
 int pt_tracer_date(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 {
 	struct pmutrace_source_info *info = &tracer->reader.info;
-	struct timespec date;
 
 	if (info->wall_time_ns)
 		return 0;
 	PT_TRY(pt_tracer_now(tracer, 0, &info->clock_time, err));
-	clock_gettime(CLOCK_REALTIME, &date);
-	info->wall_time_ns = date.tv_sec * NS_PER_S + date.tv_nsec;
+	info->wall_time_ns = pt_clock_ns(CLOCK_REALTIME);
 	return 0;
 }
 

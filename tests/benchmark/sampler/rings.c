@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "sampler/sampler.h"
-#include "sys/procfs.h"
+#include "base/clock.h"
 
 #include "../bench.h"
 
