@@ -70,6 +70,17 @@ static int set_size(const struct pmutrace_tracer *tracer, struct pt_trace_buffer
 	return pt_instance_write(&buffer->instance, "buffer_size_kb", text, err);
 }
 
+/* A kernel can offer the tracers and yet refuse every file that controls them. */
+static int check_function_access(const struct pt_instance *instance, struct pmutrace_error **err)
+{
+	if (pt_instance_try(instance, "set_ftrace_filter", "") != -EPERM)
+		return 0;
+	pt_error_set(err, PMUTRACE_E_PERMISSION, EPERM, -1,
+		     "this kernel forbids tracing functions");
+	pt_error_hint(err, "trace events instead, or sample stacks");
+	return PMUTRACE_E_PERMISSION;
+}
+
 static int choose_tracer(const struct pmutrace_tracer *tracer, struct pt_trace_buffer *buffer,
 			 const char *name, struct pmutrace_error **err)
 {
@@ -85,7 +96,7 @@ static int choose_tracer(const struct pmutrace_tracer *tracer, struct pt_trace_b
 			       name);
 	PT_TRY(pt_instance_read(&buffer->instance, "available_tracers", &offered, err));
 	if (has_word(offered.data, name))
-		return 0;
+		return check_function_access(&buffer->instance, err);
 	PT_TRY(pt_tracer_read_file(tracer->tracefs, "available_tracers", &offered, err));
 	if (!has_word(offered.data, name))
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a tracer leaves alone, refuses, and cleans up. */
+#include <errno.h>
 #include <pmutrace/context.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -125,4 +126,24 @@ TEST(an_instance_that_is_held_open_is_left_inert)
 	fclose(held);
 	ck_assert_int_eq(rmdir(instance), 0);
 	ck_assert_str_eq(state, "0\n");
+}
+
+TEST(a_kernel_that_forbids_function_tracing_is_named_with_a_remedy)
+{
+	tracer_slow_in_guest();
+
+	struct pmutrace_tracer *plain = tracer_open((struct pmutrace_tracer_options){ 0 }, NULL);
+	FILE *filter = fopen(tracer_file(plain, "set_ftrace_filter"), "re");
+	bool forbidden = !filter && errno == EPERM;
+	struct pmutrace_tracer_options options = { sizeof(options), .function_tracer = "function" };
+	struct pmutrace_tracer *tracer;
+
+	if (filter)
+		fclose(filter);
+	pmutrace_tracer_free(plain);
+	if (!forbidden)
+		test_skip("needs a kernel that forbids function tracing");
+	ck_fails(pmutrace_tracer_open(NULL, &options, &tracer, &test_error), PMUTRACE_E_PERMISSION,
+		 "trace events instead");
+	ck_assert_int_eq(tracer_instances(getpid()), 0);
 }
