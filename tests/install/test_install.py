@@ -126,3 +126,8 @@ class Install(Case):
         trace = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
         convert = [inside / "examples/pmutrace-convert", "-i", trace, "-o", "out.dat"]
         self.assertIn("built without zstd", self.call(*convert, status=1).stderr)
+
+        self.call("meson", "configure", "build", "-Dpmutrace:tests=enabled")
+        self.call("ninja", "-C", "build", "subprojects/pmutrace/tests/api-filter")
+        said = self.call(inside / "tests/api-filter", "*without_bpf*").stdout
+        self.assertRegex(said, r"^ok 1 - \S+without_bpf_says_so\n")
