@@ -41,7 +41,7 @@ uint64_t pt_export_origin(const struct pt_export *out)
 	return out->profile->first_time <= out->profile->last_time ? out->profile->first_time : 0;
 }
 
-int64_t pt_export_date_ns(const struct pt_export *out)
+static int64_t date_of_origin(const struct pt_export *out)
 {
 	const struct pt_profile_clock *clock = &out->profile->clock;
 	uint64_t origin = pt_export_origin(out);
@@ -175,6 +175,7 @@ static int stream(struct pt_export *out, const struct format *format, struct pmu
 		return pt_no_memory(err);
 	out->summary = summary.text;
 	out->title = profile->title ?: default_title(out);
+	out->date_ns = date_of_origin(out);
 	out->json.text = &out->text;
 	format->write(out);
 	pt_export_flush(out, true);

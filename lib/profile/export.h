@@ -13,6 +13,7 @@ struct pt_export {
 	uint32_t event; /* the one event to write, or PT_NONE for all */
 	const char *summary;
 	uint32_t title;
+	int64_t date_ns; /* of the origin, or 0 if unknown */
 
 	struct pt_text text;
 	struct pt_json json; /* onto text */
@@ -65,9 +66,8 @@ static inline uint64_t pt_add_weights(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
-/* The time from which the others count, and its date, which is 0 if unknown. */
+/* The time from which the others count. */
 uint64_t pt_export_origin(const struct pt_export *out);
-int64_t pt_export_date_ns(const struct pt_export *out);
 
 /* Some of a table's rows, numbered again from 0 in order of use. */
 struct pt_subset {

@@ -156,7 +156,7 @@ void pt_viewer_meta(struct pt_viewer *viewer)
 	pt_json_key(json, "interval");
 	pt_json_fixed(json, PT_MIN(interval, INT64_MAX), NS_DIGITS);
 	pt_json_key(json, "startTime");
-	pt_json_fixed(json, pt_export_date_ns(viewer->out) / 1000, NS_DIGITS - 3);
+	pt_json_fixed(json, viewer->out->date_ns / 1000, NS_DIGITS - 3);
 	/* Without these the viewer leaves out the points that lie outside the threads' samples. */
 	pt_json_raw(json, "\"profilingStartTime\":0");
 	pt_json_key(json, "profilingEndTime");

@@ -296,7 +296,7 @@ static void put_facts(struct pprof *pprof)
 {
 	struct pt_export *out = pprof->out;
 
-	put_number(&out->text, PROFILE_TIME_NANOS, pt_export_date_ns(out));
+	put_number(&out->text, PROFILE_TIME_NANOS, out->date_ns);
 	put_number(&out->text, PROFILE_DURATION_NANOS,
 		   pprof->profile->last_time - pt_export_origin(out));
 	for (const char *line = out->summary; *line; line = strchr(line, '\n') + 1)

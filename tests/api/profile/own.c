@@ -168,6 +168,35 @@ TEST(tracks_of_several_processes)
 		 "no track 3");
 }
 
+/*
+ * The date is the difference of two clocks, which wavers by a few nanoseconds from one reading to
+ * the next, and is written in microseconds. So the first point is moved across a microsecond.
+ */
+TEST(every_process_has_the_same_date)
+{
+	static const char after_date[] = ",\"profilingStartTime\":";
+	const size_t digits = strlen("1700000000000.000");
+	uint32_t tracks[50];
+
+	begin();
+	for (size_t i = 0; i < 50; i++)
+		ck_ok(pmutrace_profile_add_track(profile, "t", NULL, PMUTRACE_TRACK_LEVEL, i + 1,
+						 &tracks[i], &test_error));
+	for (uint64_t time = 0; time < 1000; time += 10) {
+		int dates = 0;
+
+		ck_ok(pmutrace_profile_reset(profile, &test_error));
+		for (size_t i = 0; i < 50; i++)
+			ck_ok(pmutrace_profile_add_point(profile, tracks[i], time, 1, &test_error));
+
+		const char *first = strstr(export(PMUTRACE_EXPORT_GECKO, 0), after_date);
+
+		for (const char *at = first; at; at = strstr(at + 1, after_date), dates++)
+			ck_assert_mem_eq(at - digits, first - digits, digits);
+		ck_assert_int_eq(dates, 50);
+	}
+}
+
 TEST(a_failed_call_changes_nothing)
 {
 	struct pmutrace_profile_sample samples[] = { { 1, 1 }, { 2, 1, .stack = 99 } };
