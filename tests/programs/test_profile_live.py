@@ -245,7 +245,10 @@ class Timeline(Live):
     def test_spinning_sleeping_and_locking_in_the_firefox_profiler(self):
         self.need_tracefs()
         self.need_unwinding()
-        done = self.profile(*DWARF, "--off-cpu", "--marks", "--counter", "page-faults", "--", WAITS)
+        # A ring that holds the whole run, however little CPU time its reader gets.
+        words = "-m", 4096, "--off-cpu", "--marks", "--counter", "page-faults"
+        done = self.profile(*DWARF, *words, "--", WAITS)
+        self.assertIn("\n0 lost", done.stderr)
         truth, profile = json.loads(done.stdout), profiles.load("out")
         on, off = (i for i, t in enumerate(profile.threads) if t.tid == profile.counters[0].pid)
         marks = [marker for marker in profile.threads[on].markers if marker.category == "Mark"]
