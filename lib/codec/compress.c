@@ -154,6 +154,8 @@ int pt_pack(struct pt_compressor *compressor, uint32_t method, const void *from,
 int pt_unpack(struct pt_compressor *compressor, uint32_t method, const void *from, size_t packed,
 	      void *to, size_t size)
 {
+	if (!methods[method].unpack)
+		return PMUTRACE_E_CORRUPT;
 	return methods[method].unpack(compressor, from, packed, to, size);
 }
 

@@ -15,22 +15,27 @@ static void free_parser(struct parser *parser)
 	pt_map_free(&parser->known);
 }
 
-/* The size is as the header claims, and may be more than the file holds. */
+/*
+ * The size is as the header claims, and may be more than the file holds. A header that is refused
+ * leaves *section as it was, since a salvage goes on after the failure.
+ */
 static int read_header(struct parser *parser, uint64_t offset, struct pt_trace_section *section,
 		       struct pmutrace_error **err)
 {
 	struct pt_scan *scan = parser->scan;
+	struct pt_trace_section found = { 0 };
 
 	scan->at = offset;
-	section->id = pt_scan_number(scan, 2);
-	section->data.packed = pt_scan_number(scan, 2) & PT_SECTION_PACKED;
+	found.id = pt_scan_number(scan, 2);
+	found.data.packed = pt_scan_number(scan, 2) & PT_SECTION_PACKED;
 	pt_scan_skip(scan, 4);
-	section->data.size = pt_scan_number(scan, 8);
-	section->data.offset = scan->at;
+	found.data.size = pt_scan_number(scan, 8);
+	found.data.offset = scan->at;
 	PT_TRY(pt_scan_check(scan, "a section's header", err));
-	if (section->data.packed && scan->input->compression == PMUTRACE_COMPRESSION_NONE)
+	if (found.data.packed && scan->input->compression == PMUTRACE_COMPRESSION_NONE)
 		return pt_corrupt(scan->input, offset, err,
 				  "a section is packed, but the file names no compression");
+	*section = found;
 	return 0;
 }
 

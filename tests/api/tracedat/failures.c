@@ -141,6 +141,49 @@ TEST_WITH(damage_in_the_data_costs_only_what_it_touches, NULL, 2)
 	pmutrace_reader_free(reader);
 }
 
+/* The first is laid out as trace-cmd does, and the second is our copy. */
+TEST_WITH(a_plain_file_whose_section_claims_to_be_packed_is_salvaged, NULL, 2)
+{
+	enum {
+		METHOD_VERSION = 23,
+		SECTION_HEADER = 16,
+		BUFFER = 3
+	};
+	uint64_t records, length;
+	uint32_t damage, buffers = 0;
+	size_t size;
+
+	struct model model = write_plain(7, "t.dat");
+
+	if (_i)
+		copy("t.dat", "t.dat", 7, NONE);
+
+	uint64_t all = count_records("t.dat");
+	char *bytes = (char *)test_read_file("t.dat", &size);
+
+	for (size_t at = METHOD_VERSION + strlen(bytes + METHOD_VERSION) + 1 + 8; at < size;
+	     at += SECTION_HEADER + length) {
+		memcpy(&length, bytes + at + 8, sizeof(length));
+		bytes[at + 2] ^= 1;
+		test_write_file("bad.dat", bytes, size);
+		bytes[at + 2] ^= 1;
+		ck_assert(!read_all("bad.dat", PMUTRACE_READER_SALVAGE, &records, &damage));
+		if (bytes[at] != BUFFER)
+			continue;
+		buffers++;
+		ck_assert_uint_eq(records, all);
+		ck_assert_uint_gt(damage, 0);
+		ck_assert(read_all("bad.dat", 0, &records, &damage));
+
+		struct pmutrace_reader *reader = open_trace("bad.dat", PMUTRACE_READER_SALVAGE);
+
+		ck_ok(try_copy(reader, "saved.dat", 7, PACKED));
+		ck_assert_uint_eq(count_records("saved.dat"), all);
+		pmutrace_reader_free(reader);
+	}
+	ck_assert_uint_eq(buffers, model.buffer_count);
+}
+
 TEST(a_file_that_shrinks_while_open_is_an_error)
 {
 	uint64_t records;
