@@ -36,6 +36,16 @@ static int read_all(const char *path, uint32_t flags, uint64_t *records, uint32_
 	return rc;
 }
 
+/* The records in a copy of what can be salvaged. The copy must read without salvage. */
+static uint64_t count_salvaged_copy(const char *path, uint32_t compression)
+{
+	struct pmutrace_reader *reader = open_trace(path, PMUTRACE_READER_SALVAGE);
+
+	ck_ok(try_copy(reader, "saved.dat", 7, compression));
+	pmutrace_reader_free(reader);
+	return count_records("saved.dat");
+}
+
 /* The first two are laid out as trace-cmd does, and the last two are our copies. */
 TEST_WITH(every_cut_fails_and_salvage_keeps_more_of_a_longer_file, NULL, 4)
 {
@@ -61,12 +71,7 @@ TEST_WITH(every_cut_fails_and_salvage_keeps_more_of_a_longer_file, NULL, 4)
 		ck_assert_uint_gt(damage, 0);
 		ck_assert_uint_ge(records, before);
 		before = records;
-
-		struct pmutrace_reader *reader = open_trace("cut.dat", PMUTRACE_READER_SALVAGE);
-
-		ck_ok(try_copy(reader, "saved.dat", 7, NONE));
-		ck_assert_uint_eq(count_records("saved.dat"), records);
-		pmutrace_reader_free(reader);
+		ck_assert_uint_eq(count_salvaged_copy("cut.dat", NONE), records);
 	}
 	ck_assert_uint_gt(before, count_records("whole.dat") * 98 / 100);
 }
@@ -174,12 +179,7 @@ TEST_WITH(a_plain_file_whose_section_claims_to_be_packed_is_salvaged, NULL, 2)
 		ck_assert_uint_eq(records, all);
 		ck_assert_uint_gt(damage, 0);
 		ck_assert(read_all("bad.dat", 0, &records, &damage));
-
-		struct pmutrace_reader *reader = open_trace("bad.dat", PMUTRACE_READER_SALVAGE);
-
-		ck_ok(try_copy(reader, "saved.dat", 7, PACKED));
-		ck_assert_uint_eq(count_records("saved.dat"), all);
-		pmutrace_reader_free(reader);
+		ck_assert_uint_eq(count_salvaged_copy("bad.dat", PACKED), all);
 	}
 	ck_assert_uint_eq(buffers, model.buffer_count);
 }
