@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/ascii.h"
-#include "event/builtin.h"
+#include "catalog/builtin.h"
 #include "event/resolver.h"
 
 enum common_term {

@@ -5,7 +5,7 @@
 #include "base/ascii.h"
 #include "base/sized.h"
 #include "base/text.h"
-#include "event/builtin.h"
+#include "catalog/builtin.h"
 #include "event/resolver.h"
 
 enum kind {

@@ -4,7 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/sized.h"
-#include "event/builtin.h"
+#include "catalog/builtin.h"
 #include "event/resolver.h"
 #include "sys/cpuid.h"
 

@@ -2,7 +2,7 @@
 /* What the steps of resolving share. They all run with the context's lock held. */
 #pragma once
 
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 #include "event/resolve.h"
 #include "event/syntax.h"
 #include "sys/pmu.h"

@@ -2,7 +2,7 @@
 /* Errors for names that nothing knows. A failure while looking for like names only loses the hint.
  */
 #include "base/text.h"
-#include "event/builtin.h"
+#include "catalog/builtin.h"
 #include "event/nearest.h"
 #include "event/resolver.h"
 #include "sys/cpuid.h"

@@ -4,7 +4,7 @@
 
 #include <pmutrace/metrics.h>
 
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 #include "metric/formula.h"
 
 struct pt_metric_definition {

@@ -3,7 +3,7 @@
 /* The checksums are made anew for each input, so its index may disagree with its entries. */
 #define FORGED_INDEX true
 #include "catalog.h"
-#include "event/catalog-image.h"
+#include "catalog/image.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

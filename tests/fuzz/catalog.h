@@ -5,7 +5,7 @@
 #include <pmutrace/catalog.h>
 #include <string.h>
 
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 
 static int check_event(void *ctx, const struct pt_catalog_event *event)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "sys/cpuid.h"
 
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 #include "test.h"
 
 TEST(the_id_of_an_ibm_z_has_its_model_and_its_counter_facility)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <regex.h>
 
-#include "event/catalog-match.h"
-#include "event/catalog.h"
+#include "catalog/match.h"
+#include "catalog/catalog.h"
 #include "test.h"
 
 static const char *const patterns[] = {

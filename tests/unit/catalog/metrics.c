@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <pmutrace/catalog.h>
 
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 #include "test.h"
 
 #define METRIC(name, group, expression)                                                           \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Telling the kinds of source apart, to open one or to compile several. */
-#include "event/catalog-source.h"
+#include "catalog/source.h"
 
 #include <sys/stat.h>
 
@@ -8,7 +8,7 @@
 #include "base/job.h"
 #include "base/output.h"
 #include "base/sized.h"
-#include "event/catalog-build.h"
+#include "catalog/build.h"
 #include "sys/cpuid.h"
 
 enum shape {

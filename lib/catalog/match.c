@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Which CPUs a key means, and which PMUs a unit means. */
-#include "event/catalog-match.h"
+#include "catalog/match.h"
 
 #include <string.h>
 
 #include "base/ascii.h"
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 
 #define MAX_TEXT 127
 #define MAX_DEPTH 16

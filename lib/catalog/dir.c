@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-dir.h"
+#include "catalog/dir.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 
 #include "base/ascii.h"
 #include "base/text.h"
-#include "event/catalog-mapfile.h"
+#include "catalog/mapfile.h"
 
 void pt_tree_dir_free(struct pt_tree_dir *listing)
 {

@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "base/vec.h"
-#include "event/catalog-image.h"
-#include "event/catalog-json.h"
+#include "catalog/image.h"
+#include "catalog/json.h"
 
 /* Starts zeroed, apart from the first three. */
 struct pt_builder {

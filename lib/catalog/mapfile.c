@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-mapfile.h"
+#include "catalog/mapfile.h"
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "event/catalog-match.h"
+#include "catalog/match.h"
 
 #define MAX_MAP_SIZE (1 << 20)
 #define MAX_MAP_ROWS 4096

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-build.h"
+#include "catalog/build.h"
 
 #include "base/ascii.h"
 #include "base/cursor.h"

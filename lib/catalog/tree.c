@@ -5,10 +5,10 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/job.h"
-#include "event/catalog-build.h"
-#include "event/catalog-dir.h"
-#include "event/catalog-mapfile.h"
-#include "event/catalog-match.h"
+#include "catalog/build.h"
+#include "catalog/dir.h"
+#include "catalog/mapfile.h"
+#include "catalog/match.h"
 
 #define MAX_DEPTH 4
 #define ANY_MIDR "0x[[:xdigit:]]{16}"

@@ -2,8 +2,8 @@
 /* The entries of `perf list -j`. */
 #include "base/ascii.h"
 #include "base/intern.h"
-#include "event/builtin.h"
-#include "event/catalog-build.h"
+#include "catalog/builtin.h"
+#include "catalog/build.h"
 
 #define VALUE(entry, key) ((entry)->values[PT_KEY_##key])
 

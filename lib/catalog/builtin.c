@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/builtin.h"
+#include "catalog/builtin.h"
 
 #include <stdio.h>
 #include <string.h>

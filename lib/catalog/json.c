@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-json.h"
+#include "catalog/json.h"
 
 #include <json.h>
 

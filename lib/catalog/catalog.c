@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A context's stack of sources. */
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 
 #include <pmutrace/catalog.h>
 
@@ -8,8 +8,8 @@
 #include "base/ascii.h"
 #include "base/sized.h"
 #include "base/vec.h"
-#include "event/catalog-perf.h"
-#include "event/catalog-source.h"
+#include "catalog/perf.h"
+#include "catalog/source.h"
 #include "sys/cpuid.h"
 
 #define FILE_NAME "catalog.bin"

@@ -2,7 +2,7 @@
 /* Opening a source of any kind for one CPU. */
 #pragma once
 
-#include "event/catalog-image.h"
+#include "catalog/image.h"
 
 struct pt_source {
 	struct pt_image *image;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-image.h"
+#include "catalog/image.h"
 
 #include <math.h>
 #include <sys/stat.h>

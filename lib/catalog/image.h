@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "event/catalog.h"
+#include "catalog/catalog.h"
 
 #define PT_IMAGE_MAGIC "PMUTRCAT"
 #define PT_IMAGE_MAGIC_SIZE 8

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "event/catalog-perf.h"
+#include "catalog/perf.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -11,7 +11,7 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "base/vec.h"
-#include "event/catalog-json.h"
+#include "catalog/json.h"
 
 #define TIMEOUT_S 60
 #define MAX_WORDS 1000 /* of what perf says on standard error */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/ascii.h"
-#include "event/catalog-build.h"
+#include "catalog/build.h"
 
 #define VALUE(entry, key) ((entry)->values[PT_KEY_##key])
 
