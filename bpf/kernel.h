@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "filter/abi.h"
+#include "bpf/abi.h"
 
 /* Each program has a section of its own, which becomes pt_bpf_NAME in the library. */
 #define PROGRAM(name, ...)      \

@@ -3,8 +3,8 @@
 #include "counter/shares.h"
 
 #include "counter/groups.h"
-#include "filter/table.h"
-#include "filter/user.h"
+#include "bpf/sums.h"
+#include "attach/user.h"
 
 /* What was last seen of one of the groups' members. */
 struct link {

@@ -6,7 +6,7 @@
 
 #include "base/perf_abi.h"
 #include "base/text.h"
-#include "filter/layout.h"
+#include "bpf/layout.h"
 
 /* These keep every jump of the program within 16 bits. */
 #define PT_FILTER_MAX_LENGTH 65536

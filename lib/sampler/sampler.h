@@ -5,7 +5,7 @@
 #include <pmutrace/sampler.h>
 
 #include "event/events.h"
-#include "filter/filter.h"
+#include "attach/gate.h"
 #include "record/sample.h"
 #include "record/sample_merge.h"
 #include "sys/target.h"

@@ -2,7 +2,7 @@
 /* The programs of a tally. */
 #include "base/ascii.h"
 #include "filter/expression.h"
-#include "filter/tracepoint.h"
+#include "attach/tracepoint.h"
 #include "tally/tally.h"
 
 /* How many of a target's tasks can be alive at once. The hits of any more are reported as lost. */

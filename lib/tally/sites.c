@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The open events of a tally, on tasks or on CPUs that come and go. */
-#include "filter/tracepoint.h"
+#include "attach/tracepoint.h"
 #include "sys/diagnose.h"
 #include "tally/tally.h"
 

@@ -5,7 +5,7 @@
 #include <pmutrace/tally.h>
 
 #include "event/events.h"
-#include "filter/table.h"
+#include "bpf/sums.h"
 #include "sys/target.h"
 
 /* One for each of the events' attrs. */

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "filter/filter.h"
+#include "attach/gate.h"
 
 #include "../bench.h"
 

@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 
 #include "actor.h"
-#include "filter/filter.h"
-#include "filter/layout.h"
+#include "attach/gate.h"
+#include "bpf/layout.h"
 #include "sys/kernel.h"
 
 static struct pt_gate *gate_for(const char *expression)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "filter/table.h"
+#include "bpf/sums.h"
 
 #include <sched.h>
 #include <string.h>
 
-#include "filter/layout.h"
+#include "bpf/layout.h"
 
 #define MAX_BYTES (1ULL << 30)
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "filter/load.h"
+#include "bpf/load.h"
 
 #define PT_TABLE_DEFAULT_ROWS 16384
 #define PT_TABLE_MAX_ROWS (1 << 22)

@@ -2,7 +2,7 @@
 /* Where the running kernel keeps things, from its BTF, which a context reads at most once. */
 #pragma once
 
-#include "filter/load.h"
+#include "bpf/load.h"
 
 enum pt_sample_word {
 	PT_WORD_IP,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "filter/tracepoint.h"
+#include "attach/tracepoint.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "filter/user.h"
+#include "attach/user.h"
 
 #include <sys/syscall.h>
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "filter/layout.h"
-#include "filter/tracepoint.h"
+#include "bpf/layout.h"
+#include "attach/tracepoint.h"
 
 /* Always the running kernel's, whatever sysfs the context describes. */
 #define KPROBE_TYPE "/sys/bus/event_source/devices/kprobe/type"

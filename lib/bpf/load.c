@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "filter/load.h"
+#include "bpf/load.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

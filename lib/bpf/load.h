@@ -6,7 +6,7 @@
 
 #include "base/context.h"
 #include "base/vec.h"
-#include "filter/abi.h"
+#include "bpf/abi.h"
 
 /* A program from bpf/. */
 struct pt_bpf_code {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "filter/filter.h"
+#include "attach/gate.h"
 
 #include "filter/expression.h"
-#include "filter/tracepoint.h"
+#include "attach/tracepoint.h"
 #include "sys/kernel.h"
 
 enum method {

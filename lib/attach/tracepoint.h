@@ -10,7 +10,7 @@
 
 #include "base/perf_abi.h"
 #include "base/text.h"
-#include "filter/load.h"
+#include "bpf/load.h"
 
 struct pt_tracepoint {
 	uint64_t id;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "filter/layout.h"
+#include "bpf/layout.h"
 
 #include <sys/stat.h>
 
