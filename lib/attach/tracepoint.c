@@ -6,7 +6,7 @@
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "record/format.h"
+#include "record/ftrace/format.h"
 #include "sys/cpuset.h"
 #include "sys/diagnose.h"
 #include "sys/tracefs.h"

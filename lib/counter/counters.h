@@ -4,7 +4,7 @@
 
 #include <pmutrace/counters.h>
 
-#include "counter/table.h"
+#include "counter/cells.h"
 #include "counter/tool.h"
 #include "event/events.h"
 #include "sys/target.h"

@@ -2,7 +2,7 @@
 /* The tool events: elapsed, user and system time, which need no perf event. */
 #pragma once
 
-#include "counter/table.h"
+#include "counter/cells.h"
 #include "event/events.h"
 
 struct pmutrace_counters;

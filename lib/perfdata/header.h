@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "record/sample.h"
+#include "record/perf/sample.h"
 
 /* The kinds of record that perf adds to the kernel's. */
 enum {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/sample_merge.h"
+#include "base/merge.h"
 
 #define PT_BLOCK_SIZE ((size_t)256 * 1024)
 

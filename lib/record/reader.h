@@ -10,7 +10,7 @@
 #include "base/perf_abi.h"
 #include "base/sized.h"
 #include "record/selection.h"
-#include "record/tracing.h"
+#include "record/ftrace/tracing.h"
 
 struct pt_reader_ops {
 	/* Deliver up to capacity records, which is not 0. Set at_end when no more will come. */

@@ -4,7 +4,7 @@
 
 #include <pmutrace/record.h>
 
-#include "record/tracing.h"
+#include "record/ftrace/tracing.h"
 #include "render/token.h"
 
 enum pt_operation {

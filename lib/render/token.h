@@ -2,7 +2,7 @@
 /* The tokens of a print format, which is C after preprocessing. */
 #pragma once
 
-#include "record/format.h"
+#include "record/ftrace/format.h"
 
 enum pt_token_kind {
 	PT_TOKEN_END,

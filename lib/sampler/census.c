@@ -7,7 +7,7 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "sampler/sampler.h"
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 #include "sys/procfs.h"
 
 #define MOST_MAPS_TEXT ((size_t)1 << 30)

@@ -6,8 +6,8 @@
 
 #include "event/events.h"
 #include "attach/gate.h"
-#include "record/sample.h"
-#include "record/sample_merge.h"
+#include "record/perf/sample.h"
+#include "base/merge.h"
 #include "sys/target.h"
 
 /* An attr, which is opened at each place of the target. */

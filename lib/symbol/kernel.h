@@ -2,7 +2,7 @@
 /* The symbols of the kernel that was recorded, and of its modules. */
 #pragma once
 
-#include "symbol/search.h"
+#include "symbol/elf/search.h"
 #include "symbol/symbolizer.h"
 
 /* Starts zeroed, apart from what the recording says. */

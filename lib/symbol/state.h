@@ -4,11 +4,11 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "symbol/jit.h"
+#include "symbol/jit/map.h"
 #include "symbol/kernel.h"
-#include "symbol/lines.h"
+#include "symbol/dwarf/lines.h"
 #include "symbol/space.h"
-#include "symbol/unwind.h"
+#include "symbol/unwind/unwind.h"
 
 #define PT_KERNEL_NAME "[kernel.kallsyms]"
 

@@ -5,8 +5,8 @@
 
 #include <pmutrace/writer.h>
 
-#include "record/page.h"
-#include "record/tracing.h"
+#include "record/ftrace/page.h"
+#include "record/ftrace/tracing.h"
 #include "tracedat/options.h"
 
 #define PT_MAX_CPUS 65536

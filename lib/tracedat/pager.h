@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/page.h"
+#include "record/ftrace/page.h"
 
 /* Starts zeroed, but for the builder's layout and the two members that take the pages. */
 struct pt_pager {

@@ -6,7 +6,7 @@
 #include <pmutrace/writer.h>
 
 #include "base/text.h"
-#include "record/format.h"
+#include "record/ftrace/format.h"
 
 #define PT_APP_PAGE 4096
 #define PT_APP_RECORD_MAX 4072

@@ -7,8 +7,8 @@
 
 #include <pmutrace/writer.h>
 
-#include "record/page.h"
-#include "record/tracing.h"
+#include "record/ftrace/page.h"
+#include "record/ftrace/tracing.h"
 #include "tracedat/options.h"
 
 struct pt_trace_writer;

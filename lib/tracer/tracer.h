@@ -4,7 +4,7 @@
 
 #include <pmutrace/tracer.h>
 
-#include "record/page.h"
+#include "record/ftrace/page.h"
 #include "record/reader.h"
 #include "tracer/instance.h"
 

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "symbol/debug.h"
-#include "symbol/lines.h"
+#include "symbol/dwarf/debug.h"
+#include "symbol/dwarf/lines.h"
 
 static const char names[] =
 	"\0.debug_info\0.debug_abbrev\0.debug_aranges\0.debug_line\0.debug_str\0"

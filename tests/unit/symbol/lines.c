@@ -7,8 +7,8 @@
 #include <elfutils/libdw.h>
 #endif
 
-#include "symbol/lines.h"
-#include "symbol/search.h"
+#include "symbol/dwarf/lines.h"
+#include "symbol/elf/search.h"
 #include "test.h"
 
 #if PT_HAVE_DWARF

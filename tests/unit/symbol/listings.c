@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Names from kallsyms and from JIT map files. */
 #include "common.h"
-#include "symbol/search.h"
+#include "symbol/elf/search.h"
 
 static const char kallsyms[] = "ffffffff81000000 T _text\n"
 			       "ffffffff81000100 t __first\n"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 
 #define PT_SECTION_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 

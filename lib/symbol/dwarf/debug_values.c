@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The values of DWARF attributes: numbers, strings, references and ranges of addresses. */
-#include "symbol/debug.h"
+#include "symbol/dwarf/debug.h"
 
 #define LIST_WINDOW 64 /* holds any one entry of a list of ranges */
 #define MAX_RANGES (1U << 20)

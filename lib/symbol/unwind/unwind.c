@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/unwind.h"
+#include "symbol/unwind/unwind.h"
 
 #include "base/perf_abi.h"
 

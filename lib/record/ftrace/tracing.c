@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The tracing headers: their sections as files store them, and the formats in them. */
-#include "record/tracing.h"
+#include "record/ftrace/tracing.h"
 
 #include "record/put.h"
 

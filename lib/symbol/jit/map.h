@@ -2,7 +2,7 @@
 /* The names that a JIT compiler writes to /tmp/perf-PID.map. */
 #pragma once
 
-#include "symbol/search.h"
+#include "symbol/elf/search.h"
 
 struct pt_jit {
 	int32_t pid;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "counter/table.h"
+#include "counter/cells.h"
 
 #include <limits.h>
 #include <pmutrace/counters.h>

@@ -2,7 +2,7 @@
 /* Source lines and inlined functions, from DWARF. */
 #pragma once
 
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 #include "symbol/symbolizer.h"
 
 #define PT_MAX_INLINED 64

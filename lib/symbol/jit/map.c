@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/jit.h"
+#include "symbol/jit/map.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "symbol/section.h"
+#include "symbol/elf/section.h"
 #include "symbol/symbolizer.h"
 
 #define PT_REGISTERS 32

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 
 #include <link.h>
 #include <sys/auxv.h>

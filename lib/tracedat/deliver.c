@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Delivering a file's records: any latency text, and then the streams merged by time. */
-#include "record/sample_merge.h"
+#include "base/merge.h"
 #include "tracedat/stream.h"
 
 /* A line that is longer may come in parts. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/search.h"
+#include "symbol/elf/search.h"
 
 #include <inttypes.h>
 #include <limits.h>

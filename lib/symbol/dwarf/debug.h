@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "symbol/section.h"
+#include "symbol/elf/section.h"
 
 enum pt_debug_section {
 	PT_DEBUG_INFO,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The tables in the tracing headers that have a line an entry: symbols, strings and tasks. */
 #include "base/ascii.h"
-#include "record/tracing.h"
+#include "record/ftrace/tracing.h"
 
 /* Each gets one line without its end, and returns false if memory ran out. */
 typedef bool line_parser(struct pt_tracing *tracing, const char *line, const char *end);

@@ -2,7 +2,7 @@
 /* Finding the file that was mapped, and its debug file. Never over the network. */
 #pragma once
 
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 
 struct pt_search {
 	bool live;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/sample.h"
+#include "record/perf/sample.h"
 
 #define DETAIL_FIELDS \
 	(PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)

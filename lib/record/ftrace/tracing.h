@@ -11,7 +11,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "record/format.h"
+#include "record/ftrace/format.h"
 
 /* The parts as files store them, in their order there. */
 enum pt_section {

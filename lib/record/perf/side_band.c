@@ -4,7 +4,7 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
-#include "record/sample.h"
+#include "record/perf/sample.h"
 
 /* On a LOST_SAMPLES record of perf's making: the samples were dropped by its filter. */
 #define MISC_LOST_TO_FILTER (1U << 15)

@@ -2,7 +2,7 @@
 /* The functions that an ELF file names, and names for its PLT stubs. */
 #include "base/cursor.h"
 #include "base/map.h"
-#include "symbol/binary.h"
+#include "symbol/elf/binary.h"
 
 static unsigned int binding_rank(const GElf_Sym *symbol)
 {

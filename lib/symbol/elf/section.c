@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/section.h"
+#include "symbol/elf/section.h"
 
 #include <sys/stat.h>
 #if PT_HAVE_ZLIB

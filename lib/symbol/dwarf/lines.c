@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "symbol/lines.h"
+#include "symbol/dwarf/lines.h"
 
-#include "symbol/debug.h"
+#include "symbol/dwarf/debug.h"
 
 #define MAX_NESTING 256
 #define MAX_ORIGINS 8

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/page.h"
+#include "record/ftrace/page.h"
 
 #define COMMIT_LOST (1U << 31)
 #define COMMIT_COUNTED (1U << 30)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/format.h"
+#include "record/ftrace/format.h"
 
 #include "base/ascii.h"
 #include "base/map.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The units of .debug_info, and their entries. */
-#include "symbol/debug.h"
+#include "symbol/dwarf/debug.h"
 
 /* What is read for the sake of a single entry. */
 #define ENTRY_WINDOW 4096

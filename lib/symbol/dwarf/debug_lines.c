@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A unit's source files and lines, from .debug_line. */
 #include "base/text.h"
-#include "symbol/debug.h"
+#include "symbol/dwarf/debug.h"
 
 enum {
 	CONTENT_PATH = 1,
