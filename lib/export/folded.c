@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Folded stacks: a line of "thread;outermost;...;leaf WEIGHT" for each stack. */
-#include "profile/calltree.h"
+#include "export/calltree.h"
 
 /* The format has no escapes, so what would end a name or a line is replaced. */
 static void add_name(struct pt_text *line, const char *name)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/calltree.h"
+#include "export/calltree.h"
 
 #define LOOK_BITS 5 /* a frame's category, and whether it is inlined */
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* An application's marks: "B|pid|name", "E|pid", "I|pid|name", "C|pid|name|value", or any text. */
 #include "base/ascii.h"
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 #define DEEPEST_SPAN 1024
 #define LONGEST_NUMBER 40

@@ -2,7 +2,7 @@
 /* What the two formats of the Firefox Profiler have in common. */
 #pragma once
 
-#include "profile/export.h"
+#include "export/export.h"
 
 /* What the viewer calls a thread: one event's samples, and for a thread's first, its markers. */
 struct pt_lane {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Laying a profile's threads and events out as the Firefox Profiler's tracks. */
-#include "profile/viewer.h"
+#include "export/viewer.h"
 
 static void add_lane(struct pt_viewer *viewer, uint32_t index, const struct pt_track *track,
 		     bool with_event, bool with_markers)

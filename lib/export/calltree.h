@@ -2,7 +2,7 @@
 /* One event's samples, summed by thread name and then by function name from the outside in. */
 #pragma once
 
-#include "profile/export.h"
+#include "export/export.h"
 
 /* Call 0 is the root, so 0 also stands for no child and no sibling. */
 struct pt_call {

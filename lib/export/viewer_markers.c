@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/viewer.h"
+#include "export/viewer.h"
 
 #define EXACT_IN_JSON (1ULL << 53)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The stacks that ftrace records after its events. Names come from the source's own symbols. */
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 /* The symbols have no sizes, so an address far past the last one is not in it. */
 #define LARGEST_FUNCTION (256 << 10)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Writing a profile: choosing the format and the event, and streaming the bytes to a file. */
-#include "profile/export.h"
+#include "export/export.h"
 
 #include "base/clock.h"
 #include "base/ascii.h"

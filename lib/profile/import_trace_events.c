@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The trace events that mean more than a marker, and the fields that their handlers read. */
 #include "base/ascii.h"
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 /* An id that no record has, for a format that we make. */
 #define MADE_ID (1U << 31)

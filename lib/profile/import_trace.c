@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From ftrace records to the tasks and CPUs of a timeline, and the gaps in it. */
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 /* A CPU's track is a thread of process 0, with an id that no task can have. */
 #define FIRST_CPU_TID (1 << 30)

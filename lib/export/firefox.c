@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/ascii.h"
-#include "profile/viewer.h"
+#include "export/viewer.h"
 
 #define GUID_DIGITS 32
 

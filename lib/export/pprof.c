@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* pprof's profile.proto. Its fields may come in any order, so each table is written once known. */
-#include "profile/export.h"
+#include "export/export.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,

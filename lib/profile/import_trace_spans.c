@@ -2,7 +2,7 @@
 /* From entries and exits to spans: system calls, interrupts and kernel functions. */
 #include <inttypes.h>
 
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 #define DEEPEST_CALL 1024
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "profile/export.h"
+#include "export/export.h"
 
 bool pt_subset_init(struct pt_subset *subset, size_t table_size)
 {

@@ -2,7 +2,7 @@
 /* From the scheduler's events to the states of tasks, their names and their lives. */
 #include <sched.h>
 
-#include "profile/import-trace.h"
+#include "profile/import_trace.h"
 
 /* The bits of prev_state. The last two are of kernels before 4.14, which gave the raw state. */
 #define INTERRUPTIBLE 0x01

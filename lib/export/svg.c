@@ -2,7 +2,7 @@
 /* A flame graph as one SVG file. It is whole without its script, which adds zoom and search. */
 #include <inttypes.h>
 
-#include "profile/calltree.h"
+#include "export/calltree.h"
 
 /* In pixels. */
 #define WIDTH 1200

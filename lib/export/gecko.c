@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The Gecko profile format, version 31. */
-#include "profile/viewer.h"
+#include "export/viewer.h"
 
 static void begin_table(struct pt_viewer *viewer, const char *key, const char *schema)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The pieces of JSON that both formats of the Firefox Profiler hold. */
-#include "profile/viewer.h"
+#include "export/viewer.h"
 
 #define NS_DIGITS 6 /* of a millisecond */
 #define DEFAULT_INTERVAL_NS 1000000
