@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Exact counts: whenever a CPU's task or its user changes, the task gets what was counted since. */
-#include "table.h"
+#include "sums.h"
 
 #define CHANGE_JIFFIES 250
 #define TRIAL_JIFFIES 1000

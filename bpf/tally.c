@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Summing sample periods by key. The filter's code runs first, and supplies the later arguments. */
-#include "table.h"
+#include "sums.h"
 
 INLINE struct pt_bpf_dropped *dropped(struct pt_bpf_cpu *cpu)
 {

@@ -8,36 +8,36 @@
 
 #define MAX_BYTES (1ULL << 30)
 
-static size_t row_bytes(const struct pt_table *table)
+static size_t row_bytes(const struct pt_sums *table)
 {
-	return pt_table_row_words(table) * sizeof(uint64_t);
+	return pt_sums_row_words(table) * sizeof(uint64_t);
 }
 
 /* Entry 0 is the overflow, and CPUs that race to add one key may each take an entry. */
-static uint32_t entry_count(const struct pt_table *table)
+static uint32_t entry_count(const struct pt_sums *table)
 {
 	return 1 + table->max_rows + table->cpu_count;
 }
 
-static struct pt_bpf_entry *add_row(struct pt_table *table)
+static struct pt_bpf_entry *add_row(struct pt_sums *table)
 {
-	struct pt_bpf_entry *row = pt_table_row(table, pt_table_row_count(table));
+	struct pt_bpf_entry *row = pt_sums_row(table, pt_sums_row_count(table));
 
-	table->rows.count += pt_table_row_words(table);
+	table->rows.count += pt_sums_row_words(table);
 	return memset(row, 0, row_bytes(table));
 }
 
-static int open_rows(struct pt_table *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
+static int open_rows(struct pt_sums *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
 		     struct pt_bpf_params *params, struct pmutrace_error **err)
 {
 	const struct pt_layout *layout;
 	int fd;
 
-	if (table->max_rows > PT_TABLE_MAX_ROWS ||
+	if (table->max_rows > PT_SUMS_MAX_ROWS ||
 	    2ULL * entry_count(table) * row_bytes(table) > MAX_BYTES)
 		return pt_fail(err, PMUTRACE_E_LIMIT,
 			       "a table of %u rows is too large: the limits are %u rows and 1 GiB",
-			       table->max_rows, PT_TABLE_MAX_ROWS);
+			       table->max_rows, PT_SUMS_MAX_ROWS);
 	if (table->keys & (PT_BPF_BY_PROCESS | PT_BPF_BY_THREAD)) {
 		PT_TRY(pt_layout_get(ctx, params, &layout, err));
 		PT_TRY(pt_layout_pids(ctx, params, err));
@@ -56,18 +56,18 @@ static int open_rows(struct pt_table *table, struct pmutrace_context *ctx, struc
 	params->values[PT_P_ENTRY_COUNT] = entry_count(table);
 	params->values[PT_P_KEYS] = table->keys;
 
-	if (!pt_vec_reserve(&table->rows, pt_table_row_words(table)))
+	if (!pt_vec_reserve(&table->rows, pt_sums_row_words(table)))
 		return pt_no_memory(err);
 	add_row(table);
 	return 0;
 }
 
-int pt_table_open(struct pt_table *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
-		  struct pt_bpf_params *params, struct pmutrace_error **err)
+int pt_sums_open(struct pt_sums *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
+		 struct pt_bpf_params *params, struct pmutrace_error **err)
 {
 	PT_TRY(pt_cpu_limit(ctx, &table->cpu_count, err));
 
-	int fd = pt_bpf_array(bpf, pt_table_cpu_size(table), table->cpu_count, &table->cpus, err);
+	int fd = pt_bpf_array(bpf, pt_sums_cpu_size(table), table->cpu_count, &table->cpus, err);
 
 	PT_TRY(fd);
 	pt_bpf_param_map(params, PT_P_CPUS, fd);
@@ -75,15 +75,15 @@ int pt_table_open(struct pt_table *table, struct pmutrace_context *ctx, struct p
 }
 
 /* The row for a key, which is the overflow once there are enough. NULL if memory ran out. */
-static struct pt_bpf_entry *row_for(struct pt_table *table, const struct pt_bpf_key *key)
+static struct pt_bpf_entry *row_for(struct pt_sums *table, const struct pt_bpf_key *key)
 {
 	uint32_t number = pt_intern_find(&table->index, key, sizeof(*key));
 
 	if (number != PT_NONE)
-		return pt_table_row(table, number + 1);
-	if (pt_table_row_count(table) > table->max_rows)
-		return pt_table_row(table, 0);
-	if (!pt_vec_reserve(&table->rows, pt_table_row_words(table)) ||
+		return pt_sums_row(table, number + 1);
+	if (pt_sums_row_count(table) > table->max_rows)
+		return pt_sums_row(table, 0);
+	if (!pt_vec_reserve(&table->rows, pt_sums_row_words(table)) ||
 	    pt_intern_add(&table->index, key, sizeof(*key)) == PT_NONE)
 		return NULL;
 
@@ -93,7 +93,7 @@ static struct pt_bpf_entry *row_for(struct pt_table *table, const struct pt_bpf_
 	return row;
 }
 
-static void merge(const struct pt_table *table, struct pt_bpf_entry *row,
+static void merge(const struct pt_sums *table, struct pt_bpf_entry *row,
 		  const struct pt_bpf_entry *entry)
 {
 	/* The kernel may leave the end of an older name after the NUL. */
@@ -106,7 +106,7 @@ static void merge(const struct pt_table *table, struct pt_bpf_entry *row,
 		row->values[i] += entry->values[i];
 }
 
-static int drain_idle_half(struct pt_table *table, struct pmutrace_error **err)
+static int drain_idle_half(struct pt_sums *table, struct pmutrace_error **err)
 {
 	uint64_t half = !table->control->active;
 	uint64_t last = PT_MIN(table->control->used[half], entry_count(table) - 1);
@@ -119,7 +119,7 @@ static int drain_idle_half(struct pt_table *table, struct pmutrace_error **err)
 		if (i && entry->slot == UINT64_MAX)
 			continue;
 
-		struct pt_bpf_entry *row = i ? row_for(table, &entry->key) : pt_table_row(table, 0);
+		struct pt_bpf_entry *row = i ? row_for(table, &entry->key) : pt_sums_row(table, 0);
 
 		if (!row)
 			return pt_no_memory(err);
@@ -135,7 +135,7 @@ static int drain_idle_half(struct pt_table *table, struct pmutrace_error **err)
 	return 0;
 }
 
-int pt_table_collect(struct pt_table *table, struct pmutrace_error **err)
+int pt_sums_collect(struct pt_sums *table, struct pmutrace_error **err)
 {
 	if (table->pending)
 		PT_TRY(drain_idle_half(table, err));
@@ -144,7 +144,7 @@ int pt_table_collect(struct pt_table *table, struct pmutrace_error **err)
 
 	/* A program that starts from now on sees the other half. */
 	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++) {
-		const uint64_t *busy = &pt_table_cpu(table, cpu)->busy;
+		const uint64_t *busy = &pt_sums_cpu(table, cpu)->busy;
 
 		for (unsigned int spins = 1; __atomic_load_n(busy, __ATOMIC_SEQ_CST); spins++)
 			if (spins % 4096 == 0)
@@ -153,7 +153,7 @@ int pt_table_collect(struct pt_table *table, struct pmutrace_error **err)
 	return drain_idle_half(table, err);
 }
 
-void pt_table_clear(struct pt_table *table)
+void pt_sums_clear(struct pt_sums *table)
 {
 	pt_intern_free(&table->index);
 	table->index = (struct pt_intern){ 0 };
@@ -161,7 +161,7 @@ void pt_table_clear(struct pt_table *table)
 	add_row(table);
 }
 
-void pt_table_free(struct pt_table *table)
+void pt_sums_free(struct pt_sums *table)
 {
 	pt_intern_free(&table->index);
 	pt_vec_free(&table->rows);

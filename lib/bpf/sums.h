@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* The reading side of bpf/table.h: sums by key, collected without a system call. */
+/* The reading side of bpf/sums.h: sums by key, collected without a system call. */
 #pragma once
 
 #include "base/intern.h"
 #include "bpf/load.h"
 
-#define PT_TABLE_DEFAULT_ROWS 16384
-#define PT_TABLE_MAX_ROWS (1 << 22)
+#define PT_SUMS_DEFAULT_ROWS 16384
+#define PT_SUMS_MAX_ROWS (1 << 22)
 
-struct pt_table {
-	/* Set these, and zero the rest, before pt_table_open(). */
+struct pt_sums {
+	/* Set these, and zero the rest, before pt_sums_open(). */
 	uint32_t keys; /* PT_BPF_BY_* bits; with none there are only the CPUs' own values */
 	uint32_t max_rows;
 	uint32_t width; /* values in a row */
@@ -29,35 +29,35 @@ struct pt_table {
 };
 
 /* Make the maps, which bpf owns, and set their parameters. */
-int pt_table_open(struct pt_table *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
-		  struct pt_bpf_params *params, struct pmutrace_error **err);
+int pt_sums_open(struct pt_sums *table, struct pmutrace_context *ctx, struct pt_bpf *bpf,
+		 struct pt_bpf_params *params, struct pmutrace_error **err);
 /* Add to the rows all that the programs have written. Nothing is lost on failure. */
-int pt_table_collect(struct pt_table *table, struct pmutrace_error **err);
-void pt_table_clear(struct pt_table *table);
-void pt_table_free(struct pt_table *table);
+int pt_sums_collect(struct pt_sums *table, struct pmutrace_error **err);
+void pt_sums_clear(struct pt_sums *table);
+void pt_sums_free(struct pt_sums *table);
 
-static inline size_t pt_table_cpu_size(const struct pt_table *table)
+static inline size_t pt_sums_cpu_size(const struct pt_sums *table)
 {
 	return PT_ROUND_UP(sizeof(struct pt_bpf_cpu) + table->cpu_width * sizeof(uint64_t), 64);
 }
 
-static inline struct pt_bpf_cpu *pt_table_cpu(const struct pt_table *table, uint32_t cpu)
+static inline struct pt_bpf_cpu *pt_sums_cpu(const struct pt_sums *table, uint32_t cpu)
 {
-	return (struct pt_bpf_cpu *)(table->cpus + cpu * pt_table_cpu_size(table));
+	return (struct pt_bpf_cpu *)(table->cpus + cpu * pt_sums_cpu_size(table));
 }
 
-static inline size_t pt_table_row_words(const struct pt_table *table)
+static inline size_t pt_sums_row_words(const struct pt_sums *table)
 {
 	return sizeof(struct pt_bpf_entry) / sizeof(uint64_t) + table->width;
 }
 
 /* With the overflow. */
-static inline size_t pt_table_row_count(const struct pt_table *table)
+static inline size_t pt_sums_row_count(const struct pt_sums *table)
 {
-	return table->rows.count / pt_table_row_words(table);
+	return table->rows.count / pt_sums_row_words(table);
 }
 
-static inline struct pt_bpf_entry *pt_table_row(const struct pt_table *table, size_t row)
+static inline struct pt_bpf_entry *pt_sums_row(const struct pt_sums *table, size_t row)
 {
-	return (struct pt_bpf_entry *)(table->rows.items + row * pt_table_row_words(table));
+	return (struct pt_bpf_entry *)(table->rows.items + row * pt_sums_row_words(table));
 }

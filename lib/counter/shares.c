@@ -18,7 +18,7 @@ struct shares {
 	struct pt_cells whole; /* what the groups counted for all tasks */
 	struct pt_cells forgotten; /* holds the names in rows that were read with the last reset */
 	struct pt_bpf bpf;
-	struct pt_table table;
+	struct pt_sums table;
 	int events; /* the map that the programs read counters from */
 	int program; /* settles the CPU that it runs on */
 	uint32_t width; /* attrs */
@@ -30,7 +30,7 @@ struct shares {
 
 static struct pt_bpf_count *count_at(const struct shares *s, int cpu, uint32_t attr)
 {
-	return (struct pt_bpf_count *)pt_table_cpu(&s->table, cpu)->values + attr;
+	return (struct pt_bpf_count *)pt_sums_cpu(&s->table, cpu)->values + attr;
 }
 
 static int cpu_of(const struct shares *s, const struct pt_cell *cell)
@@ -60,7 +60,7 @@ static void switch_programs(struct shares *s, bool on)
 		if ((uint32_t)site->place.cpu >= s->table.cpu_count)
 			continue;
 
-		struct pt_bpf_cpu *cpu = pt_table_cpu(&s->table, site->place.cpu);
+		struct pt_bpf_cpu *cpu = pt_sums_cpu(&s->table, site->place.cpu);
 
 		if (!cpu->on)
 			cpu->task = 0;
@@ -146,7 +146,7 @@ static int load_programs(struct shares *s, struct pmutrace_error **err)
 	const struct pmutrace_target *target = s->counters->target;
 	struct pt_bpf_params params = { 0 };
 
-	PT_TRY(pt_table_open(&s->table, s->counters->ctx, &s->bpf, &params, err));
+	PT_TRY(pt_sums_open(&s->table, s->counters->ctx, &s->bpf, &params, err));
 	PT_TRY(s->events = pt_bpf_map(&s->bpf, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int),
 				      s->table.cpu_count * s->width, err));
 	pt_bpf_param_map(&params, PT_P_EVENTS, s->events);
@@ -188,8 +188,8 @@ static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error
 		counters->keys |=
 			1 << PMUTRACE_BY_CPU | 1 << PMUTRACE_BY_CORE | 1 << PMUTRACE_BY_SOCKET;
 	}
-	s->table = (struct pt_table){ keys, PT_TABLE_DEFAULT_ROWS, s->width * PT_BPF_READING,
-				      2 * s->width * PT_BPF_READING };
+	s->table = (struct pt_sums){ keys, PT_SUMS_DEFAULT_ROWS, s->width * PT_BPF_READING,
+				     2 * s->width * PT_BPF_READING };
 	if (pt_target_has_tasks(counters->target))
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "rows for each cgroup need CPUs, a user or a cgroup as the target");
@@ -259,7 +259,7 @@ static int copy_cpus(struct shares *s, struct pmutrace_error **err)
 			      count_at(s, cpu_of(s, whole), whole->attr)->sum, &whole->history.now);
 		own->cells.items[i].history.now.gaps =
 			whole->history.now.gaps +
-			__atomic_load_n(&pt_table_cpu(&s->table, cpu_of(s, whole))->gaps,
+			__atomic_load_n(&pt_sums_cpu(&s->table, cpu_of(s, whole))->gaps,
 					__ATOMIC_RELAXED);
 		own->cells.items[i].flags = whole->flags;
 	}
@@ -271,7 +271,7 @@ static int add_row_site(struct shares *s, struct pmutrace_error **err)
 {
 	struct pt_cells *own = &s->counters->table;
 	size_t index = own->sites.count;
-	const struct pt_bpf_key *key = &pt_table_row(&s->table, index)->key;
+	const struct pt_bpf_key *key = &pt_sums_row(&s->table, index)->key;
 	struct pt_place place = { -1,
 				  index && s->table.keys & PT_BPF_BY_CPU ? (int32_t)key->cpu : -1,
 				  0, -1 };
@@ -295,8 +295,8 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		struct pt_reading whole;
 	} columns[PT_BPF_MAX_COUNTED] = { 0 };
 
-	PT_TRY(pt_table_collect(&s->table, err));
-	while (own->sites.count < pt_table_row_count(&s->table))
+	PT_TRY(pt_sums_collect(&s->table, err));
+	while (own->sites.count < pt_sums_row_count(&s->table))
 		PT_TRY(add_row_site(s, err));
 	/* Anyone may have run on a CPU while it was not counted. */
 	for (size_t i = 0; i < s->whole.cells.count; i++) {
@@ -312,7 +312,7 @@ static int copy_rows(struct shares *s, struct pmutrace_error **err)
 		s->links.items[i].gaps = whole->history.now.gaps;
 	}
 	for (size_t i = 0; i < own->sites.count; i++) {
-		struct pt_bpf_entry *row = pt_table_row(&s->table, i);
+		struct pt_bpf_entry *row = pt_sums_row(&s->table, i);
 		struct pt_site *site = &own->sites.items[i];
 
 		if (i && site->place.process != (int32_t)row->pid)
@@ -353,7 +353,7 @@ static void shares_forget(struct pmutrace_counters *counters)
 
 	if (!s->table.keys)
 		return;
-	pt_table_clear(&s->table);
+	pt_sums_clear(&s->table);
 	pt_cells_free(&s->forgotten);
 	s->forgotten = counters->table;
 	counters->table = (struct pt_cells){ 0 };
@@ -367,7 +367,7 @@ static void shares_close(struct pmutrace_counters *counters)
 	if (!s)
 		return;
 	pt_bpf_free(&s->bpf);
-	pt_table_free(&s->table);
+	pt_sums_free(&s->table);
 	pt_groups_close(&s->groups);
 	pt_cells_free(&s->whole);
 	pt_cells_free(&s->forgotten);

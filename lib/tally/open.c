@@ -71,7 +71,7 @@ static void set_running(struct pmutrace_tally *tally, bool on)
 	tally->running = on;
 
 	for (uint32_t cpu = 0; cpu < tally->table.cpu_count; cpu++)
-		__atomic_store_n(&pt_table_cpu(&tally->table, cpu)->on,
+		__atomic_store_n(&pt_sums_cpu(&tally->table, cpu)->on,
 				 on && (!cpus || pt_cpuset_has(cpus, cpu)), __ATOMIC_RELEASE);
 }
 
@@ -90,7 +90,7 @@ static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_opti
 	for (uint32_t i = 0; i < events->attrs.count; i++)
 		PT_TRY(plan_source(tally, i, options->period, err));
 	tally->table.keys = options->keys ? options->keys : PMUTRACE_TALLY_BY_PROCESS;
-	tally->table.max_rows = options->max_keys ? options->max_keys : PT_TABLE_DEFAULT_ROWS;
+	tally->table.max_rows = options->max_keys ? options->max_keys : PT_SUMS_DEFAULT_ROWS;
 	tally->table.width = events->events.count;
 	tally->table.cpu_width =
 		tally->table.width * sizeof(struct pt_bpf_dropped) / sizeof(uint64_t);
@@ -168,7 +168,7 @@ PT_EXPORT void pmutrace_tally_free(struct pmutrace_tally *tally)
 		pt_kernel(tally->events->ctx)->close(watch->fd);
 	pt_vec_free(&tally->watches);
 	pt_bpf_free(&tally->bpf);
-	pt_table_free(&tally->table);
+	pt_sums_free(&tally->table);
 	free(tally->sources);
 	free(tally->totals);
 	pmutrace_target_free(tally->target);

@@ -99,7 +99,7 @@ int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *fi
 						      PT_BPF_ANY_USER };
 	struct pt_bpf_params params = { 0 };
 
-	PT_TRY(pt_table_open(&tally->table, events->ctx, &tally->bpf, &params, err));
+	PT_TRY(pt_sums_open(&tally->table, events->ctx, &tally->bpf, &params, err));
 	if (has_tracepoint(events))
 		PT_TRY(set_scope(tally, &params, err));
 	/* Hooks run in the order of their attachment, and the exec itself should count. */

@@ -14,7 +14,7 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 {
 	struct pt_tally_event *event = &tally->totals[index];
 	const struct pmutrace_tally_totals *cleared = &event->cleared;
-	const struct pt_table *table = &tally->table;
+	const struct pt_sums *table = &tally->table;
 	struct pmutrace_tally_totals all = { .period = cleared->period };
 	uint64_t counted = 0;
 	/* Each CPU may be between counting an occurrence and summing it. */
@@ -31,18 +31,18 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 	}
 	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++) {
 		const struct pt_bpf_dropped *dropped =
-			(struct pt_bpf_dropped *)pt_table_cpu(table, cpu)->values + index;
+			(struct pt_bpf_dropped *)pt_sums_cpu(table, cpu)->values + index;
 
 		all.filtered += __atomic_load_n(&dropped->filtered, __ATOMIC_RELAXED);
 		all.throttled += __atomic_load_n(&dropped->throttled, __ATOMIC_RELAXED);
 	}
-	for (size_t i = 0; i < pt_table_row_count(table); i++)
-		all.sum += pt_table_row(table, i)->values[index];
+	for (size_t i = 0; i < pt_sums_row_count(table); i++)
+		all.sum += pt_sums_row(table, i)->values[index];
 	explained += cleared->sum + all.sum + all.filtered;
 	if (counted > explained + event->lost)
 		event->lost = counted - explained;
 
-	all.overflow = pt_table_row(table, 0)->values[index];
+	all.overflow = pt_sums_row(table, 0)->values[index];
 	all.lost = event->lost - cleared->lost;
 	all.filtered -= cleared->filtered;
 	all.throttled -= cleared->throttled;
@@ -63,7 +63,7 @@ static void clear(struct pmutrace_tally *tally)
 		event->cleared.enabled_ns += event->shown.enabled_ns;
 		event->cleared.running_ns += event->shown.running_ns;
 	}
-	pt_table_clear(&tally->table);
+	pt_sums_clear(&tally->table);
 }
 
 static struct pmutrace_tally_row describe(const struct pt_bpf_entry *entry, uint32_t keys)
@@ -91,14 +91,14 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 		return pt_fail(error, PMUTRACE_E_INVALID, "unknown read flags %#x", flags);
 	PT_TRY(pt_tally_read_sites(tally, error));
 	PT_TRY(pt_tally_follow_cpus(tally, error));
-	PT_TRY(pt_table_collect(&tally->table, error));
+	PT_TRY(pt_sums_collect(&tally->table, error));
 
-	const struct pt_table *table = &tally->table;
-	size_t keys = pt_table_row_count(table) - 1;
+	const struct pt_sums *table = &tally->table;
+	size_t keys = pt_sums_row_count(table) - 1;
 
 	PT_TRY(pt_rows_fit(keys * table->width, capacity, count, error));
 	for (size_t key = 0; key < keys; key++) {
-		const struct pt_bpf_entry *entry = pt_table_row(table, key + 1);
+		const struct pt_bpf_entry *entry = pt_sums_row(table, key + 1);
 		struct pmutrace_tally_row row = describe(entry, table->keys);
 
 		for (row.event = 0; row.event < table->width; row.event++) {

@@ -39,7 +39,7 @@ struct pmutrace_tally {
 	struct pmutrace_events *events;
 	struct pmutrace_target *target;
 	struct pt_bpf bpf;
-	struct pt_table table;
+	struct pt_sums table;
 	struct pt_tally_source *sources;
 	struct pt_tally_event *totals;
 	PT_VEC(struct pt_tally_site) sites;
