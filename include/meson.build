@@ -1,10 +1,12 @@
 public_include = include_directories('.')
 public_headers = files(
-  'pmutrace/catalog.h', 'pmutrace/context.h', 'pmutrace/counters.h', 'pmutrace/error.h',
-  'pmutrace/events.h', 'pmutrace/field.h', 'pmutrace/filter.h', 'pmutrace/job.h',
-  'pmutrace/listing.h', 'pmutrace/marks.h', 'pmutrace/metrics.h', 'pmutrace/pmutrace.h',
-  'pmutrace/profile.h', 'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/render.h',
-  'pmutrace/sampler.h', 'pmutrace/source.h', 'pmutrace/tally.h', 'pmutrace/target.h',
-  'pmutrace/tracer.h', 'pmutrace/version.h', 'pmutrace/writer.h',
+  'pmutrace/analysis.h', 'pmutrace/capture.h', 'pmutrace/catalog.h', 'pmutrace/context.h',
+  'pmutrace/counters.h', 'pmutrace/error.h', 'pmutrace/events.h', 'pmutrace/field.h',
+  'pmutrace/filter.h', 'pmutrace/io.h', 'pmutrace/job.h', 'pmutrace/listing.h', 'pmutrace/marks.h',
+  'pmutrace/metrics.h', 'pmutrace/perfdata.h', 'pmutrace/pmutrace.h', 'pmutrace/profile.h',
+  'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/render.h', 'pmutrace/sampler.h',
+  'pmutrace/source.h', 'pmutrace/symbolizer.h', 'pmutrace/table.h', 'pmutrace/tally.h',
+  'pmutrace/target.h', 'pmutrace/timeline.h', 'pmutrace/tracer.h', 'pmutrace/version.h',
+  'pmutrace/writer.h',
 )
 install_headers(public_headers, subdir: 'pmutrace')

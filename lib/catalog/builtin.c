@@ -190,14 +190,3 @@ int pt_builtin_each(int (*visit)(void *data, const struct pt_builtin *builtin), 
 				rc = visit_cache(cache, i / 2, i % 2, visit, data);
 	return rc;
 }
-
-void pt_builtin_unit(struct pt_event_attr *attr)
-{
-	if (attr->tool) {
-		attr->unit = "ns";
-	} else if (attr->attr.type == PERF_TYPE_SOFTWARE &&
-		   attr->attr.config <= PERF_COUNT_SW_TASK_CLOCK) {
-		attr->scale = 1e-6;
-		attr->unit = "msec";
-	}
-}

@@ -2,7 +2,16 @@
 /* The names that mean the same on every machine: hardware, software, cache and tool events. */
 #pragma once
 
-#include "event/events.h"
+#include "base/perf_abi.h"
+#include "base/util.h"
+
+/* What perf calls tool events: measured by the library, with nothing to open. */
+enum pt_tool {
+	PT_TOOL_NONE,
+	PT_TOOL_DURATION,
+	PT_TOOL_USER_TIME,
+	PT_TOOL_SYSTEM_TIME,
+};
 
 struct pt_builtin {
 	const char *name;
@@ -19,5 +28,3 @@ bool pt_builtin_find(const char *name, struct pt_builtin *builtin);
 bool pt_builtin_raw(const char *name, uint64_t *config);
 /* Stops at the first result that is not 0, and returns it. A name lasts only for its visit. */
 int pt_builtin_each(int (*visit)(void *data, const struct pt_builtin *builtin), void *data);
-/* Give an attr the scale and unit that go with a software or tool event. */
-void pt_builtin_unit(struct pt_event_attr *attr);

@@ -362,7 +362,12 @@ int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		encoder.written = true;
 		PT_TRY(apply_terms(&encoder, resolver->spec->terms.at));
 	}
-	pt_builtin_unit(attr);
+	if (attr->tool) {
+		attr->unit = "ns";
+	} else if (pt_attr_is_clock(&attr->attr)) {
+		attr->scale = 1e-6;
+		attr->unit = "msec";
+	}
 	return formats_of && formats_of->is_core ? mark_topdown(attr, formats_of, resolver->err) :
 						   0;
 }

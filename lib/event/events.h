@@ -9,15 +9,8 @@
 #include "base/map.h"
 #include "base/perf_abi.h"
 #include "base/vec.h"
+#include "catalog/builtin.h"
 #include "sys/cpuset.h"
-
-/* What perf calls tool events: measured by the library, with nothing to open. */
-enum pt_tool {
-	PT_TOOL_NONE,
-	PT_TOOL_DURATION,
-	PT_TOOL_USER_TIME,
-	PT_TOOL_SYSTEM_TIME,
-};
 
 /* What an event string or a PMU says that has no bit in the attr. */
 enum pt_mark {

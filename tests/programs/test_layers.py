@@ -1,20 +1,27 @@
 """The shape of the source: who may include whom, and what the libraries export."""
 
 import re
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 from harness import SOURCE, Case, built, need
 
 LAYERS = [
     ["base"],
     ["sys", "codec", "record"],
-    ["event", "filter", "tracedat", "perfdata", "symbol", "render"],
+    ["catalog", "bpf", "table", "tracedat", "symbol"],
+    ["event", "filter", "perfdata", "render", "stack"],
+    ["attach"],
     ["counter", "sampler", "tally", "tracer", "reader"],
-    ["metric"],
+    ["metric", "timeline"],
     ["profile"],
+    ["export", "capture"],
+    ["analysis"],
 ]
 LAYER = {module: number for number, modules in enumerate(LAYERS) for module in modules}
 # These work on files, so they must take nothing from the local machine.
-FILE_MODULES = {"tracedat", "perfdata", "render", "reader"}
+FILE_MODULES = {"tracedat", "perfdata", "render", "reader", "table", "timeline"}
+ONE_WAY_MODULES = ["attach"]
 HEADERS = sorted((SOURCE / "include/pmutrace").glob("*.h"))
 
 
@@ -34,11 +41,32 @@ class Layers(Case):
         wrong = []
         for path, name in includes("lib"):
             module, other = path.parts[1], name.split("/")[0]
-            if other == module or "bpf/" in name:
+            if other == module:
                 continue
             if LAYER[other] >= LAYER[module] or (other == "sys" and module in FILE_MODULES):
                 wrong.append(f"{path}: {name}")
         self.assertEqual(wrong, [])
+
+    def test_the_files_of_a_module_depend_one_way(self):
+        """No file needs, by any chain of symbols, a file that needs it."""
+        objects = sorted(built("lib/libobjects.a.p").glob("*.c.o"))
+        homes, wants = {}, {path.name: set() for path in objects}
+        for line in self.call("nm", "-A", "-g", *objects).stdout.splitlines():
+            place, kind, symbol = line.split()
+            file = Path(place.split(":")[0]).name
+            if kind == "U":
+                wants[file].add(symbol)
+            else:
+                homes[symbol] = file
+        for module in ONE_WAY_MODULES:
+            needs = {
+                file: {homes[symbol] for symbol in symbols if symbol in homes}
+                for file, symbols in wants.items()
+                if file.startswith(f"{module}_")
+            }
+            with self.subTest(module):
+                self.assertTrue(needs)
+                TopologicalSorter(needs).prepare()
 
     def test_examples_and_api_tests_use_only_public_headers(self):
         found = [*includes("examples"), *includes("tests/api")]
@@ -61,9 +89,11 @@ class Exports(Case):
         # A sanitizer adds markers of its own.
         self.assertEqual({name for name in names if not name.startswith("__")}, declared())
 
-    def test_the_version_script_has_no_wildcard(self):
-        script = (SOURCE / "lib/libpmutrace.map").read_text()
-        self.assertEqual(set(re.findall(r"(pmutrace_\S+);", script)), declared())
+    def test_only_the_unreleased_node_has_a_wildcard(self):
+        *released, _ = (SOURCE / "lib/libpmutrace.map").read_text().split("\nPMUTRACE_")
+        names = set(re.findall(r"(pmutrace_\S+);", "".join(released)))
+        self.assertTrue(names)
+        self.assertLessEqual(names, declared())
 
     def test_nothing_that_could_disturb_the_host_is_called(self):
         lines = self.call("nm", "-u", built("lib/libpmutrace.a")).stdout.splitlines()

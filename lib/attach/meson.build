@@ -1,0 +1,3 @@
+lib_sources += files(
+  'gate.c', 'tracepoint.c', 'user.c',
+)

@@ -1,0 +1,3 @@
+lib_sources += files(
+  'layout.c', 'load.c', 'sums.c',
+)

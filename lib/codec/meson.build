@@ -1,0 +1,3 @@
+lib_sources += files(
+  'compress.c', 'gzip.c', 'json.c',
+)

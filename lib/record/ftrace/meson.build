@@ -1,0 +1,3 @@
+lib_sources += files(
+  'format.c', 'page.c', 'tables.c', 'tracing.c',
+)

@@ -1,0 +1,3 @@
+lib_sources += files(
+  'sample.c', 'side_band.c',
+)

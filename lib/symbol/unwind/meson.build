@@ -1,0 +1,3 @@
+lib_sources += files(
+  'stack.c', 'unwind.c',
+)
