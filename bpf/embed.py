@@ -31,7 +31,7 @@ def programs(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def main() -> None:
-    lines = ['#include "filter/load.h"']
+    lines = ['#include "bpf/load.h"']
     for path in sys.argv[2:]:
         for name, code in programs(Path(path)):
             lines.append(f"\nstatic const uint8_t {name}[] = {{")
