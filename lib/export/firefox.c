@@ -156,7 +156,7 @@ static void write_frames(struct pt_viewer *viewer)
 	end_table(viewer, count);
 }
 
-static const struct pt_profile_function *function_at(const struct pt_viewer *viewer, size_t i)
+static const struct pt_stack_function *function_at(const struct pt_viewer *viewer, size_t i)
 {
 	return pt_function_at(viewer->profile, viewer->functions.rows[i]);
 }
@@ -245,7 +245,7 @@ static void write_breakpad_id(struct pt_viewer *viewer, const char *build_id)
 	pt_json_bytes(viewer->json, id, sizeof(id));
 }
 
-static void write_library(struct pt_viewer *viewer, const struct pt_profile_library *library)
+static void write_library(struct pt_viewer *viewer, const struct pt_stack_library *library)
 {
 	pt_json_open(viewer->json, '{');
 	pt_viewer_member(viewer, "arch", viewer->profile->machine.arch);
@@ -337,7 +337,7 @@ void pt_write_firefox(struct pt_export *out)
 			  "\"sourceCodeIsNotOnSearchfox\":true");
 	pt_viewer_meta(&viewer);
 	pt_json_close(json, '}');
-	PT_COLUMN(&viewer, "libs", profile->libraries.all.count - 1,
+	PT_COLUMN(&viewer, "libs", profile->stacks.libraries.all.count - 1,
 		  write_library(&viewer, pt_library_at(profile, i + 1)));
 	PT_COLUMN(&viewer, "threads", viewer.lanes.count,
 		  write_lane(&viewer, &viewer.lanes.items[i]));

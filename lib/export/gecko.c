@@ -101,7 +101,7 @@ static void write_location(struct pt_viewer *viewer, struct pt_text *text, uint3
 {
 	const struct pmutrace_profile *profile = viewer->profile;
 	const struct pt_stack_frame *frame = pt_frame_at(profile, index);
-	const struct pt_profile_function *function = pt_function_at(profile, frame->function);
+	const struct pt_stack_function *function = pt_function_at(profile, frame->function);
 	const char *name = pt_string_at(profile, function->name);
 	uint32_t library = pt_library_at(profile, function->library)->name;
 

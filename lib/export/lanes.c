@@ -135,12 +135,13 @@ bool pt_viewer_init(struct pt_viewer *viewer, struct pt_export *out, bool gecko)
 	choose_mains(viewer);
 	if (!viewer->lanes.count)
 		add_placeholder(viewer);
-	pt_export_got(out,
-		      pt_subset_init(&viewer->stacks, profile->stacks.count) &&
-			      pt_subset_init(&viewer->frames, profile->frames.all.count) &&
-			      pt_subset_init(&viewer->functions, profile->functions.all.count) &&
-			      pt_subset_init(&viewer->libraries, profile->libraries.all.count) &&
-			      pt_subset_init(&viewer->strings, profile->strings.all.count));
+	pt_export_got(
+		out,
+		pt_subset_init(&viewer->stacks, profile->stacks.count) &&
+			pt_subset_init(&viewer->frames, profile->stacks.frames.all.count) &&
+			pt_subset_init(&viewer->functions, profile->stacks.functions.all.count) &&
+			pt_subset_init(&viewer->libraries, profile->stacks.libraries.all.count) &&
+			pt_subset_init(&viewer->strings, profile->stacks.strings.all.count));
 	return !out->failure;
 }
 

@@ -268,7 +268,7 @@ static void put_location(struct pprof *pprof, uint32_t index)
 
 static void put_function(struct pprof *pprof, uint32_t index)
 {
-	const struct pt_profile_function *function =
+	const struct pt_stack_function *function =
 		pt_function_at(pprof->profile, pprof->functions.rows[index]);
 
 	/* With no system name pprof keeps the name as it is; otherwise it would merge overloads. */
@@ -281,7 +281,7 @@ static void put_function(struct pprof *pprof, uint32_t index)
 /* Addresses are offsets in their library, so each mapping starts at 0. */
 static void put_mapping(struct pprof *pprof, uint32_t index)
 {
-	const struct pt_profile_library *library =
+	const struct pt_stack_library *library =
 		pt_library_at(pprof->profile, pprof->libraries.rows[index]);
 
 	put_number(&pprof->message, MAPPING_ID, index + 1);
@@ -309,7 +309,7 @@ static void put_program_first(struct pprof *pprof)
 {
 	const char *title = pt_string_at(pprof->profile, pprof->out->title);
 
-	for (uint32_t i = 1; i < pprof->profile->libraries.all.count; i++) {
+	for (uint32_t i = 1; i < pprof->profile->stacks.libraries.all.count; i++) {
 		uint32_t name = pt_library_at(pprof->profile, i)->name;
 
 		if (!strncmp(pt_string_at(pprof->profile, name), title, strlen(title))) {
@@ -338,11 +338,12 @@ void pt_write_pprof(struct pt_export *out)
 	PT_CLEANUP(release) struct pprof pprof = { .out = out, .profile = profile };
 
 	pprof.totals = calloc(profile->stacks.count, sizeof(*pprof.totals));
-	if (!pt_export_got(out,
-			   pprof.totals && pt_subset_init(&pprof.stacks, profile->stacks.count) &&
-				   pt_subset_init(&pprof.locations, profile->frames.all.count) &&
-				   pt_subset_init(&pprof.functions, profile->functions.all.count) &&
-				   pt_subset_init(&pprof.libraries, profile->libraries.all.count)))
+	if (!pt_export_got(
+		    out,
+		    pprof.totals && pt_subset_init(&pprof.stacks, profile->stacks.count) &&
+			    pt_subset_init(&pprof.locations, profile->stacks.frames.all.count) &&
+			    pt_subset_init(&pprof.functions, profile->stacks.functions.all.count) &&
+			    pt_subset_init(&pprof.libraries, profile->stacks.libraries.all.count)))
 		return;
 	text_index(&pprof, "");
 	put_program_first(&pprof);

@@ -40,7 +40,7 @@ void pt_viewer_stack(struct pt_viewer *viewer, uint32_t stack)
 
 void pt_viewer_text(struct pt_viewer *viewer, uint32_t string)
 {
-	const struct pt_interned *text = &viewer->profile->strings.all.items[string];
+	const struct pt_interned *text = &viewer->profile->stacks.strings.all.items[string];
 
 	pt_json_bytes(viewer->json, text->bytes, text->size);
 }

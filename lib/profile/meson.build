@@ -1,6 +1,6 @@
 lib_sources += files(
   'import.c', 'import_clock.c', 'import_fields.c', 'import_samples.c', 'import_switches.c',
   'import_tasks.c', 'import_trace.c', 'import_trace_events.c', 'import_trace_marks.c',
-  'import_trace_sched.c', 'import_trace_spans.c', 'import_trace_stacks.c', 'profile.c', 'stacks.c',
+  'import_trace_sched.c', 'import_trace_spans.c', 'import_trace_stacks.c', 'profile.c',
   'summary.c', 'threads.c', 'tracks.c',
 )

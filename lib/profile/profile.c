@@ -24,11 +24,11 @@ PT_EXPORT int pmutrace_profile_new(struct pmutrace_context *context,
 		return pt_no_memory(err);
 	made->ctx = pt_take(ctx);
 	made->first_time = UINT64_MAX;
-	pt_profile_tables_init(made);
+	pt_stacks_init(&made->stacks);
 	made->title = pt_profile_string(made, ours.title);
 	pt_profile_got(made,
 		       pt_vec_push(&made->threads, (struct pt_thread){ .previous = PT_NONE }));
-	if (made->failed) {
+	if (made->failed || made->stacks.failed) {
 		pmutrace_profile_free(made);
 		return pt_no_memory(err);
 	}
@@ -55,7 +55,7 @@ PT_EXPORT void pmutrace_profile_free(struct pmutrace_profile *profile)
 	pt_intern_free(&profile->quality.notes);
 	pt_text_free(&profile->summary);
 	pt_profile_threads_free(profile);
-	pt_profile_tables_free(profile);
+	pt_stacks_free(&profile->stacks);
 	pmutrace_context_free(profile->ctx);
 	free(profile);
 }

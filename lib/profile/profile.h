@@ -13,54 +13,8 @@
 #include "base/context.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "stack/stacks.h"
 #include "symbol/symbolizer.h"
-
-/* Of frames and of markers. The first four are the public origins. */
-enum pt_category {
-	PT_CATEGORY_USER = PMUTRACE_FRAME_USER,
-	PT_CATEGORY_KERNEL = PMUTRACE_FRAME_KERNEL,
-	PT_CATEGORY_JIT = PMUTRACE_FRAME_JIT,
-	PT_CATEGORY_OTHER = PMUTRACE_FRAME_OTHER,
-	PT_CATEGORY_RUNNING,
-	PT_CATEGORY_RUNNABLE,
-	PT_CATEGORY_SLEEPING,
-	PT_CATEGORY_SYSCALL,
-	PT_CATEGORY_INTERRUPT,
-	PT_CATEGORY_TRACE,
-	PT_CATEGORY_MARK,
-	PT_CATEGORY_LOST,
-	PT_CATEGORY_COUNT
-};
-
-/* The next three are interned as bytes, so they have no padding. */
-struct pt_profile_library {
-	uint32_t name;
-	uint32_t path;
-	uint32_t build_id; /* in hexadecimal */
-};
-
-struct pt_profile_function {
-	uint32_t name;
-	uint32_t library;
-	uint32_t file;
-};
-
-struct pt_stack_frame {
-	uint64_t address; /* in the library, or 0 */
-	uint32_t function;
-	uint32_t line;
-	uint32_t inlined_in; /* the frame that comes before it, if inline_depth is not 0 */
-	uint16_t inline_depth;
-	uint8_t category;
-	uint8_t unnamed; /* the function's name is made of library and offset */
-};
-
-/* A stack: a frame, and the stack of its callers, which has a lower index. */
-struct pt_node {
-	uint32_t frame;
-	uint32_t prefix;
-	uint32_t recent; /* the child that was last looked up, which spares most hashing */
-};
 
 struct pt_profile_event {
 	uint32_t name;
@@ -206,11 +160,7 @@ struct pmutrace_profile {
 	struct pt_profile_machine machine;
 	uint64_t first_time, last_time; /* first is above last while the profile is empty */
 
-	struct pt_intern strings, libraries, functions, frames;
-	PT_VEC(struct pt_node) stacks;
-	uint32_t *stack_slots; /* a hash table of the stacks, 0 where empty */
-	size_t stack_slot_count;
-
+	struct pt_stacks stacks;
 	PT_VEC(struct pt_profile_event) events;
 	PT_VEC(struct pt_thread) threads;
 	struct pt_map thread_by_ids, thread_by_tid; /* each gives the newest */
@@ -230,7 +180,7 @@ struct pmutrace_profile {
 static inline int pt_profile_check(const struct pmutrace_profile *profile,
 				   struct pmutrace_error **err)
 {
-	return pt_unlikely(profile->failed) ? pt_no_memory(err) : 0;
+	return pt_unlikely(profile->failed || profile->stacks.failed) ? pt_no_memory(err) : 0;
 }
 
 /* Note whether an allocation succeeded, and pass that on. */
@@ -241,59 +191,19 @@ static inline bool pt_profile_got(struct pmutrace_profile *profile, bool succeed
 	return succeeded;
 }
 
-/* Strings, frames and stacks: stacks.c. */
-
-void pt_profile_tables_init(struct pmutrace_profile *profile);
-void pt_profile_tables_free(struct pmutrace_profile *profile);
-/* NULL is string 0, as "" is. */
-uint32_t pt_profile_string(struct pmutrace_profile *profile, const char *string);
-uint32_t pt_profile_bytes(struct pmutrace_profile *profile, const void *bytes, size_t size);
-PT_PRINTF(2, 3) uint32_t pt_profile_format(struct pmutrace_profile *profile, const char *fmt, ...);
-/* name may be NULL, for the last part of the path. */
-uint32_t pt_profile_library(struct pmutrace_profile *profile, const char *path, const char *name,
-			    const uint8_t *build_id, size_t build_id_size);
-uint32_t pt_profile_function(struct pmutrace_profile *profile, uint32_t name, uint32_t library,
-			     uint32_t file);
-/* The name of a function that has none. */
-uint32_t pt_profile_offset_name(struct pmutrace_profile *profile, uint32_t library,
-				uint64_t offset);
-uint32_t pt_profile_frame(struct pmutrace_profile *profile, const struct pt_stack_frame *frame);
-uint32_t pt_profile_push_slowly(struct pmutrace_profile *profile, uint32_t prefix, uint32_t frame);
-
-/* The stack in which prefix calls frame. */
-static inline uint32_t pt_profile_push(struct pmutrace_profile *profile, uint32_t prefix,
-				       uint32_t frame)
-{
-	const struct pt_node *nodes = profile->stacks.items;
-	uint32_t recent = nodes[prefix].recent;
-
-	if (pt_likely(recent && nodes[recent].frame == frame))
-		return recent;
-	return pt_profile_push_slowly(profile, prefix, frame);
-}
-
-static inline const char *pt_string_at(const struct pmutrace_profile *profile, uint32_t index)
-{
-	return profile->strings.all.items[index].bytes;
-}
-
-static inline const struct pt_profile_library *pt_library_at(const struct pmutrace_profile *profile,
-							     uint32_t index)
-{
-	return (const void *)profile->libraries.all.items[index].bytes;
-}
-
-static inline const struct pt_profile_function *pt_function_at(
-	const struct pmutrace_profile *profile, uint32_t index)
-{
-	return (const void *)profile->functions.all.items[index].bytes;
-}
-
-static inline const struct pt_stack_frame *pt_frame_at(const struct pmutrace_profile *profile,
-						       uint32_t index)
-{
-	return (const void *)profile->frames.all.items[index].bytes;
-}
+/* Short for the calls of stack/stacks.h on a profile's tables. */
+#define pt_profile_string(profile, ...) pt_stacks_string(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_bytes(profile, ...) pt_stacks_bytes(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_format(profile, ...) pt_stacks_format(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_library(profile, ...) pt_stacks_library(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_function(profile, ...) pt_stacks_function(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_offset_name(profile, ...) pt_stacks_offset_name(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_frame(profile, ...) pt_stacks_frame(&(profile)->stacks, __VA_ARGS__)
+#define pt_profile_push(profile, ...) pt_stacks_push(&(profile)->stacks, __VA_ARGS__)
+#define pt_string_at(profile, index) pt_stacks_string_at(&(profile)->stacks, index)
+#define pt_library_at(profile, index) pt_stacks_library_at(&(profile)->stacks, index)
+#define pt_function_at(profile, index) pt_stacks_function_at(&(profile)->stacks, index)
+#define pt_frame_at(profile, index) pt_stacks_frame_at(&(profile)->stacks, index)
 
 /* Threads: threads.c. Thread 0 is nobody's, and is never written. */
 

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "stack/stacks.h"
+
+#include <inttypes.h>
+
+#define FIRST_STACK_SLOTS 1024
+
+static uint32_t intern(struct pt_stacks *stacks, struct pt_intern *set, const void *bytes,
+		       size_t size)
+{
+	uint32_t index = pt_intern_add(set, bytes, size);
+
+	return pt_stacks_got(stacks, index != PT_NONE) ? index : 0;
+}
+
+void pt_stacks_init(struct pt_stacks *stacks)
+{
+	intern(stacks, &stacks->strings, "", 0);
+	intern(stacks, &stacks->libraries, &(struct pt_stack_library){ 0 },
+	       sizeof(struct pt_stack_library));
+	pt_stacks_function(stacks, 0, 0, 0);
+	pt_stacks_frame(stacks, &(struct pt_stack_frame){ 0 });
+	pt_stacks_got(stacks, pt_vec_add(stacks));
+}
+
+void pt_stacks_free(struct pt_stacks *stacks)
+{
+	pt_intern_free(&stacks->strings);
+	pt_intern_free(&stacks->libraries);
+	pt_intern_free(&stacks->functions);
+	pt_intern_free(&stacks->frames);
+	pt_vec_free(stacks);
+	free(stacks->slots);
+}
+
+uint32_t pt_stacks_bytes(struct pt_stacks *stacks, const void *bytes, size_t size)
+{
+	return size ? intern(stacks, &stacks->strings, bytes, size) : 0;
+}
+
+uint32_t pt_stacks_string(struct pt_stacks *stacks, const char *string)
+{
+	return string ? pt_stacks_bytes(stacks, string, strlen(string)) : 0;
+}
+
+uint32_t pt_stacks_format(struct pt_stacks *stacks, const char *fmt, ...)
+{
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	va_list args;
+
+	va_start(args, fmt);
+	pt_text_vprintf(&text, fmt, args);
+	va_end(args);
+	pt_stacks_got(stacks, !text.failed);
+	return pt_stacks_bytes(stacks, text.data, text.size);
+}
+
+uint32_t pt_stacks_library(struct pt_stacks *stacks, const char *path, const char *name,
+			   const uint8_t *build_id, size_t build_id_size)
+{
+	PT_AUTO_TEXT struct pt_text hex = { 0 };
+	const char *slash = strrchr(path, '/');
+
+	for (size_t i = 0; i < build_id_size; i++)
+		pt_text_printf(&hex, "%02x", build_id[i]);
+	pt_stacks_got(stacks, !hex.failed);
+	if (!name)
+		name = slash && slash[1] ? slash + 1 : path;
+
+	struct pt_stack_library library = {
+		.name = pt_stacks_string(stacks, name),
+		.path = pt_stacks_string(stacks, path),
+		.build_id = pt_stacks_bytes(stacks, hex.data, hex.size),
+	};
+
+	return intern(stacks, &stacks->libraries, &library, sizeof(library));
+}
+
+uint32_t pt_stacks_function(struct pt_stacks *stacks, uint32_t name, uint32_t library,
+			    uint32_t file)
+{
+	struct pt_stack_function function = { .name = name, .library = library, .file = file };
+
+	return intern(stacks, &stacks->functions, &function, sizeof(function));
+}
+
+uint32_t pt_stacks_offset_name(struct pt_stacks *stacks, uint32_t library, uint64_t offset)
+{
+	const char *name =
+		library ? pt_stacks_string_at(stacks, pt_stacks_library_at(stacks, library)->name) :
+			  "[unknown]";
+
+	if (!library && !offset)
+		return pt_stacks_string(stacks, name);
+	return pt_stacks_format(stacks, "%s+0x%" PRIx64, name, offset);
+}
+
+uint32_t pt_stacks_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame)
+{
+	return intern(stacks, &stacks->frames, frame, sizeof(*frame));
+}
+
+/* The slots hold only indexes: a quarter of the memory of a pt_map, for the largest table. */
+static uint32_t *find_slot(const struct pt_stacks *stacks, uint32_t prefix, uint32_t frame)
+{
+	size_t mask = stacks->slot_count - 1;
+
+	for (size_t at = pt_hash_u64((uint64_t)prefix << 32 | frame);; at++) {
+		uint32_t *slot = &stacks->slots[at & mask];
+		const struct pt_node *node = &stacks->items[*slot];
+
+		if (!*slot || (node->prefix == prefix && node->frame == frame))
+			return slot;
+	}
+}
+
+static bool grow_slots(struct pt_stacks *stacks)
+{
+	size_t count = PT_MAX(2 * stacks->slot_count, FIRST_STACK_SLOTS);
+	uint32_t *slots = count <= PT_NONE ? calloc(count, sizeof(*slots)) : NULL;
+
+	if (!slots)
+		return false;
+	free(stacks->slots);
+	stacks->slots = slots;
+	stacks->slot_count = count;
+	for (uint32_t stack = 1; stack < stacks->count; stack++) {
+		const struct pt_node *node = &stacks->items[stack];
+		size_t at = pt_hash_u64((uint64_t)node->prefix << 32 | node->frame);
+
+		while (slots[at & (count - 1)])
+			at++;
+		slots[at & (count - 1)] = stack;
+	}
+	return true;
+}
+
+uint32_t pt_stacks_push_slowly(struct pt_stacks *stacks, uint32_t prefix, uint32_t frame)
+{
+	if (2 * stacks->count > stacks->slot_count && !pt_stacks_got(stacks, grow_slots(stacks)))
+		return 0;
+
+	uint32_t *slot = find_slot(stacks, prefix, frame);
+
+	if (!*slot) {
+		struct pt_node node = { .frame = frame, .prefix = prefix };
+
+		if (!pt_stacks_got(stacks, pt_vec_push(stacks, node)))
+			return 0;
+		*slot = stacks->count - 1;
+	}
+	stacks->items[prefix].recent = *slot;
+	return *slot;
+}
