@@ -31,10 +31,7 @@ void pt_import_free(struct pt_import *import)
 	pt_symbolizer_free(import->symbolizer);
 	pmutrace_reader_free(import->reader);
 	pt_vec_free(&import->events);
-	pt_vec_free(&import->frames);
-	pt_map_free(&import->libraries);
-	for (size_t i = 0; i < PT_TRAILS; i++)
-		pt_vec_free(&import->trails[i].steps);
+	pt_namer_clear(&import->namer);
 	pt_vec_free(&import->waits);
 	pt_map_free(&import->wait_by_tid);
 	pt_map_free(&import->kind_by_format);
@@ -135,6 +132,8 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	import->earlier_threads = profile->threads.count;
 	if (reader->events.count)
 		PT_TRY(open_symbolizer(import, options->symfs, err));
+	import->namer =
+		(struct pt_namer){ .stacks = &profile->stacks, .symbolizer = import->symbolizer };
 	PT_TRY(pt_import_clock(import, options->clock_hz, err));
 	adopt_machine(profile, &reader->info);
 	pt_import_events(import);

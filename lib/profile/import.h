@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "record/reader.h"
+#include "stack/namer.h"
 
 /* A thread's time off its CPU. The sample with its stack comes just before the wait starts. */
 struct pt_wait {
@@ -14,28 +15,14 @@ struct pt_wait {
 	bool sampled, preempted;
 };
 
-#define PT_TRAILS 8
-
-/* The frames of an earlier sample, outermost first. The next mostly starts with the same. */
-struct pt_trail {
-	PT_VEC(struct pt_step {
-		uint32_t location;
-		uint32_t stack; /* up to and with it */
-	})
-	steps;
-};
-
 struct pt_import {
 	struct pmutrace_profile *profile;
 	struct pmutrace_reader *reader;
 	uint32_t flags; /* PMUTRACE_IMPORT_* */
 	struct pt_symbolizer *symbolizer;
 	PT_VEC(uint32_t) events; /* by the reader's event: the profile's */
-	PT_VEC(uint32_t) frames; /* by location: its innermost frame, or 0 until it is first met */
-	uint32_t unknown_frame;
+	struct pt_namer namer;
 	uint32_t earlier_threads; /* how many the profile had from other sources */
-	struct pt_map libraries; /* by the symbolizer's: the profile's */
-	struct pt_trail trails[PT_TRAILS]; /* by thread, which several may share */
 	PT_VEC(struct pt_wait) waits;
 	struct pt_map wait_by_tid;
 	uint64_t last_switch;
@@ -56,17 +43,15 @@ void pt_import_free(struct pt_import *import);
 typedef int pt_import_handler(struct pt_import *import, const struct pmutrace_record *record,
 			      struct pmutrace_error **err);
 
-/* import-tasks.c */
+/* import_tasks.c */
 pt_import_handler pt_import_map, pt_import_name, pt_import_fork, pt_import_exit;
 
-/* import-samples.c */
+/* import_samples.c */
 pt_import_handler pt_import_sample;
 /* Give the profile those of the reader's events that it has not got yet. */
 void pt_import_events(struct pt_import *import);
-/* The profile's stack for the symbolizer's. */
-uint32_t pt_import_stack(struct pt_import *import, const struct pt_stack *stack);
 
-/* import-switches.c */
+/* import_switches.c */
 pt_import_handler pt_import_switch;
 /* Whether this source's waits are to become samples, as its next wait does. */
 bool pt_import_takes_waits(struct pt_import *import);
@@ -77,7 +62,7 @@ void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_reco
 /* At the end of the source, add the waits that are still going on. */
 void pt_import_end_waits(struct pt_import *import);
 
-/* import-clock.c */
+/* import_clock.c */
 /* Put the profile on the source's clock, or refuse the source. hz is the caller's rate, or 0. */
 int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error **err);
 uint64_t pt_import_time(const struct pt_import *import, const struct pmutrace_record *record);
@@ -85,13 +70,13 @@ uint64_t pt_import_time(const struct pt_import *import, const struct pmutrace_re
 void pt_import_cover(struct pt_import *import, const struct pmutrace_record *record);
 void pt_import_check_overlap(struct pt_import *import);
 
-/* import-trace.c */
+/* import_trace.c */
 pt_import_handler pt_import_trace, pt_import_lost;
 /* Name the tasks met so far and, at the end of the source, add the spans that are still open. */
 int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err);
 void pt_trace_timeline_free(struct pt_trace_timeline *timeline);
 
-/* import-fields.c */
+/* import_fields.c */
 /* Add a marker with a trace event's or a sample's fields. With no name, it gets the event's. */
 void pt_import_fields(struct pt_import *import, const struct pt_event_format *format,
 		      const struct pmutrace_record *record, uint32_t thread,

@@ -1,1 +1,1 @@
-lib_sources += files('stacks.c')
+lib_sources += files('namer.c', 'stacks.c')
