@@ -1,1 +1,1 @@
-lib_sources += files('namer.c', 'stacks.c')
+lib_sources += files('carry.c', 'namer.c', 'stacks.c')

@@ -27,6 +27,8 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 {
 	struct pt_stacks *stacks = namer->stacks;
 	uint32_t library = location->library ? library_of(namer, location->library) : 0;
+	enum pt_library_state state =
+		location->library ? location->library->state : PT_LIBRARY_MISSING;
 	uint32_t innermost = 0;
 
 	for (uint32_t depth = 0; depth < location->function_count; depth++) {
@@ -38,7 +40,7 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 			.inlined_in = innermost,
 			.inline_depth = depth,
 			.category = categories[location->origin],
-			.unnamed = !name,
+			.unnamed = name ? 0 : 1 + state,
 		};
 
 		if (!name)

@@ -84,20 +84,39 @@ uint32_t pt_stacks_function(struct pt_stacks *stacks, uint32_t name, uint32_t li
 	return intern(stacks, &stacks->functions, &function, sizeof(function));
 }
 
+static bool is_kernel_address(uint64_t address)
+{
+	return address > INT64_MAX;
+}
+
 uint32_t pt_stacks_offset_name(struct pt_stacks *stacks, uint32_t library, uint64_t offset)
 {
 	const char *name =
 		library ? pt_stacks_string_at(stacks, pt_stacks_library_at(stacks, library)->name) :
 			  "[unknown]";
 
-	if (!library && !offset)
+	if ((!library && !offset) || is_kernel_address(offset))
 		return pt_stacks_string(stacks, name);
 	return pt_stacks_format(stacks, "%s+0x%" PRIx64, name, offset);
 }
 
 uint32_t pt_stacks_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame)
 {
-	return intern(stacks, &stacks->frames, frame, sizeof(*frame));
+	struct pt_stack_frame kept = *frame;
+
+	if (is_kernel_address(kept.address))
+		kept.address = 0;
+	return intern(stacks, &stacks->frames, &kept, sizeof(kept));
+}
+
+uint32_t pt_stacks_label(struct pt_stacks *stacks, const char *name, enum pt_category category)
+{
+	struct pt_stack_frame frame = {
+		.function = pt_stacks_function(stacks, pt_stacks_string(stacks, name), 0, 0),
+		.category = category,
+	};
+
+	return pt_stacks_frame(stacks, &frame);
 }
 
 /* The slots hold only indexes: a quarter of the memory of a pt_map, for the largest table. */

@@ -50,7 +50,8 @@ struct pt_stack_frame {
 	uint32_t inlined_in; /* the frame that comes before it, if inline_depth is not 0 */
 	uint16_t inline_depth;
 	uint8_t category;
-	uint8_t unnamed; /* the function's name is made of library and offset */
+	/* 0 if it has a name; else 1 plus the enum pt_library_state that says why not. */
+	uint8_t unnamed;
 };
 
 /* A stack: a frame, and the stack of its callers, which has a lower index. */
@@ -91,9 +92,14 @@ uint32_t pt_stacks_library(struct pt_stacks *stacks, const char *path, const cha
 			   const uint8_t *build_id, size_t build_id_size);
 uint32_t pt_stacks_function(struct pt_stacks *stacks, uint32_t name, uint32_t library,
 			    uint32_t file);
-/* The name of a function that has none. */
+/*
+ * The name of a function that has none. Here and in a frame, an absolute address of a 64-bit kernel
+ * is left out: profiles get shared, and it would give away where the kernel was loaded.
+ */
 uint32_t pt_stacks_offset_name(struct pt_stacks *stacks, uint32_t library, uint64_t offset);
 uint32_t pt_stacks_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame);
+/* A frame that stands for no code, such as "[sleeping]". */
+uint32_t pt_stacks_label(struct pt_stacks *stacks, const char *name, enum pt_category category);
 uint32_t pt_stacks_push_slowly(struct pt_stacks *stacks, uint32_t prefix, uint32_t frame);
 
 /* The stack in which prefix calls frame. */
