@@ -4,10 +4,10 @@
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=${PMUTRACE_BUILD:-$ROOT/build}
 
-# libstdc++-dev, which holds the C++ demangler, comes with clang.
 BUILD_PACKAGES=(
 	gcc libc6-dev clang meson ninja-build pkgconf python3
 	libjson-c-dev libelf-dev libdw-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
+	libiberty-dev liblzma-dev
 )
 # Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
 TEST_PACKAGES=(check locales trace-cmd linux-perf strace procps xz-utils zstd)
@@ -50,6 +50,7 @@ quietly() {
 }
 
 # build DIR [MESON_OPTION...]  Configure if need be, and compile $TARGET, or everything.
+# The compiler gives way to any tests that run meanwhile.
 build() {
 	local dir=$1
 	shift
@@ -61,5 +62,5 @@ build() {
 	elif (($#)); then
 		quietly meson configure "$dir" "$@"
 	fi
-	quietly ninja -C "$dir" "${TARGET:-all}"
+	quietly nice ninja -C "$dir" "${TARGET:-all}"
 }
