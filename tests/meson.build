@@ -15,6 +15,9 @@ foreach name, program : programs
   test_needs += program
 endforeach
 
+# Each entry has a name, a kind, a program, its arguments and the files that hold its tests.
+suites = []
+
 # A folder is one program. Unit and guest suites may reach inside the library; API suites may not.
 kinds = {'unit': internal_dep, 'guest': internal_dep, 'api': pmutrace_dep}
 foreach folder : run_command(sources_in, 'unit/*/ api/*/ guest/*/', check: true).stdout().split()
@@ -24,15 +27,27 @@ foreach folder : run_command(sources_in, 'unit/*/ api/*/ guest/*/', check: true)
   if sources.length() > 0
     suite = executable(name, sources, dependencies: [support_dep, kinds[kind]])
     if kind != 'guest'
-      test(name, suite, protocol: 'tap', suite: kind, timeout: 900, depends: test_needs)
+      suites += [[name, kind, suite, [], sources]]
     endif
   endif
 endforeach
 
 foreach file : run_command(sources_in, 'programs/test_*.py', check: true).stdout().split()
-  test(fs.stem(file).replace('test_', 'programs-'), python, protocol: 'tap', suite: 'programs',
-    args: [files('support/harness.py'), meson.project_build_root(), files(file)], timeout: 900,
-    depends: test_needs)
+  suites += [[fs.stem(file).replace('test_', 'programs-'), 'programs', python,
+    [files('support/harness.py'), meson.project_build_root(), files(file)], [file]]]
+endforeach
+
+# A suite with tests that must run alone is run in two parts, of which one may be empty.
+foreach suite : suites
+  shared = {'args': suite[3], 'protocol': 'tap', 'timeout': 900, 'depends': test_needs}
+  if run_command('grep', '-qE', '^ *(RUN_ALONE|@(harness.)?run_alone)', suite[4],
+                 check: false).returncode() == 0
+    test(suite[0], suite[2], suite: suite[1], env: ['PMUTRACE_TEST_ALONE=0'], kwargs: shared)
+    test(suite[0] + '-alone', suite[2], suite: 'alone', env: ['PMUTRACE_TEST_ALONE=1'],
+      is_parallel: false, priority: -1, kwargs: shared)
+  else
+    test(suite[0], suite[2], suite: suite[1], kwargs: shared)
+  endif
 endforeach
 
 subdir('host')

@@ -8,20 +8,18 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from harness import Case, need, shared
+from harness import Case, need, run_alone, shared
+from probes import need_user_events
 
 
 class Example(Case):
     def output(self, *command, **options):
-        done = self.call(*command, status=None, **options)
-        if "perf_event_paranoid" in done.stderr:
-            self.skipTest(done.stderr.splitlines()[0])
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
+        return self.call(*command, **options).stdout
 
 
 class Microbench(Example):
     def test_a_call_faults_once_for_each_page_that_it_dropped(self):
+        need_user_events()
         rows = [line.split() for line in self.output("microbench", "faults:u").splitlines()]
         self.assertEqual(rows, [["fill_warm", "0.0", "faults:u"], ["fill_cold", "8.0", "faults:u"]])
 
@@ -75,7 +73,9 @@ class Service(Example):
             leaves[stack.split(";")[-1]] += int(weight) / 1e6
         return leaves
 
+    @run_alone
     def test_each_dump_holds_the_time_of_its_own_requests(self):
+        need_user_events()
         self.output("service", input="parse 300\nrender 100\ndump a\nrender 200\ndump b\n")
         first, second = self.milliseconds("a"), self.milliseconds("b")
         self.assertAlmostEqual(first["parse"], 300, delta=75)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -10,6 +9,7 @@ import sys
 from pathlib import Path
 
 from harness import Case
+from probes import need_bpf, need_no_pmu
 
 PROGRAM = "pmutrace-llcstat"
 PAGES = 5000
@@ -43,9 +43,7 @@ class Usage(Case):
 class Tables(Case):
     def setUp(self):
         super().setUp()
-        done = self.call(PROGRAM, "-e", "cs,cs", "--", "true", status=None)
-        if re.search("CAP_BPF|built without|BTF", done.stderr):
-            self.skipTest("needs BPF")
+        need_bpf()
 
     def rows(self, *words):
         return [
@@ -53,8 +51,7 @@ class Tables(Case):
         ]
 
     def test_without_cache_events_it_says_so_and_fails(self):
-        if list(Path("/sys/bus/event_source/devices").glob("*/events/c[py][uc]*")):
-            self.skipTest("needs a machine with no PMU")
+        need_no_pmu()
         done = self.call(PROGRAM, "--", "true", status=1)
         self.assertIn("no cache events", done.stderr)
         self.assertEqual(done.stdout, "")

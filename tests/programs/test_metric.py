@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import harness
+from probes import need_user_events
 from test_catalog import MACHINES, compiled, kernel_tree, table, unpacked
 
 THRESHOLDS = {"1": True, "0": False, "nan": None, "-": None}
@@ -231,11 +232,8 @@ class Stat(Case):
 
     def stat(self, *options, status=0):
         command = ["pmutrace-stat", "--catalog", "none.json", "-o", "counts", *options]
-        done = self.call(*command, status=None)
-        if done.returncode and "perf_event_paranoid" in done.stderr:
-            self.skipTest("needs permission to count")
-        self.assertEqual(done.returncode, status, done.stderr)
-        self.said = done.stderr
+        need_user_events()
+        self.said = self.call(*command, status=status).stderr
         return Path("counts").read_text().splitlines() if Path("counts").exists() else []
 
     def test_a_metric_is_its_formula_of_the_counts_and_can_be_evaluated_again(self):

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import harness
+from probes import need_user_events
 
 LITTLE, BIG = "0x00000000410fd050", "0x00000000410fd0b0"
 
@@ -57,11 +58,9 @@ class MixedCores(harness.Case):
         self.assertIn("core type", self.use("stat", "-M", "share", "true", status=1).stderr)
 
     def test_counting_says_when_a_bare_name_misses_a_core_type(self):
+        need_user_events()
         self.machine(a55="0", a76="2-3")
         write("sys/devices/system/cpu/online", "0")
         for event, warned in [("little_own:u", True), ("a55/little_own/u", False)]:
-            done = self.use("stat", "-e", event, "true", status=None)
-            if "not permitted" in done.stderr:
-                self.skipTest("kernel.perf_event_paranoid forbids counting")
-            self.assertEqual(done.returncode, 0, done.stderr)
+            done = self.use("stat", "-e", event, "true")
             self.assertEqual("not counted on every core type" in done.stderr, warned)

@@ -1,9 +1,9 @@
 """pmutrace-openclose."""
 
 import os
-import re
 
 from harness import Case, need
+from probes import need_bpf, need_user_events
 
 LAST_LINE = r"Average open-close took: \d+\.\d+ usec \(\+- \d+\.\d+ usec\)\n\Z"
 
@@ -13,10 +13,7 @@ class OpenClose(Case):
         """The perf and BPF calls that succeed in three iterations."""
         need("strace")
         command = ["pmutrace-openclose", "-i", "3", *options]
-        done = self.call(*command, status=None)
-        if re.search("not permitted|CAP_BPF|no BPF|without BPF", done.stderr):
-            self.skipTest(done.stderr.splitlines()[0])
-        self.assertRegex(done.stdout, LAST_LINE)
+        self.assertRegex(self.call(*command).stdout, LAST_LINE)
         # LeakSanitizer does not work under ptrace.
         quiet = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
         return self.call(
@@ -24,11 +21,13 @@ class OpenClose(Case):
         ).stderr
 
     def test_each_iteration_opens_enables_and_disables_every_copy(self):
+        need_user_events()
         calls = self.calls("-e", "cs:u,faults:u", "-n", "2", "--per-thread", "-t", os.getpid())
         for call in ["perf_event_open(", "IOC_ENABLE", "IOC_DISABLE"]:
             self.assertEqual(calls.count(call), 12, call)
 
     def test_each_iteration_for_a_user_loads_and_attaches_the_filter(self):
+        need_bpf()
         calls = self.calls("-u", 3000000 + os.getpid())
         self.assertGreaterEqual(calls.count("BPF_PROG_LOAD"), 3)
         self.assertEqual(calls.count("IOC_SET_BPF"), 3 * os.sysconf("SC_NPROCESSORS_ONLN"))

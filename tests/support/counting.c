@@ -30,14 +30,26 @@ int counting_try(const char *events, uint32_t flags, const struct pmutrace_targe
 	return rc;
 }
 
+/* In the guest, each test sets the permissions that it means to have. */
+static void need_the_right(const char *events, const struct pmutrace_target_options *target)
+{
+	if (getenv("PMUTRACE_GUEST"))
+		return;
+	test_need_user_events();
+	if (!strstr(events, ":u"))
+		test_need_kernel_events();
+	if (target && (target->flags & PMUTRACE_TARGET_MACHINE || target->cpus))
+		test_need_cpu_events();
+}
+
 struct pmutrace_counters *counting_start(const char *events, uint32_t flags,
 					 const struct pmutrace_target_options *target)
 {
 	struct pmutrace_counters *counters = NULL;
 	int rc = counting_try(events, flags, target, &counters);
 
-	if (rc == PMUTRACE_E_PERMISSION && geteuid() && !getenv("PMUTRACE_GUEST"))
-		test_skip("kernel.perf_event_paranoid forbids it to this user");
+	if (rc)
+		need_the_right(events, target);
 	ck_ok(rc);
 	ck_ok(pmutrace_counters_start(counters, &test_error));
 	return counters;

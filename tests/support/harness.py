@@ -31,11 +31,29 @@ class Case(unittest.TestCase):
         options = {"text": True, "timeout": 600, **options}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
+        if options.get("env") is not None:
+            kept = {name: text for name, text in os.environ.items() if name.endswith("SAN_OPTIONS")}
+            options["env"] = {**kept, **options["env"]}
         words = [str(word) for word in command]
         done = subprocess.run(words, capture_output=True, check=False, **options)
         if status is not None:
             self.assertEqual(done.returncode, status, f"{words}: {done.stderr[-2000:]}")
         return done
+
+
+def run_alone(test):
+    """Marks a test or a class that measures real time, to run it with nothing beside it.
+
+    PMUTRACE_TEST_ALONE=1 chooses only such tests, and 0 only the others.
+    """
+    test.runs_alone = True
+    return test
+
+
+def is_chosen(test):
+    method = getattr(test, test.id().rpartition(".")[2])
+    alone = hasattr(test, "runs_alone") or hasattr(method, "runs_alone")
+    return os.environ.get("PMUTRACE_TEST_ALONE") in (None, str(int(alone)))
 
 
 def built(path):
@@ -65,7 +83,9 @@ def report(build, file, pattern="*"):
     spec.loader.exec_module(module)
     loader = unittest.TestLoader()
     loader.testNamePatterns = [pattern]
-    tests = [test for case in loader.loadTestsFromModule(module) for test in case]
+    tests = [
+        test for case in loader.loadTestsFromModule(module) for test in case if is_chosen(test)
+    ]
     failed = False
     for number, test in enumerate(tests, 1):
         result = unittest.TestSuite([test]).run(unittest.TestResult())

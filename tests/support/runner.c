@@ -20,6 +20,8 @@ static struct test {
 	void (*body)(int);
 } tests[MAX_TESTS], *current;
 static int test_count;
+static void (*alone_bodies[MAX_TESTS])(int);
+static int alone_count;
 
 struct pmutrace_error *test_error;
 static char *skip_reason; /* shared with the test's process */
@@ -37,6 +39,19 @@ void test_register(const char *file, const char *name, const char *tag, int coun
 
 	*test = (struct test){ .tag = tag, .count = count, .body = body };
 	snprintf(test->name, sizeof(test->name), "%.*s.%s", (int)strcspn(stem, "."), stem, name);
+}
+
+void test_register_alone(void (*body)(int))
+{
+	alone_bodies[alone_count++] = body;
+}
+
+static bool runs_alone(const struct test *test)
+{
+	for (int i = 0; i < alone_count; i++)
+		if (alone_bodies[i] == test->body)
+			return true;
+	return false;
 }
 
 void test_skip(const char *why)
@@ -105,7 +120,11 @@ static bool run(struct test *test, int index, int number)
 
 static bool is_chosen(const struct test *test, const char *tag, char **patterns)
 {
+	const char *alone = getenv("PMUTRACE_TEST_ALONE");
+
 	if (strcmp(test->tag ? test->tag : "", tag) != 0)
+		return false;
+	if (alone && runs_alone(test) != (*alone == '1'))
 		return false;
 	for (char **pattern = patterns; *pattern; pattern++)
 		if (!fnmatch(*pattern, test->name, 0))

@@ -27,8 +27,22 @@
 	}                                                                \
 	static void test_##name(int _i)
 
+/*
+ * Put before a test of any kind that measures real time, to run it with nothing beside it.
+ * PMUTRACE_TEST_ALONE=1 chooses only such tests, and 0 only the others.
+ */
+#define RUN_ALONE(name)                                             \
+	static void test_##name(int _i);                            \
+	__attribute__((constructor)) static void alone_##name(void) \
+	{                                                           \
+		test_register_alone(test_##name);                   \
+	}                                                           \
+	static void test_##name(int _i)
+
+void test_register_alone(void (*body)(int));
 void test_register(const char *file, const char *name, const char *tag, int count,
 		   void (*body)(int));
+/* Decide from a probe below, never from what the library says. .ci/skips lists what CI allows. */
 _Noreturn void test_skip(const char *why);
 
 /* For the last argument of a call under ck_ok() or ck_fails(). */
@@ -78,6 +92,13 @@ __attribute__((format(printf, 1, 2))) struct test_output test_shell(const char *
 /* Skip unless the program is on PATH. */
 void test_need_program(const char *name);
 void test_need_root(void);
+/* Skip unless the kernel lets this user measure its own user space, the kernel, or whole CPUs. */
+void test_need_user_events(void);
+void test_need_kernel_events(void);
+void test_need_cpu_events(void);
+void test_need_host_pids(void);
+/* Whether the kernel counts cycles. */
+bool test_has_pmu(void);
 /* Enter a private mount namespace with tracefs at /sys/kernel/tracing, or skip. */
 void test_need_tracefs(void);
 int test_count_fds(void);
