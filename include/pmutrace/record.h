@@ -19,11 +19,17 @@ extern "C" {
  * @PMUTRACE_RECORD_NAME: a task got a name; see struct pmutrace_record_task
  * @PMUTRACE_RECORD_FORK: a task was created; see struct pmutrace_record_task
  * @PMUTRACE_RECORD_EXIT: a task ended; see struct pmutrace_record_task
- * @PMUTRACE_RECORD_SWITCH_IN: a task got a CPU
- * @PMUTRACE_RECORD_SWITCH_OUT: a task left its CPU
+ * @PMUTRACE_RECORD_SWITCH_IN: a task got a CPU; see struct pmutrace_record_switch
+ * @PMUTRACE_RECORD_SWITCH_OUT: a task left its CPU; see struct pmutrace_record_switch
  * @PMUTRACE_RECORD_THROTTLE: the kernel paused an event that sampled too often
  * @PMUTRACE_RECORD_UNTHROTTLE: the kernel resumed that event
  * @PMUTRACE_RECORD_TEXT: a line from a latency tracer, with its newline, in the record's data
+ * @PMUTRACE_RECORD_CPU_TIME: the process has used as many more nanoseconds of CPU time as the
+ * period says, sampled or not, since its last such record or the start. It is a lower bound, and
+ * may come after the process's exit.
+ * @PMUTRACE_RECORD_LABEL: the thread's later samples have a label. The record's data is its key and
+ *                         its value, each with a NUL; an empty value takes the label off.
+ * @PMUTRACE_RECORD_STOP: sampling stopped; a wait that is still open lasted at least until now
  *
  * Later releases may add types; skip those that you do not know.
  */
@@ -39,7 +45,10 @@ enum pmutrace_record_type {
 	PMUTRACE_RECORD_SWITCH_OUT = 9,
 	PMUTRACE_RECORD_THROTTLE = 10,
 	PMUTRACE_RECORD_UNTHROTTLE = 11,
-	PMUTRACE_RECORD_TEXT = 12
+	PMUTRACE_RECORD_TEXT = 12,
+	PMUTRACE_RECORD_CPU_TIME = 13,
+	PMUTRACE_RECORD_LABEL = 14,
+	PMUTRACE_RECORD_STOP = 15
 };
 
 /**
@@ -49,13 +58,19 @@ enum pmutrace_record_type {
  * @PMUTRACE_RECORD_EXEC: the new name comes from an exec
  * @PMUTRACE_RECORD_PREEMPTED: the task that left its CPU could still run
  * @PMUTRACE_RECORD_UNCOUNTED: how many records were lost is unknown
+ * @PMUTRACE_RECORD_EXACT: the sample's ip is the very instruction that caused it, though its
+ *                         registers are from just after
+ * @PMUTRACE_RECORD_ONGOING: the thread was already blocked when sampling started. Its switch, and
+ *                           the sample with its stack, have the time of that start.
  */
 enum pmutrace_record_flag {
 	PMUTRACE_RECORD_KERNEL = 1 << 0,
 	PMUTRACE_RECORD_GUEST = 1 << 1,
 	PMUTRACE_RECORD_EXEC = 1 << 2,
 	PMUTRACE_RECORD_PREEMPTED = 1 << 3,
-	PMUTRACE_RECORD_UNCOUNTED = 1 << 4
+	PMUTRACE_RECORD_UNCOUNTED = 1 << 4,
+	PMUTRACE_RECORD_EXACT = 1 << 5,
+	PMUTRACE_RECORD_ONGOING = 1 << 6
 };
 
 /**
@@ -95,16 +110,69 @@ struct pmutrace_record {
 };
 
 /**
+ * struct pmutrace_record_branch - a branch that the CPU took
+ * @from: the address of the branch instruction
+ * @to: where it led
+ * @flags: the bit-fields of the kernel's struct perf_branch_entry, from the lowest bit up: bit 0 is
+ *         set if it was mispredicted, bit 1 if it was predicted, bits 4 to 19 are the cycles since
+ *         the branch before, and bits 20 to 23 are its PERF_BR_* type
+ *
+ * Like the kernel's, this struct never grows.
+ */
+struct pmutrace_record_branch {
+	uint64_t from;
+	uint64_t to;
+	uint64_t flags;
+};
+
+/**
+ * enum pmutrace_chain_flag - where the user part of a sample's call chain comes from
+ * @PMUTRACE_CHAIN_BRANCHES: from its branches, which are the calls that had not returned. The CPU
+ *                           keeps only the last 8 to 32.
+ * @PMUTRACE_CHAIN_NO_USER: from nowhere: it was not asked for, or was deferred and never came
+ */
+enum pmutrace_chain_flag {
+	PMUTRACE_CHAIN_BRANCHES = 1 << 0,
+	PMUTRACE_CHAIN_NO_USER = 1 << 1
+};
+
+/**
+ * struct pmutrace_record_names - the names that a recording stored for a sample's stack
+ *
+ * A profile or a symbolizer that is given the sample uses them.
+ */
+struct pmutrace_record_names;
+
+/**
  * struct pmutrace_record_sample - the detail of a sample that has more than the record holds
  * @size: the size of this struct, which may grow
  * @stack_depth: the entries in @stack
- * @stack: the kernel's call chain, leaf first, with its PERF_CONTEXT_* marks
+ * @stack: the call chain, leaf first, with the kernel's PERF_CONTEXT_* marks
  * @address: the data address, or 0
  * @user_register_mask: which of the architecture's PERF_REG_* are in @user_registers
  * @user_registers: one value for each bit of the mask, lowest first; or NULL
  * @user_stack: a copy of the user stack from the stack pointer up; or NULL
  * @user_stack_size: the bytes in @user_stack
  * @user_abi: the PERF_SAMPLE_REGS_ABI_* of @user_registers
+ * @names: what a recording stored of the names in the stack; or NULL
+ * @chain_flags: PMUTRACE_CHAIN_* bits
+ * @branch_count: the entries in @branches
+ * @branches: the last branches taken, newest first; or NULL
+ * @registers: the registers at the moment of the sample, in the kernel or not: one value for each
+ *             bit of @register_mask, lowest first; or NULL
+ * @register_mask: which of the architecture's PERF_REG_* are in @registers
+ * @register_abi: the PERF_SAMPLE_REGS_ABI_* of @registers
+ * @weight2: a second cost where the CPU gives several: on x86, the instruction's latency
+ * @weight3: a third: on x86, its retirement latency
+ * @weight: what the sampled instruction cost, usually in cycles
+ * @data_source: where its data came from, as the kernel's union perf_mem_data_src
+ * @physical_address: the physical address of @address
+ * @data_page_size: the bytes in the page that holds @address
+ * @code_page_size: the bytes in the page that holds the record's ip
+ * @transaction: why a transaction was aborted, as PERF_TXN_* bits
+ * @cgroup: the id of the task's cgroup
+ *
+ * A number is 0 if it was not asked for, or the kernel did not know it.
  */
 struct pmutrace_record_sample {
 	uint32_t size;
@@ -116,6 +184,39 @@ struct pmutrace_record_sample {
 	const void *user_stack;
 	uint32_t user_stack_size;
 	uint32_t user_abi;
+	const struct pmutrace_record_names *names;
+	uint32_t chain_flags;
+	uint32_t branch_count;
+	const struct pmutrace_record_branch *branches;
+	const uint64_t *registers;
+	uint64_t register_mask;
+	uint32_t register_abi;
+	uint16_t weight2;
+	uint16_t weight3;
+	uint64_t weight;
+	uint64_t data_source;
+	uint64_t physical_address;
+	uint64_t data_page_size;
+	uint64_t code_page_size;
+	uint64_t transaction;
+	uint64_t cgroup;
+};
+
+/**
+ * struct pmutrace_record_switch - the detail of a switch that was seen from the side of its CPU
+ * @size: the size of this struct, which may grow
+ * @other_pid: the process that left the CPU to this task, or that got it next; 0 is the idle task
+ * @other_tid: its thread
+ * @reserved: 0
+ *
+ * The kernel does not name the other task to one who watches only tasks, so those switches have no
+ * detail.
+ */
+struct pmutrace_record_switch {
+	uint32_t size;
+	int32_t other_pid;
+	int32_t other_tid;
+	uint32_t reserved;
 };
 
 /**

@@ -148,12 +148,14 @@ struct pmutrace_source_symbol {
  * @uncounted_losses: places where it lost an unknown number more
  * @filtered: samples that a filter dropped on purpose
  * @throttled: times that the kernel paused an event
+ * @dropped: samples that were due, but that the kernel never showed to a sampler's BPF program
  */
 struct pmutrace_source_totals {
 	uint64_t lost;
 	uint64_t uncounted_losses;
 	uint64_t filtered;
 	uint64_t throttled;
+	uint64_t dropped;
 };
 
 /**

@@ -1,3 +1,3 @@
 lib_sources += files(
-  'sample.c', 'side_band.c',
+  'parts.c', 'sample.c', 'side_band.c',
 )

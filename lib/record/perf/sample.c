@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "record/perf/sample.h"
 
-#define DETAIL_FIELDS \
-	(PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
-
 struct field {
 	uint64_t bit;
 	size_t member; /* of struct pt_places */
@@ -53,7 +50,7 @@ int pt_decoder_add(struct pt_decoder *decoder, const struct pt_attr *attr, uint3
 	uint64_t type = attr->sample_type;
 	struct pt_layout layout = {
 		.tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
-		.plain = !(type & (DETAIL_FIELDS | PERF_SAMPLE_READ | PERF_SAMPLE_RAW)),
+		.plain = !(type & (PT_DETAIL_FIELDS | PERF_SAMPLE_READ | PERF_SAMPLE_RAW)),
 		.event = event,
 		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
 		.attr = *attr,
@@ -118,96 +115,6 @@ static struct readings take_readings(struct pt_cursor *in, uint64_t format)
 	}
 	readings.first = pt_cursor_array(in, readings.count, readings.stride);
 	return readings;
-}
-
-static const void *take_bytes(struct pt_decoder *decoder, const void *bytes, size_t size)
-{
-	if (!bytes || !size)
-		return NULL;
-	return decoder->copy ? memcpy(pt_decoder_alloc(decoder, size), bytes, size) : bytes;
-}
-
-static const uint64_t *take_words(struct pt_decoder *decoder, struct pt_cursor *in, uint64_t count)
-{
-	const uint8_t *bytes = pt_cursor_array(in, count, 8);
-
-	if (!bytes || !count)
-		return NULL;
-	if (!decoder->swap && (uintptr_t)bytes % 8 == 0)
-		return take_bytes(decoder, bytes, count * 8);
-
-	uint64_t *words = pt_decoder_alloc(decoder, count * 8);
-
-	for (size_t i = 0; i < count; i++)
-		words[i] = pt_load64(bytes + i * 8, decoder->swap);
-	return words;
-}
-
-static void skip_branches(struct pt_cursor *in, uint64_t branch_type)
-{
-	uint64_t count = pt_cursor_u64(in);
-
-	if (branch_type & PT_SAMPLE_BRANCH_HW_INDEX)
-		pt_cursor_u64(in);
-	pt_cursor_array(in, count, branch_type & PT_SAMPLE_BRANCH_COUNTERS ? 32 : 24);
-}
-
-static void take_user_state(struct pt_decoder *decoder, struct pt_cursor *in,
-			    const struct pt_attr *attr, struct pmutrace_record_sample *detail)
-{
-	if (attr->sample_type & PERF_SAMPLE_REGS_USER)
-		detail->user_abi = pt_cursor_u64(in);
-	if (detail->user_abi) {
-		detail->user_register_mask = attr->sample_regs_user;
-		detail->user_registers =
-			take_words(decoder, in, __builtin_popcountll(attr->sample_regs_user));
-	}
-
-	uint64_t room = attr->sample_type & PERF_SAMPLE_STACK_USER ? pt_cursor_u64(in) : 0;
-
-	if (!room)
-		return;
-
-	const void *stack = pt_cursor_bytes(in, room);
-	uint64_t filled = pt_cursor_u64(in);
-
-	in->failed |= filled > room;
-	if (!in->failed) {
-		detail->user_stack = take_bytes(decoder, stack, filled);
-		detail->user_stack_size = filled;
-	}
-}
-
-/* What follows the readings, up to the last part that a record has a place for. */
-static void take_parts(struct pt_decoder *decoder, struct pt_cursor *in,
-		       const struct pt_layout *layout, struct pmutrace_record *record)
-{
-	uint64_t type = layout->attr.sample_type;
-	struct pmutrace_record_sample *detail = pt_decoder_alloc(decoder, sizeof(*detail));
-
-	*detail = (struct pmutrace_record_sample){ .size = sizeof(*detail) };
-	if (layout->sample.address)
-		detail->address = pt_load64(in->data + layout->sample.address, in->swap);
-	if (type & PERF_SAMPLE_CALLCHAIN) {
-		uint64_t depth = pt_cursor_u64(in);
-
-		detail->stack = take_words(decoder, in, depth);
-		detail->stack_depth = depth;
-	}
-	if (type & PERF_SAMPLE_RAW) {
-		uint32_t size = pt_cursor_u32(in);
-		const void *raw = pt_cursor_bytes(in, size);
-
-		if (layout->tracepoint) {
-			record->data = take_bytes(decoder, raw, size);
-			record->data_size = size;
-		}
-	}
-	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(in, layout->attr.branch_sample_type);
-	take_user_state(decoder, in, &layout->attr, detail);
-	if (type & DETAIL_FIELDS)
-		record->detail = detail;
 }
 
 /* Replace a counter's value by its growth since it was last seen. False if memory ran out. */
@@ -288,7 +195,7 @@ static int decode_sample(struct pt_decoder *decoder, const uint8_t *bytes, size_
 	if (layout->attr.sample_type & PERF_SAMPLE_READ)
 		readings = take_readings(&in, layout->attr.read_format);
 	if (!layout->plain && !in.failed)
-		take_parts(decoder, &in, layout, records);
+		pt_decode_parts(decoder, &in, layout, records);
 	if (in.failed)
 		return pt_fail(err, PMUTRACE_E_CORRUPT,
 			       "a sample of %zu bytes is too short for its fields", size);

@@ -7,10 +7,15 @@
 #include "base/map.h"
 #include "base/perf_abi.h"
 #include "base/vec.h"
+#include "record/perf/stored.h"
 #include "record/reader.h"
 
 #define PT_PERF_HEADER_SIZE 8
 #define PT_PERF_RECORD_MAX 65535
+
+/* From Linux 6.19: the user part of a chain comes in a later record, and a cookie follows here. */
+#define PT_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define PT_RECORD_CALLCHAIN_DEFERRED 22
 
 /* Where the fields of one part of a record lie; 0 for one that is absent. */
 struct pt_places {
@@ -24,6 +29,7 @@ struct pt_layout {
 	struct pt_places trailer; /* of any other record, back from its end */
 	bool plain; /* a sample has nothing that needs a detail or data */
 	bool tracepoint;
+	bool from_ftrace; /* its samples were trace events before they were stored */
 	uint32_t event;
 	uint64_t period; /* of a sample that does not give its own */
 	struct pt_attr attr;
@@ -48,6 +54,9 @@ struct pt_decoder {
 	uint64_t lost_by_hardware;
 	uint64_t filtered;
 	uint64_t throttled;
+	uint64_t dropped;
+	/* Of a recording of ours, whose samples then refer to these in their AUX part. */
+	const pt_stored_locations *stored;
 	uint8_t *scratch; /* for the details of one batch */
 	size_t scratch_used;
 };
@@ -65,10 +74,13 @@ int pt_decoder_begin(struct pt_decoder *decoder, struct pmutrace_error **err);
 
 #define PT_DECODER_SCRATCH ((size_t)512 * 1024)
 
-/* The batch must end, because the details of another record might not fit. */
+/*
+ * The batch must end, because the details of another record might not fit: a copy of the record,
+ * and a call chain that is made longer by another record or by its branches.
+ */
 static inline bool pt_decoder_full(const struct pt_decoder *decoder)
 {
-	return decoder->scratch_used > PT_DECODER_SCRATCH - PT_PERF_RECORD_MAX - 1024;
+	return decoder->scratch_used > PT_DECODER_SCRATCH - 3 * (size_t)PT_PERF_RECORD_MAX - 1024;
 }
 
 /*
@@ -157,6 +169,11 @@ static inline uint16_t pt_mode_flags(uint16_t misc)
 	return flags[misc & PERF_RECORD_MISC_CPUMODE_MASK];
 }
 
+static inline uint16_t pt_sample_flags(uint16_t misc)
+{
+	return pt_mode_flags(misc) | (misc & PERF_RECORD_MISC_EXACT_IP ? PMUTRACE_RECORD_EXACT : 0);
+}
+
 /* The fields of a sample that have fixed places, all of which the caller has found to be there. */
 static inline void pt_decode_fixed(const struct pt_layout *layout, const uint8_t *bytes, bool swap,
 				   int32_t cpu, struct pmutrace_record *record)
@@ -166,7 +183,7 @@ static inline void pt_decode_fixed(const struct pt_layout *layout, const uint8_t
 	*record = (struct pmutrace_record){
 		.time = at.time ? pt_load64(bytes + at.time, swap) : 0,
 		.type = PMUTRACE_RECORD_SAMPLE,
-		.flags = pt_mode_flags(pt_load16(bytes + 4, swap)),
+		.flags = pt_sample_flags(pt_load16(bytes + 4, swap)),
 		.event = layout->event,
 		.cpu = at.cpu ? (int32_t)pt_load32(bytes + at.cpu, swap) : cpu,
 		.pid = at.task ? (int32_t)pt_load32(bytes + at.task, swap) : -1,
@@ -185,5 +202,21 @@ static inline void *pt_decoder_alloc(struct pt_decoder *decoder, size_t size)
 	return memory;
 }
 
+/* The fields that only a sample's detail has a place for. */
+#define PT_DETAIL_FIELDS                                                       \
+	(PERF_SAMPLE_ADDR | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK | \
+	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PT_LATE_FIELDS)
+/* Those that follow the copy of the stack. */
+#define PT_LATE_FIELDS                                                             \
+	(PERF_SAMPLE_WEIGHT | PT_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC |     \
+	 PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_PHYS_ADDR | \
+	 PT_SAMPLE_CGROUP | PT_SAMPLE_DATA_PAGE_SIZE | PT_SAMPLE_CODE_PAGE_SIZE | PT_SAMPLE_AUX)
+
+/* The parts of a sample that follow its readings. A part that is cut short fails the cursor. */
+void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
+		     const struct pt_layout *layout, struct pmutrace_record *record);
+/* Drop the user part that a chain has or awaits. Returns room for a new one, after its mark. */
+uint64_t *pt_replace_user_chain(struct pt_decoder *decoder, struct pmutrace_record_sample *detail,
+				size_t depth);
 int pt_decode_side_band(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
 			struct pmutrace_record *record, struct pmutrace_error **err);

@@ -123,6 +123,15 @@ static void decode_fork_or_exit(struct side_band *side)
 
 static void decode_switch(struct side_band *side)
 {
+	if (side->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		struct pmutrace_record_switch *other =
+			pt_decoder_alloc(side->decoder, sizeof(*other));
+
+		*other = (struct pmutrace_record_switch){ .size = sizeof(*other) };
+		other->other_pid = (int32_t)pt_cursor_u32(&side->body);
+		other->other_tid = (int32_t)pt_cursor_u32(&side->body);
+		side->record->detail = other;
+	}
 	if (!(side->misc & PERF_RECORD_MISC_SWITCH_OUT))
 		return;
 	side->record->type = PMUTRACE_RECORD_SWITCH_OUT;
@@ -186,6 +195,7 @@ void pt_decoder_totals(const struct pt_decoder *decoder, struct pmutrace_source_
 	totals->lost += decoder->lost_by_hardware;
 	totals->filtered = decoder->filtered;
 	totals->throttled = decoder->throttled;
+	totals->dropped = decoder->dropped;
 }
 
 int pt_follow_names(struct pmutrace_reader *reader, const struct pmutrace_record *record,
