@@ -62,6 +62,7 @@ enum pmutrace_record_type {
  *                         registers are from just after
  * @PMUTRACE_RECORD_ONGOING: the thread was already blocked when sampling started. Its switch, and
  *                           the sample with its stack, have the time of that start.
+ * @PMUTRACE_RECORD_BLOCKED: with PMUTRACE_RECORD_ONGOING, the thread waits uninterruptibly
  */
 enum pmutrace_record_flag {
 	PMUTRACE_RECORD_KERNEL = 1 << 0,
@@ -70,7 +71,8 @@ enum pmutrace_record_flag {
 	PMUTRACE_RECORD_PREEMPTED = 1 << 3,
 	PMUTRACE_RECORD_UNCOUNTED = 1 << 4,
 	PMUTRACE_RECORD_EXACT = 1 << 5,
-	PMUTRACE_RECORD_ONGOING = 1 << 6
+	PMUTRACE_RECORD_ONGOING = 1 << 6,
+	PMUTRACE_RECORD_BLOCKED = 1 << 7
 };
 
 /**
