@@ -201,8 +201,8 @@ static int keep(struct pt_symbolizer *symbolizer, const struct draft *draft, str
 	return 0;
 }
 
-int pt_symbolizer_resolve(struct pt_symbolizer *symbolizer, struct pt_space *space,
-			  uint64_t address, uint32_t *location, struct pmutrace_error **err)
+static int resolve(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
+		   uint32_t *location, struct pmutrace_error **err)
 {
 	const struct pt_mapping *mapping = space ? pt_space_find(space, address) : NULL;
 	struct draft draft;
@@ -239,6 +239,35 @@ int pt_symbolizer_resolve(struct pt_symbolizer *symbolizer, struct pt_space *spa
 	if (space && draft.module && !pt_map_set(&space->locations, address, *location))
 		return pt_no_memory(err);
 	return 0;
+}
+
+int pt_symbolizer_find_slowly(struct pt_symbolizer *symbolizer, struct pt_space *space,
+			      uint64_t address, uint32_t *location, struct pmutrace_error **err)
+{
+	*location = space ? pt_map_get(&space->locations, address) : PT_NONE;
+	if (*location == PT_NONE)
+		return resolve(symbolizer, space, address, location, err);
+	if (!space->epoch && symbolizer->epochs < UINT32_MAX)
+		space->epoch = ++symbolizer->epochs;
+	*pt_recent_of(symbolizer, address) = (struct pt_recent){ address, space->epoch, *location };
+	return 0;
+}
+
+int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
+			 uint32_t *location, struct pmutrace_error **err)
+{
+	struct pt_space *space =
+		pid < 0 ? &symbolizer->kernel_space : pt_symbolizer_space(symbolizer, pid);
+
+	return space ? pt_symbolizer_find(symbolizer, space, address, location, err) :
+		       pt_no_memory(err);
+}
+
+int pt_symbolizer_enter(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
+			struct pt_space **user, struct pmutrace_error **err)
+{
+	*user = pt_symbolizer_space(symbolizer, sample->pid);
+	return *user ? 0 : pt_no_memory(err);
 }
 
 const struct pt_location *pt_symbolizer_location(const struct pt_symbolizer *symbolizer,

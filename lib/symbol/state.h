@@ -73,6 +73,7 @@ struct pt_symbolizer {
 	struct pt_text scratch;
 	struct pt_arena arena;
 	PT_VEC(uint32_t) stack;
+	PT_VEC(uint64_t) chain;
 	uint32_t epochs;
 	struct pt_recent recent[1 << PT_RECENT_BITS];
 };
@@ -83,9 +84,31 @@ struct pt_space *pt_symbolizer_space(struct pt_symbolizer *symbolizer, int32_t p
 int pt_symbolizer_module(struct pt_symbolizer *symbolizer, enum pt_origin origin,
 			 const struct pt_wanted *wanted, struct pt_module **module,
 			 struct pmutrace_error **err);
-/* As pt_symbolizer_locate(), for an address that is not in the space's cache. */
-int pt_symbolizer_resolve(struct pt_symbolizer *symbolizer, struct pt_space *space,
-			  uint64_t address, uint32_t *location, struct pmutrace_error **err);
+/* Get ready for the addresses of one sample, and give its process's space. */
+int pt_symbolizer_enter(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
+			struct pt_space **user, struct pmutrace_error **err);
+/* As pt_symbolizer_find(), for an address that is not among the recent ones. */
+int pt_symbolizer_find_slowly(struct pt_symbolizer *symbolizer, struct pt_space *space,
+			      uint64_t address, uint32_t *location, struct pmutrace_error **err);
+
+static inline struct pt_recent *pt_recent_of(struct pt_symbolizer *symbolizer, uint64_t address)
+{
+	return &symbolizer->recent[address * 0x9e3779b97f4a7c15 >> (64 - PT_RECENT_BITS)];
+}
+
+/* The location of an address. space is NULL for a guest, of which nothing is known. */
+static inline __attribute__((always_inline)) int pt_symbolizer_find(
+	struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t address,
+	uint32_t *location, struct pmutrace_error **err)
+{
+	const struct pt_recent *recent = pt_recent_of(symbolizer, address);
+
+	if (pt_unlikely(recent->address != address || !space || !space->epoch ||
+			recent->epoch != space->epoch))
+		return pt_symbolizer_find_slowly(symbolizer, space, address, location, err);
+	*location = recent->location;
+	return 0;
+}
 
 /* Open the module's file, if a descriptor can be spared, before a live process takes it away. */
 int pt_module_hold(struct pt_symbolizer *symbolizer, struct pt_module *module,

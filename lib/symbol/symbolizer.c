@@ -60,6 +60,7 @@ void pt_symbolizer_free(struct pt_symbolizer *symbolizer)
 	pt_text_free(&symbolizer->scratch);
 	pt_arena_free(&symbolizer->arena);
 	pt_vec_free(&symbolizer->stack);
+	pt_vec_free(&symbolizer->chain);
 	pmutrace_context_free(symbolizer->ctx);
 	free(symbolizer->search.symfs);
 	free(symbolizer);

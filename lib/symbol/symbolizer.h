@@ -5,15 +5,20 @@
 #include <pmutrace/record.h>
 
 #include "base/context.h"
+#include "symbol/unnamed.h"
 
 /* Follows the address space of each process through the records that it is shown. */
 struct pt_symbolizer;
+struct pt_stored_names;
+struct pmutrace_reader;
 
 struct pt_symbolizer_options {
 	/* The records come from this machine, now: its /proc, kallsyms and vdso apply. */
 	bool live;
 	/* Do not read DWARF for lines and inlined functions. */
 	bool no_lines;
+	/* Leave out the parameters and return types of C++ functions. */
+	bool no_parameters;
 	/* A directory that stands for the root of the recording machine, or NULL. */
 	const char *symfs;
 	/* Kernel addresses will come, and a live source cannot wait while their symbols load. */
@@ -23,6 +28,14 @@ struct pt_symbolizer_options {
 	/* Symbols of the recording kernel in the form of /proc/kallsyms, or NULL. Not copied. */
 	const char *kallsyms;
 	size_t kallsyms_size;
+	/* Names that the recording holds, or NULL. Not copied. */
+	const struct pt_stored_names *stored;
+	/* The records' times are on CLOCK_MONOTONIC, as those of a jitdump file are. */
+	bool monotonic;
+	/* A date, in ns since 1970, by which the recording had ended; or 0. */
+	uint64_t ended_ns;
+	/* What to add to a record's time to get its date, or a later one; 0 if unknown. */
+	int64_t to_date_ns;
 };
 
 enum pt_origin {
@@ -47,7 +60,7 @@ struct pt_library {
 	uint8_t build_id[20];
 	uint32_t build_id_size;
 	enum pt_library_state state;
-	uint32_t index; /* counts from 0 in order of appearance */
+	uint32_t index; /* small, and unique until pt_symbolizer_forget() */
 };
 
 struct pt_function {
@@ -56,7 +69,17 @@ struct pt_function {
 	uint32_t line; /* or 0 */
 };
 
-/* One code address. It and all it points to last as long as the symbolizer. */
+/* What a name is stored under in a recording. With the time, it tells any two pieces of code apart.
+ */
+struct pt_name_key {
+	/* The path as the mapping's record gave it; "/tmp/perf-PID.map"; "[kernel.kallsyms]". */
+	const char *path;
+	const uint8_t *build_id; /* as that record gave it */
+	uint32_t build_id_size;
+	uint64_t offset; /* in the file; in the kernel or JIT code, the real address */
+};
+
+/* One code address. It and all it points to last until pt_symbolizer_forget(). */
 struct pt_location {
 	const struct pt_library *library; /* NULL only for PT_ORIGIN_UNKNOWN */
 	uint64_t address; /* within the library, as its ELF file numbers it */
@@ -64,6 +87,24 @@ struct pt_location {
 	enum pt_origin origin;
 	uint32_t function_count; /* at least 1 */
 	const struct pt_function *functions; /* the outermost, then each one inlined in it */
+	enum pmutrace_unnamed unnamed; /* why the outermost has no name */
+	struct pt_name_key key; /* not for exports; its path is NULL for PT_ORIGIN_UNKNOWN */
+};
+
+/* What a recording holds of a location. */
+struct pt_stored_name {
+	uint64_t address, function_start;
+	const struct pt_function *functions; /* these and their strings outlast the symbolizer */
+	uint32_t function_count;
+	const char *kernel_module; /* the library's name, for code in one; otherwise NULL */
+	uint64_t until; /* the time from which the key has another name, or 0 */
+};
+
+/* They are asked before any file, once for each process and address. */
+struct pt_stored_names {
+	/* Gives 1 and fills in *name, which comes zeroed; 0 if there is none; or an error. */
+	int (*find)(const struct pt_stored_names *names, const struct pt_name_key *key,
+		    uint64_t time, struct pt_stored_name *name, struct pmutrace_error **err);
 };
 
 /* Why a stack does not reach the thread's first function. */
@@ -73,17 +114,42 @@ enum pt_stack_end {
 	PT_STACK_COPY_TOO_SHORT, /* unwinding ran off the end of the copy of the user stack */
 	PT_STACK_NO_UNWIND_INFO,
 	PT_STACK_TOO_DEEP, /* the kernel's limit on call chains */
+	PT_STACK_NO_FILE, /* the file of the code is missing, or is not the one that ran */
+	PT_STACK_JIT, /* JIT code that keeps no frame pointer */
+	PT_STACK_NO_USER_STATE, /* the task was in exec or exit, or is 32-bit */
+	PT_STACK_END_COUNT
 };
 
 struct pt_stack {
 	const uint32_t *locations; /* leaf first; lasts until the next call */
 	uint32_t depth; /* at least 1 */
 	enum pt_stack_end end;
+	/* If it was unwound, the stack as the kernel's call chain would give it; else NULL. */
+	const uint64_t *chain;
+	uint32_t chain_depth;
 };
 
 int pt_symbolizer_new(struct pmutrace_context *ctx, const struct pt_symbolizer_options *options,
 		      struct pt_symbolizer **symbolizer, struct pmutrace_error **err);
+/* The same, with all else taken from a source, which must outlast it. flags: PMUTRACE_SYMBOLIZER_*.
+ */
+int pt_symbolizer_open(struct pmutrace_reader *reader, uint32_t flags, const char *symfs,
+		       struct pt_symbolizer **symbolizer, struct pmutrace_error **err);
 void pt_symbolizer_free(struct pt_symbolizer *symbolizer);
+
+/*
+ * Drop the processes that have ended, the files that no process maps, and every location. The
+ * numbers of locations and libraries start again, so the caller drops what it keeps by them.
+ */
+int pt_symbolizer_forget(struct pt_symbolizer *symbolizer, struct pmutrace_error **err);
+
+/*
+ * A JIT compiler may name its code long after it ran, even at exit. This reads what was written
+ * since, and lists the locations that had no name and now have one: each is listed once, has one
+ * function, and has changed in place. The list lasts until the next call on the symbolizer.
+ */
+int pt_symbolizer_late_names(struct pt_symbolizer *symbolizer, const uint32_t **locations,
+			     size_t *count, struct pmutrace_error **err);
 
 /*
  * Take note of a MAP, FORK, EXIT or NAME record, in time order; others are ignored. The source
@@ -100,6 +166,6 @@ int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_
 int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
 			 uint32_t *location, struct pmutrace_error **err);
 
-/* Locations count from 0, and one address of one library always has the same number. */
+/* Locations count from 0. One address of one library keeps its number while it keeps its name. */
 const struct pt_location *pt_symbolizer_location(const struct pt_symbolizer *symbolizer,
 						 uint32_t location);

@@ -7,44 +7,13 @@
 #define KERNEL_CHAIN_LIMIT 127
 #define MAX_UNWOUND 4096
 
-static inline struct pt_recent *recent_of(struct pt_symbolizer *symbolizer, uint64_t address)
-{
-	return &symbolizer->recent[address * 0x9e3779b97f4a7c15 >> (64 - PT_RECENT_BITS)];
-}
-
-/* space is NULL for a guest, of which nothing is known. */
-static __attribute__((noinline)) int locate(struct pt_symbolizer *symbolizer,
-					    struct pt_space *space, uint64_t address,
-					    uint32_t *location, struct pmutrace_error **err)
-{
-	*location = space ? pt_map_get(&space->locations, address) : PT_NONE;
-	if (*location == PT_NONE)
-		return pt_symbolizer_resolve(symbolizer, space, address, location, err);
-	if (!space->epoch && symbolizer->epochs < UINT32_MAX)
-		space->epoch = ++symbolizer->epochs;
-	*recent_of(symbolizer, address) = (struct pt_recent){ address, space->epoch, *location };
-	return 0;
-}
-
-int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
-			 uint32_t *location, struct pmutrace_error **err)
-{
-	struct pt_space *space =
-		pid < 0 ? &symbolizer->kernel_space : pt_symbolizer_space(symbolizer, pid);
-
-	return space ? locate(symbolizer, space, address, location, err) : pt_no_memory(err);
-}
-
 static inline __attribute__((always_inline)) int push(struct pt_symbolizer *symbolizer,
 						      struct pt_space *space, uint64_t address,
 						      struct pmutrace_error **err)
 {
-	const struct pt_recent *recent = recent_of(symbolizer, address);
-	uint32_t location = recent->location;
+	uint32_t location;
 
-	if (pt_unlikely(recent->address != address || !space || !space->epoch ||
-			recent->epoch != space->epoch))
-		PT_TRY(locate(symbolizer, space, address, &location, err));
+	PT_TRY(pt_symbolizer_find(symbolizer, space, address, &location, err));
 	return pt_vec_push(&symbolizer->stack, location) ? 0 : pt_no_memory(err);
 }
 
@@ -64,7 +33,7 @@ static int is_signal_return(struct pt_symbolizer *symbolizer, struct pt_space *u
 
 	if (!library || strcmp(library->path, "[vdso]") != 0)
 		return 0;
-	PT_TRY(locate(symbolizer, user, pc, &location, err));
+	PT_TRY(pt_symbolizer_find(symbolizer, user, pc, &location, err));
 
 	const char *name = symbolizer->places.items[location].location->functions[0].name;
 
@@ -171,14 +140,12 @@ int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_
 			struct pt_stack *stack, struct pmutrace_error **err)
 {
 	const struct pmutrace_record_sample *detail = sample->detail;
-	struct walk walk = { .user = pt_symbolizer_space(symbolizer, sample->pid),
-			     .first_user = SIZE_MAX };
+	struct walk walk = { .first_user = SIZE_MAX };
 	enum pt_stack_end end = PT_STACK_WHOLE;
 	bool host = !(sample->flags & PMUTRACE_RECORD_GUEST);
 	struct pt_frame frame;
 
-	if (!walk.user)
-		return pt_no_memory(err);
+	PT_TRY(pt_symbolizer_enter(symbolizer, sample, &walk.user, err));
 	if (host)
 		walk.leaf_space = sample->flags & PMUTRACE_RECORD_KERNEL ?
 					  &symbolizer->kernel_space :
