@@ -1,8 +1,4 @@
-common_sources = files(
-  'common/cli.c', 'common/context.c', 'common/counts.c', 'common/describe.c', 'common/export.c',
-  'common/metric.c', 'common/stat_metrics.c', 'common/target.c', 'common/tracks.c',
-)
-common = static_library('common', common_sources, dependencies: pmutrace_dep)
+subdir('common')
 
 program_sources = files(
   'agent.c', 'flight.c', 'microbench.c', 'pmutrace-catalog.c', 'pmutrace-convert.c',

@@ -50,16 +50,18 @@ enum pmutrace_grouping {
  * @start_ns: the earliest time, on the recording's clock
  * @end_ns: the latest time; 0 for no limit
  * @span: only what a thread did inside its marked spans of this name, or NULL
- * @comm: only the threads of this name, or NULL
+ * @comm: only the threads whose name, or whose process's, fits this pattern; or NULL
  * @pids: only these processes
  * @pid_count: the entries in @pids; 0 for all
- * @tids: only these threads
+ * @tids: only these threads, and any in @pids
  * @tid_count: the entries in @tids; 0 for all
  * @event: only this event; its terms and modifiers may be left out. Where weights are added up,
  *         the default is the first event that has samples.
  * @by: a PMUTRACE_BY_* grouping, for the calls that say so
  * @reserved: 0
  * @job: for progress and cancellation, or NULL
+ * @symfs: as in struct pmutrace_import_options, for a question that reads records itself
+ * @clock_hz: likewise
  *
  * Every question takes these options, and refuses one that it cannot honour. They are not kept.
  */
@@ -78,6 +80,8 @@ struct pmutrace_analysis_options {
 	uint32_t by;
 	uint32_t reserved;
 	struct pmutrace_job *job;
+	const char *symfs;
+	uint64_t clock_hz;
 };
 
 #ifdef __cplusplus
