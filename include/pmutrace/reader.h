@@ -12,6 +12,7 @@ extern "C" {
 
 struct pmutrace_context;
 struct pmutrace_error;
+struct pmutrace_io;
 struct pmutrace_record;
 
 /**
@@ -39,12 +40,14 @@ enum pmutrace_reader_flag {
  * @flags: PMUTRACE_READER_* bits
  * @threads: how many threads may unpack the file, the caller's included; 0 means 1
  * @reserved: 0
+ * @io: a descriptor or memory to read in place of the path; may be NULL
  */
 struct pmutrace_reader_options {
 	uint32_t size;
 	uint32_t flags;
 	uint32_t threads;
 	uint32_t reserved;
+	struct pmutrace_io *io;
 };
 
 /**
@@ -76,7 +79,7 @@ struct pmutrace_selection {
 /**
  * pmutrace_reader_open() - open a trace.dat or perf.data file
  * @context: the context, or NULL
- * @path: the file, whose format is found from its contents
+ * @path: the file, whose format is found from its contents; may be NULL with the option @io
  * @options: the options, or NULL for the defaults
  * @reader: gets the reader
  * @error: gets the details of a failure; may be NULL
@@ -88,6 +91,20 @@ struct pmutrace_selection {
 int pmutrace_reader_open(struct pmutrace_context *context, const char *path,
 			 const struct pmutrace_reader_options *options,
 			 struct pmutrace_reader **reader, struct pmutrace_error **error);
+
+/**
+ * pmutrace_reader_clone() - open a second reader of the same file
+ * @reader: a reader of a file or of memory, even if the file has since been renamed or removed
+ * @clone: gets a reader with the same options and selection, which stands at the first record
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The two are independent: selecting or reading in one leaves the other as it was.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_UNSUPPORTED for a live source, and for
+ * perf.data from a pipe.
+ */
+int pmutrace_reader_clone(const struct pmutrace_reader *reader, struct pmutrace_reader **clone,
+			  struct pmutrace_error **error);
 
 /**
  * pmutrace_reader_select() - choose which records are delivered
@@ -105,6 +122,16 @@ int pmutrace_reader_open(struct pmutrace_context *context, const char *path,
 int pmutrace_reader_select(struct pmutrace_reader *reader,
 			   const struct pmutrace_selection *selection,
 			   struct pmutrace_error **error);
+
+/**
+ * pmutrace_reader_rewind() - start again from the first selected record
+ * @reader: the reader
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_UNSUPPORTED for a live source, and for
+ * perf.data from a pipe.
+ */
+int pmutrace_reader_rewind(struct pmutrace_reader *reader, struct pmutrace_error **error);
 
 /**
  * pmutrace_reader_seek() - move to a time, forwards or backwards
@@ -142,7 +169,8 @@ int pmutrace_reader_read(struct pmutrace_reader *reader, struct pmutrace_record 
  * pmutrace_reader_at_end() - ask whether every record has been read
  * @reader: the reader
  *
- * Return: 1 once a read has found that no more will come, otherwise 0.
+ * Return: 1 once a read has found that no more will come, otherwise 0. A reader that has met a
+ * fault is not at its end: its next read fails.
  */
 int pmutrace_reader_at_end(const struct pmutrace_reader *reader);
 

@@ -12,6 +12,7 @@ extern "C" {
 
 struct pmutrace_context;
 struct pmutrace_error;
+struct pmutrace_io;
 struct pmutrace_job;
 struct pmutrace_reader;
 struct pmutrace_record;
@@ -38,14 +39,27 @@ enum pmutrace_compression {
 };
 
 /**
+ * enum pmutrace_writer_flag - choices for writing a file
+ * @PMUTRACE_WRITER_OVERWRITE_PARTIAL: a recording may replace the PATH.partial that an earlier one
+ *                                     left behind, instead of failing
+ * @PMUTRACE_WRITER_UNCHECKED: a copy may pass packed chunks on without unpacking them, which is
+ *                             faster, but passes on any damage in them too
+ */
+enum pmutrace_writer_flag {
+	PMUTRACE_WRITER_OVERWRITE_PARTIAL = 1 << 0,
+	PMUTRACE_WRITER_UNCHECKED = 1 << 1
+};
+
+/**
  * struct pmutrace_writer_options - options for pmutrace_writer_open() and pmutrace_reader_copy()
  * @size: the size of this struct
- * @flags: none are defined; 0
+ * @flags: PMUTRACE_WRITER_* bits
  * @version: the version of the file format, 6 or 7; 0 means 7
  * @compression: a PMUTRACE_COMPRESSION_* value
  * @threads: how many threads may pack and unpack, the caller's included; 0 means 1
  * @reserved: 0
  * @job: for progress, in bytes, and cancellation; may be NULL
+ * @io: a descriptor or memory to write in place of the path, which may then be NULL
  */
 struct pmutrace_writer_options {
 	uint32_t size;
@@ -55,6 +69,7 @@ struct pmutrace_writer_options {
 	uint32_t threads;
 	uint32_t reserved;
 	struct pmutrace_job *job;
+	struct pmutrace_io *io;
 };
 
 /**
@@ -78,7 +93,9 @@ struct pmutrace_writer_value {
  *
  * From trace.dat, every selected record is copied wherever the reader stands, with the losses,
  * buffers, clocks, options, formats, symbols, byte order and long size. Any other reader is read
- * to its end, and its tracepoint records and losses are written.
+ * to its end, and its tracepoint records and losses are written. The copy is for its owner alone
+ * unless every user can read the original. It does not replace the original if it would be empty,
+ * of another format, or without records that were selected.
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_UNSUPPORTED names what the chosen version
  * cannot hold.

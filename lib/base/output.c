@@ -1,86 +1,37 @@
 // SPDX-License-Identifier: MIT
 #include "base/output.h"
 
-#include <limits.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#include "base/clock.h"
 #include "base/ascii.h"
+#include "base/destination.h"
 #include "base/file.h"
 
 #define BUFFER_SIZE (64 * 1024)
-#define MAX_LINKS 40
 
 struct pt_output {
 	int fd;
-	int dir; /* -1 if the path is written directly */
 	int errnum; /* of the first write that failed */
-	pid_t owner;
-	char *path;
-	char name[NAME_MAX + 1];
-	char temporary[64]; /* empty while the file has no name of ours */
+	char *name;
+	bool is_private;
+	bool replaces_input;
+	/* At the finish the bytes go to at most one of these three. A direct output has none. */
+	struct pt_destination to;
+	struct pmutrace_io *memory;
+	int stream; /* a pipe that could not be patched; or -1 */
+
 	int64_t start; /* where in the file the output began, or -1 if it can only grow */
 	uint64_t flushed;
 	size_t buffered;
 	char buffer[BUFFER_SIZE];
 };
 
-/* Find the directory and name to replace: those of the file that the links lead to. */
-static int locate(struct pt_output *output)
+static struct pt_output *new_output(const char *name)
 {
-	char path[PATH_MAX];
+	PT_AUTOFREE struct pt_output *made = calloc(1, sizeof(*made));
 
-	if (snprintf(path, sizeof(path), "%s", output->path) >= (int)sizeof(path))
-		return ENAMETOOLONG;
-	for (int links = 0; links < MAX_LINKS; links++) {
-		char *slash = strrchr(path, '/');
-		const char *name = slash ? slash + 1 : path;
-		size_t length = strlen(name);
-
-		if (!length || length > NAME_MAX)
-			return length ? ENAMETOOLONG : ENOENT;
-		memcpy(output->name, name, length + 1);
-		if (slash)
-			slash[1] = '\0';
-
-		PT_AUTOCLOSE int from = pt_take_fd(&output->dir);
-
-		output->dir = PT_RETRY(openat(from < 0 ? AT_FDCWD : from, slash ? path : ".",
-					      O_PATH | O_DIRECTORY | O_CLOEXEC));
-		if (output->dir < 0)
-			return errno;
-
-		ssize_t size = readlinkat(output->dir, output->name, path, sizeof(path) - 1);
-
-		if (size < 0)
-			return errno == EINVAL || errno == ENOENT ? 0 : errno;
-		path[size] = '\0';
-	}
-	return ELOOP;
-}
-
-/* Give the file a temporary name: by creating it, or by linking the nameless one that is open. */
-static int name_file(struct pt_output *output)
-{
-	char name[sizeof(output->temporary)], self[32];
-	int rc;
-
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", output->fd);
-	do {
-		snprintf(name, sizeof(name), ".pmutrace-%d-%lx", output->owner,
-			 (long)(pt_monotonic_ns() % PT_NS_PER_S));
-		if (output->fd >= 0)
-			rc = linkat(AT_FDCWD, self, output->dir, name, AT_SYMLINK_FOLLOW);
-		else
-			rc = output->fd = openat(output->dir, name,
-						 O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	} while (rc < 0 && (errno == EEXIST || errno == EINTR));
-	if (rc < 0)
-		return errno;
-	memcpy(output->temporary, name, sizeof(name));
-	return 0;
+	if (!made || !(made->name = strdup(name)))
+		return NULL;
+	made->fd = made->to.dir = made->stream = -1;
+	return pt_take(made);
 }
 
 /* The descriptor that the path names, or -1. */
@@ -97,149 +48,159 @@ static int descriptor_of(const char *path)
 					      -1;
 }
 
-/* Opening its path again would lose what the file holds, and what others write to it later. */
-static int share(struct pt_output *output, int fd)
+/* Write directly to a descriptor that was just opened, or give the errno of that open. */
+static int use_directly(struct pt_output *output, int fd)
 {
-	output->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (output->fd < 0)
+	if ((output->fd = fd) < 0)
 		return errno;
 	output->start = fcntl(fd, F_GETFL) & O_APPEND ? -1 : lseek(fd, 0, SEEK_CUR);
 	return 0;
 }
 
-/* As far as we may: only root can give a file away, and others only to a group of their own. */
-static bool keep_owner(int fd, const struct stat *old)
+static int open_io(struct pt_output *output, struct pmutrace_io *io)
 {
-	return !fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, -1, old->st_gid);
+	if (!io->in_memory)
+		return use_directly(output, fcntl(io->fd, F_DUPFD_CLOEXEC, 0));
+	output->memory = pt_io_ref(io);
+	return use_directly(output, pt_io_new_memory());
 }
 
-static int create(struct pt_output *output)
+/* Open a direct output, or find the destination of any other. */
+static int open_path(struct pt_output *output, const char *path)
 {
 	struct stat old;
-	bool exists = !stat(output->path, &old);
-	int errnum;
+	bool exists = !stat(path, &old);
 
 	if (!exists && errno != ENOENT)
 		return errno;
-	if (exists && (S_ISREG(old.st_mode) || S_ISSOCK(old.st_mode)) &&
-	    descriptor_of(output->path) >= 0)
-		return share(output, descriptor_of(output->path));
-	if (exists && !S_ISREG(old.st_mode)) {
-		output->fd =
-			PT_RETRY(open(output->path, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC));
-		return output->fd < 0 ? errno : 0;
-	}
+	/* Opening its path again would lose what the file holds, and what others add later. */
+	if (exists && (S_ISREG(old.st_mode) || S_ISSOCK(old.st_mode)) && descriptor_of(path) >= 0)
+		return use_directly(output, fcntl(descriptor_of(path), F_DUPFD_CLOEXEC, 0));
+	if (exists && !S_ISREG(old.st_mode))
+		return use_directly(output, PT_RETRY(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC)));
 	/* Renaming would get round the protection of a read-only file. */
-	if (exists && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) && errno == EACCES)
+	if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) && errno == EACCES)
 		return errno;
-	if ((errnum = locate(output)))
-		return errnum;
-	/* A nameless file leaves nothing behind after a kill, but linking it needs /proc. */
-	if (!access("/proc/self/fd", F_OK))
-		output->fd =
-			PT_RETRY(openat(output->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666));
-	if (output->fd < 0 && (errnum = name_file(output)))
-		return errnum;
-	if (exists)
-		keep_owner(output->fd, &old);
-	/* A private file must not be replaced by a public one. Some file systems have no modes. */
-	if (exists && fchmod(output->fd, old.st_mode & 0777) && errno != EPERM && errno != ENOTSUP)
-		return errno;
+	return pt_destination_find(&output->to, path);
+}
+
+static int refuse_replacing(const struct pt_output *output, const char *why,
+			    struct pmutrace_error **err)
+{
+	pt_error_set(err, PMUTRACE_E_INVALID, 0, -1, "%s is the input, and is not replaced by %s",
+		     output->name, why);
+	pt_error_hint(err, "give the output another name");
+	return PMUTRACE_E_INVALID;
+}
+
+/* old is the file that the output would replace, or write into. */
+static int check_origins(struct pt_output *output, const struct pt_output_request *request,
+			 const struct pt_origin *old, struct pmutrace_error **err)
+{
+	for (size_t i = 0; i < request->origin_count; i++) {
+		const struct pt_origin *origin = &request->origins[i];
+
+		/* It will inherit exactly who can read the input. */
+		if (!pt_origin_same(origin, old)) {
+			output->is_private |= !origin->is_public;
+			continue;
+		}
+		if (output->to.dir < 0)
+			return pt_fail(
+				err, PMUTRACE_E_INVALID,
+				"%s is open on the input: to replace that, name it as the output",
+				output->name);
+		if (!request->format || !origin->format ||
+		    strcmp(request->format, origin->format) != 0)
+			return refuse_replacing(output, "a file of another format", err);
+		output->replaces_input = true;
+	}
 	return 0;
 }
 
-static struct pt_output *new_output(const char *path)
+static int stage(struct pt_output *output, struct pmutrace_error **err)
 {
-	PT_AUTOFREE struct pt_output *made = calloc(1, sizeof(*made));
-
-	if (!made || !(made->path = strdup(path)))
-		return NULL;
-	made->fd = made->dir = -1;
-	made->owner = getpid();
-	return pt_take(made);
+	if (isatty(output->fd))
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+			       "%s is a terminal, and this output is not text", output->name);
+	output->stream = output->fd;
+	output->start = 0;
+	output->fd = pt_file_scratch(-1);
+	if (output->fd < 0)
+		return pt_fail_errno(err, errno, "cannot create a scratch file for %s",
+				     output->name);
+	return 0;
 }
 
-int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_error **err)
+static int create(struct pt_output *output, const struct pt_output_request *request,
+		  struct pmutrace_error **err)
 {
-	PT_AUTO_OUTPUT struct pt_output *made = new_output(path);
+	struct pt_destination *to = &output->to;
+	int errnum = request->io ? open_io(output, request->io) : open_path(output, request->path);
+
+	if (errnum)
+		return pt_fail_errno(err, errnum, "cannot create %s", output->name);
+
+	struct pt_origin old =
+		to->dir < 0 ? pt_origin_of(output->fd, NULL) : pt_origin_of(to->dir, to->name);
+
+	output->is_private = request->flags & (PT_OUTPUT_PRIVATE | PT_OUTPUT_PARTIAL);
+	PT_TRY(check_origins(output, request, &old, err));
+	if (to->dir < 0)
+		return (request->flags & PT_OUTPUT_PATCHED) && output->start < 0 ?
+			       stage(output, err) :
+			       0;
+	if (request->flags & PT_OUTPUT_PARTIAL)
+		return pt_destination_create_partial(
+			to, request->flags & PT_OUTPUT_OVERWRITE_PARTIAL, &output->fd, err);
+	errnum = pt_destination_create(to, output->is_private || old.is_file ? 0600 : 0666,
+				       &output->fd);
+	return errnum ? pt_fail_errno(err, errnum, "cannot create %s", output->name) : 0;
+}
+
+int pt_output_create(const struct pt_output_request *request, struct pt_output **output,
+		     struct pmutrace_error **err)
+{
+	if (!request->path && !request->io)
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "bad argument: needs a path, or the option io");
+
+	PT_AUTO_OUTPUT struct pt_output *made = new_output(pt_io_name(request->path, request->io));
 
 	if (!made)
 		return pt_no_memory(err);
-
-	int errnum = create(made);
-
-	if (errnum)
-		return pt_fail_errno(err, errnum, "cannot create %s", path);
+	PT_TRY(create(made, request, err));
 	*output = pt_take(made);
 	return 0;
 }
 
-static int create_scratch(struct pt_output *output, int dir)
+int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_error **err)
 {
-	const char *place = dir >= 0 ? "." : secure_getenv("TMPDIR");
-	int errnum;
-
-	output->dir = PT_RETRY(openat(dir >= 0 ? dir : AT_FDCWD, place && *place ? place : "/tmp",
-				      O_PATH | O_DIRECTORY | O_CLOEXEC));
-	if (output->dir < 0)
-		return errno;
-	output->fd = PT_RETRY(openat(output->dir, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-	if (output->fd < 0) {
-		if ((errnum = name_file(output)))
-			return errnum;
-		if (unlinkat(output->dir, output->temporary, 0))
-			return errno;
-		output->temporary[0] = '\0';
-	}
-	close(pt_take_fd(&output->dir));
-	return 0;
+	return pt_output_create(&(struct pt_output_request){ path }, output, err);
 }
 
 int pt_output_open_scratch(const struct pt_output *beside, struct pt_output **scratch,
 			   struct pmutrace_error **err)
 {
-	PT_AUTO_OUTPUT struct pt_output *made = new_output(beside->path);
+	PT_AUTO_OUTPUT struct pt_output *made = new_output(beside->name);
 
 	if (!made)
 		return pt_no_memory(err);
-
-	int errnum = create_scratch(made, beside->dir);
-
-	if (errnum)
-		return pt_fail_errno(err, errnum, "cannot create a scratch file for %s",
-				     made->path);
+	made->fd = beside->memory ? pt_io_new_memory() : pt_file_scratch(beside->to.dir);
+	if (made->fd < 0)
+		return pt_fail_errno(err, errno, "cannot create a scratch file for %s", made->name);
 	*scratch = pt_take(made);
 	return 0;
 }
 
-/*
- * A closed pipe and a file size limit each raise a signal that would end the host. Hold them back
- * for the length of the write, and take the one that it raised.
- */
-static ssize_t write_quietly(int fd, const void *bytes, size_t size, int64_t offset)
+int pt_output_make_private(struct pt_output *output, struct pmutrace_error **err)
 {
-	sigset_t held, before;
-
-	sigemptyset(&held);
-	sigaddset(&held, SIGPIPE);
-	sigaddset(&held, SIGXFSZ);
-	pthread_sigmask(SIG_BLOCK, &held, &before);
-
-	ssize_t done =
-		PT_RETRY(offset < 0 ? write(fd, bytes, size) : pwrite(fd, bytes, size, offset));
-	int errnum = errno;
-
-	/* A pipe that closes midway gives a short count, and the signal as well. */
-	if (done != (ssize_t)size) {
-		if (sigismember(&before, SIGPIPE))
-			sigdelset(&held, SIGPIPE);
-		if (sigismember(&before, SIGXFSZ))
-			sigdelset(&held, SIGXFSZ);
-		PT_RETRY(sigtimedwait(&held, NULL, &(struct timespec){ 0 }));
-	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	errno = errnum;
-	return done;
+	if (output->is_private || output->to.dir < 0)
+		return 0;
+	output->is_private = true;
+	if (fchmod(output->fd, 0600) && errno != EPERM && errno != ENOTSUP)
+		return pt_fail_errno(err, errno, "cannot make %s private", output->name);
+	return 0;
 }
 
 /* A negative offset appends. */
@@ -248,24 +209,18 @@ static int put(struct pt_output *output, const char *bytes, size_t size, int64_t
 {
 	if (offset >= 0 && output->start < 0 && !output->errnum)
 		output->errnum = ESPIPE;
-	for (size_t done = 0; done < size && !output->errnum;) {
-		ssize_t more =
-			write_quietly(output->fd, bytes + done, size - done,
-				      offset < 0 ? offset : output->start + offset + (int64_t)done);
-
-		if (more > 0)
-			done += more;
-		else
-			output->errnum = more ? errno : ENOSPC;
-	}
+	if (!output->errnum)
+		output->errnum = pt_write(output->fd, bytes, size,
+					  offset < 0 ? offset : output->start + offset);
 	if (output->errnum)
-		return pt_fail_errno(err, output->errnum, "cannot write %s", output->path);
+		return pt_fail_errno(err, output->errnum, "cannot write %s",
+				     output->to.partial_path ?: output->name);
 	if (offset < 0)
 		output->flushed += size;
 	return 0;
 }
 
-static int flush(struct pt_output *output, struct pmutrace_error **err)
+int pt_output_flush(struct pt_output *output, struct pmutrace_error **err)
 {
 	PT_TRY(put(output, output->buffer, output->buffered, -1, err));
 	output->buffered = 0;
@@ -276,7 +231,7 @@ int pt_output_write(struct pt_output *output, const void *bytes, size_t size,
 		    struct pmutrace_error **err)
 {
 	if (output->errnum || size > BUFFER_SIZE - output->buffered)
-		PT_TRY(flush(output, err));
+		PT_TRY(pt_output_flush(output, err));
 	if (size >= BUFFER_SIZE)
 		return put(output, bytes, size, -1, err);
 	if (size)
@@ -288,20 +243,27 @@ int pt_output_write(struct pt_output *output, const void *bytes, size_t size,
 int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes, size_t size,
 		    struct pmutrace_error **err)
 {
-	PT_TRY(flush(output, err));
+	PT_TRY(pt_output_flush(output, err));
 	return put(output, bytes, size, offset, err);
+}
+
+int pt_output_read(struct pt_output *output, uint64_t offset, void *bytes, size_t size,
+		   struct pmutrace_error **err)
+{
+	PT_TRY(pt_output_flush(output, err));
+
+	ssize_t got = pt_pread(output->fd, bytes, size, offset);
+
+	if (got != (ssize_t)size)
+		return pt_fail_errno(err, got < 0 ? errno : EIO, "cannot read back the data for %s",
+				     output->name);
+	return 0;
 }
 
 int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size_t size,
 		   struct pmutrace_error **err)
 {
-	PT_TRY(flush(scratch, err));
-
-	ssize_t got = pt_pread(scratch->fd, bytes, size, offset);
-
-	if (got != (ssize_t)size)
-		return pt_fail_errno(err, got < 0 ? errno : EIO,
-				     "cannot read the scratch file for %s", scratch->path);
+	PT_TRY(pt_output_read(scratch, offset, bytes, size, err));
 	/* A file system that cannot do this only keeps the space until the end. */
 	if (size >= BUFFER_SIZE / 2)
 		fallocate(scratch->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
@@ -310,15 +272,7 @@ int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size
 
 bool pt_output_seekable(const struct pt_output *output)
 {
-	return output->dir >= 0 || (output->start >= 0 && lseek(output->fd, 0, SEEK_CUR) >= 0);
-}
-
-bool pt_output_overwrites(const struct pt_output *output, int fd)
-{
-	struct stat ours, theirs;
-
-	return output->dir < 0 && !fstat(output->fd, &ours) && !fstat(fd, &theirs) &&
-	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+	return output->start >= 0;
 }
 
 uint64_t pt_output_size(const struct pt_output *output)
@@ -326,39 +280,98 @@ uint64_t pt_output_size(const struct pt_output *output)
 	return output->flushed + output->buffered;
 }
 
+const char *pt_output_name(const struct pt_output *output)
+{
+	return output->name;
+}
+
+bool pt_output_replaces_input(const struct pt_output *output)
+{
+	return output->replaces_input;
+}
+
+int pt_output_check_kept(const struct pt_output *output, bool has_records, uint64_t dropped,
+			 struct pmutrace_error **err)
+{
+	if (!output->replaces_input || (has_records && !dropped))
+		return 0;
+	return refuse_replacing(
+		output,
+		has_records ? "a copy that lacks records which were not asked to be dropped" :
+			      "a copy with no records",
+		err);
+}
+
+/* The old file may be the only copy of its contents, so a crash must leave one of the two whole. */
+static int prepare_to_replace(struct pt_output *output)
+{
+	struct stat old;
+
+	if (fstatat(output->to.dir, output->to.name, &old, 0))
+		return errno == ENOENT ? 0 : errno;
+
+	int errnum = output->is_private ? 0 : pt_access_inherit(output->fd, output->to.path, &old);
+
+	return errnum ?: PT_RETRY(fsync(output->fd)) && errno != EINVAL ? errno : 0;
+}
+
 static int publish(struct pt_output *output)
 {
-	int errnum = output->dir >= 0 && !output->temporary[0] ? name_file(output) : 0;
+	bool renames = output->to.dir >= 0;
+	int errnum = 0;
 
+	if (output->memory) {
+		pt_io_replace_memory(output->memory, pt_take_fd(&output->fd));
+		return 0;
+	}
+	if (output->stream >= 0) {
+		errnum = lseek(output->fd, 0, SEEK_SET) ? errno :
+							  pt_pour(output->fd, output->stream);
+		close(output->fd);
+		output->fd = pt_take_fd(&output->stream);
+	}
+	if (renames)
+		errnum = prepare_to_replace(output) ?: pt_destination_link(&output->to, output->fd);
 	if (errnum)
 		return errnum;
 	/* A network file system may report a failed write only now. */
 	if (close(pt_take_fd(&output->fd)) && errno != EINTR)
 		return errno;
-	if (output->dir >= 0 && renameat(output->dir, output->temporary, output->dir, output->name))
-		return errno;
-	output->temporary[0] = '\0';
-	return 0;
+	return renames ? pt_destination_rename(&output->to) : 0;
 }
 
 int pt_output_finish(struct pt_output *output, struct pmutrace_error **err)
 {
-	PT_TRY(flush(output, err));
+	PT_TRY(pt_output_flush(output, err));
 
 	int errnum = publish(output);
 
 	output->errnum = errnum ? errnum : EBADF;
-	return errnum ? pt_fail_errno(err, errnum, "cannot write %s", output->path) : 0;
+	return errnum ? pt_fail_errno(err, errnum, "cannot write %s", output->name) : 0;
+}
+
+const char *pt_output_partial_path(const struct pt_output *output)
+{
+	return output ? output->to.partial_path : NULL;
+}
+
+void pt_output_remove_partial(struct pt_output *output)
+{
+	if (pt_output_partial_path(output))
+		pt_destination_discard(&output->to);
 }
 
 void pt_output_free(struct pt_output *output)
 {
 	if (!output)
 		return;
-	if (output->temporary[0] && output->owner == getpid())
-		unlinkat(output->dir, output->temporary, 0);
+	if (!output->to.partial_path)
+		pt_destination_discard(&output->to);
+	free(output->to.partial_path);
+	pt_close_at(&output->to.dir);
 	pt_close_at(&output->fd);
-	pt_close_at(&output->dir);
-	free(output->path);
+	pt_close_at(&output->stream);
+	pmutrace_io_free(output->memory);
+	free(output->name);
 	free(output);
 }

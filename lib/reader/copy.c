@@ -36,7 +36,8 @@ static int start(struct conversion *conversion, const char *path,
 		pt_error_hint(err, "export its samples as a profile");
 		return PMUTRACE_E_UNSUPPORTED;
 	}
-	PT_TRY(pt_trace_writer_open(path, options, reader->tracing, &conversion->writer, err));
+	PT_TRY(pt_trace_writer_open(path, options, &reader->origin, reader->tracing,
+				    &conversion->writer, err));
 	pt_trace_writer_cpu_count(conversion->writer, info->cpu_count);
 	pt_vec_for_each (buffer, &reader->buffers)
 		PT_TRY(pt_trace_writer_buffer(conversion->writer, buffer->name, buffer->clock,
@@ -116,7 +117,7 @@ static int copy_stream(struct pmutrace_reader *reader, const char *path,
 
 	if (!records)
 		return pt_no_memory(err);
-	PT_TRY(pt_options(&asked, options, 0, err));
+	PT_TRY(pt_options(&asked, options, PT_WRITER_FLAGS, err));
 	PT_TRY(start(&conversion, path, options, err));
 	do {
 		PT_TRY(pt_job_step(asked.job, conversion.done, 0, err));
@@ -141,7 +142,7 @@ PT_EXPORT int pmutrace_reader_copy(struct pmutrace_reader *reader, const char *p
 				   const struct pmutrace_writer_options *options,
 				   struct pmutrace_error **error)
 {
-	PT_REQUIRE(error, reader && path);
+	PT_REQUIRE(error, reader);
 	return pt_is_tracedat(reader) ? pt_tracedat_copy(reader, path, options, error) :
 					copy_stream(reader, path, options, error);
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/io.h"
 #include "base/sized.h"
 #include "perfdata/perfdata.h"
 #include "tracedat/tracedat.h"
@@ -19,7 +20,7 @@ static int read_head(struct pt_reader_file *file, struct pmutrace_error **err)
 		uint8_t *to = file->head + file->head_size;
 		size_t left = sizeof(file->head) - file->head_size;
 		ssize_t got = file->seekable ? pt_pread(file->fd, to, left, file->head_size) :
-					       PT_RETRY(read(file->fd, to, left));
+					       pt_read(file->fd, to, left);
 
 		if (got < 0)
 			return pt_fail_errno(err, errno, "cannot read %s", file->path);
@@ -58,22 +59,87 @@ static void release(struct pt_reader_file *file)
 	pmutrace_context_free(file->ctx);
 }
 
+/* trace.dat is not read in sequence, so all that a pipe gives is first put in a file. */
+static int save_stream(struct pt_reader_file *file, struct pmutrace_error **err)
+{
+	PT_AUTOCLOSE int stream = file->fd;
+
+	file->fd = pt_file_scratch(-1);
+
+	int errnum = file->fd < 0					 ? errno :
+		     pt_write(file->fd, file->head, file->head_size, -1) ?:
+									   pt_pour(stream, file->fd);
+
+	if (errnum)
+		return pt_fail_errno(err, errnum, "cannot copy %s to a scratch file", file->path);
+	return read_head(file, err);
+}
+
+static int open_source(struct pt_reader_file *file, struct pmutrace_reader **reader,
+		       struct pmutrace_error **err)
+{
+	PT_AUTO_READER struct pmutrace_reader *made = NULL;
+
+	PT_TRY(read_head(file, err));
+
+	bool is_trace = pt_tracedat_detect(file->head, file->head_size);
+
+	if (!is_trace && !pt_perfdata_detect(file->head, file->head_size))
+		return refuse(file, err);
+	if (is_trace && !file->seekable)
+		PT_TRY(save_stream(file, err));
+
+	int fd = file->fd;
+
+	PT_TRY((is_trace ? pt_tracedat_open : pt_perfdata_open)(file, &made, err));
+	made->origin = pt_origin_of(fd, NULL);
+	made->origin.format = made->info.format;
+	made->opened.fd = fd;
+	made->opened.options = file->options;
+	if (file->seekable && !(made->opened.name = pt_arena_strdup(&made->arena, file->path)))
+		return pt_no_memory(err);
+	*reader = pt_take(made);
+	return 0;
+}
+
 PT_EXPORT int pmutrace_reader_open(struct pmutrace_context *context, const char *path,
 				   const struct pmutrace_reader_options *options,
 				   struct pmutrace_reader **reader, struct pmutrace_error **error)
 {
-	PT_CLEANUP(release) struct pt_reader_file file = { .path = path, .fd = -1 };
+	PT_CLEANUP(release) struct pt_reader_file file = { .fd = -1 };
 
-	PT_REQUIRE(error, path && reader);
 	PT_TRY(pt_options(&file.options, options,
 			  PMUTRACE_READER_SALVAGE | PMUTRACE_READER_RAW_TIME, error));
+
+	const struct pmutrace_io *io = pt_take(file.options.io);
+
+	PT_REQUIRE(error, (path || io) && reader);
 	PT_REQUIRE(error, !file.options.reserved);
+	file.path = pt_io_name(path, io);
 	PT_TRY(pt_context_get(context, &file.ctx, error));
-	PT_TRY(pt_file_open(AT_FDCWD, path, &file.fd, error));
-	PT_TRY(read_head(&file, error));
-	if (pt_tracedat_detect(file.head, file.head_size))
-		return pt_tracedat_open(&file, reader, error);
-	if (pt_perfdata_detect(file.head, file.head_size))
-		return pt_perfdata_open(&file, reader, error);
-	return refuse(&file, error);
+	PT_TRY(pt_io_open_input(path, io, &file.fd, error));
+	return open_source(&file, reader, error);
+}
+
+PT_EXPORT int pmutrace_reader_clone(const struct pmutrace_reader *reader,
+				    struct pmutrace_reader **clone, struct pmutrace_error **error)
+{
+	PT_CLEANUP(release) struct pt_reader_file file = { .fd = -1 };
+	PT_AUTO_READER struct pmutrace_reader *made = NULL;
+
+	PT_REQUIRE(error, reader && clone);
+	if (!reader->opened.name)
+		return pt_fail(error, PMUTRACE_E_UNSUPPORTED,
+			       "the records of a live source or a pipe can be read only once");
+	file.ctx = pt_context_ref(reader->ctx);
+	file.path = reader->opened.name;
+	file.options = reader->opened.options;
+	file.fd = fcntl(reader->opened.fd, F_DUPFD_CLOEXEC, 0);
+	if (file.fd < 0)
+		return pt_fail_errno(error, errno, "cannot open %s again", file.path);
+	PT_TRY(open_source(&file, &made, error));
+	if (!pt_selection_copy(&made->selection, &reader->selection))
+		return pt_no_memory(error);
+	*clone = pt_take(made);
+	return 0;
 }

@@ -92,6 +92,20 @@ PT_EXPORT int pmutrace_reader_seek(struct pmutrace_reader *reader, uint64_t time
 	return reader->ops->seek(reader, time, error);
 }
 
+PT_EXPORT int pmutrace_reader_rewind(struct pmutrace_reader *reader, struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, reader);
+	if (reader->ops->seek)
+		return pmutrace_reader_seek(reader, 0, error);
+	if (!reader->ops->rewind)
+		return pt_fail(error, PMUTRACE_E_UNSUPPORTED, "this %s cannot start again",
+			       reader->info.format);
+	PT_TRY(reader->ops->rewind(reader, error));
+	reader->at_end = false;
+	reader->totals = (struct pmutrace_source_totals){ 0 };
+	return 0;
+}
+
 PT_EXPORT int pmutrace_reader_at_end(const struct pmutrace_reader *reader)
 {
 	return !reader || reader->at_end;
@@ -117,6 +131,8 @@ PT_EXPORT void pmutrace_reader_free(struct pmutrace_reader *reader)
 	pt_vec_free(&rest.events);
 	pt_vec_free(&rest.buffers);
 	pt_vec_free(&rest.options);
+	pt_vec_free(&rest.followed);
+	pt_vec_free(&rest.coming_losses);
 	pt_vec_free(&rest.fields);
 	pt_map_free(&rest.field_index);
 	pt_map_free(&rest.task_index);

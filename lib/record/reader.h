@@ -5,6 +5,7 @@
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>
 
+#include "base/access.h"
 #include "base/context.h"
 #include "base/intern.h"
 #include "base/perf_abi.h"
@@ -26,6 +27,8 @@ struct pt_reader_ops {
 	 * for the others, pmutrace_reader_read() drops what is not selected.
 	 */
 	int (*seek)(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err);
+	/* Start again at the first record, for a source with no seek. at_end is reset for it. */
+	int (*rewind)(struct pmutrace_reader *reader, struct pmutrace_error **err);
 	/* Bring reader->totals up to date, for a source that does not do so as it reads. */
 	int (*update_totals)(struct pmutrace_reader *reader, struct pmutrace_error **err);
 };
@@ -39,14 +42,38 @@ struct pt_reader_event {
 		attr; /* a tracepoint's config is the id of its format in the tracing headers */
 };
 
+/* Whose events a source has. */
+enum pt_scope {
+	PT_SCOPE_UNKNOWN,
+	PT_SCOPE_MACHINE,
+	PT_SCOPE_TASKS,
+	PT_SCOPE_CPUS
+};
+
+/* A loss on one CPU that is known, but whose LOST record is still to come. */
+struct pt_coming_loss {
+	uint64_t from; /* the time of the CPU's last record, or 0 */
+	uint64_t until;
+	uint32_t buffer;
+	int32_t cpu;
+};
+
 struct pmutrace_reader {
 	struct pt_refs refs;
 	const struct pt_reader_ops *ops;
 	struct pmutrace_context *ctx;
 	int poll_fd; /* the source's to close; -1 for a file */
-	bool at_end;
+	bool at_end; /* never set while a fault waits to be delivered */
 	bool salvage;
 	bool filters_samples; /* by a filter or a user, which does not limit its switch records */
+
+	/* pmutrace_reader_open() sets these once the source is open. A live source has neither. */
+	struct pt_origin origin; /* for the outputs that are made from the records */
+	struct {
+		const char *name; /* NULL if it cannot be opened again */
+		int fd; /* the source's to close */
+		struct pmutrace_reader_options options;
+	} opened;
 
 	/*
 	 * The source fills these in, and pmutrace_reader_free() releases them after destroy() has
@@ -61,6 +88,13 @@ struct pmutrace_reader {
 	PT_VEC(struct pt_reader_event) events;
 	PT_VEC(struct pmutrace_source_buffer) buffers; /* at least one */
 	PT_VEC(struct pmutrace_source_option) options;
+	enum pt_scope scope;
+	PT_VEC(int32_t) followed; /* for PT_SCOPE_TASKS of ftrace: the threads at the start */
+	uint64_t began, ended; /* of the recording, on the records' clock; 0 if unknown */
+
+	/* Whoever sets announces_gaps empties the list; nothing is added to it otherwise. */
+	bool announces_gaps;
+	PT_VEC(struct pt_coming_loss) coming_losses;
 
 	struct pt_selection selection;
 	PT_VEC(struct pmutrace_error *) damage;

@@ -11,6 +11,23 @@ void pt_selection_free(struct pt_selection *selection)
 	*selection = (struct pt_selection){ 0 };
 }
 
+static bool copy_set(struct pt_map *to, const struct pt_map *from)
+{
+	for (size_t i = 0; i < from->capacity; i++)
+		if (from->slots[i].used && !pt_map_set(to, from->slots[i].key, 0))
+			return false;
+	return true;
+}
+
+bool pt_selection_copy(struct pt_selection *to, const struct pt_selection *from)
+{
+	*to = (struct pt_selection){ .active = from->active,
+				     .start = from->start,
+				     .end = from->end };
+	return copy_set(&to->cpus, &from->cpus) && copy_set(&to->buffers, &from->buffers) &&
+	       copy_set(&to->events, &from->events);
+}
+
 static int select_buffer(struct pmutrace_reader *reader, const char *name, struct pt_map *set,
 			 struct pmutrace_error **err)
 {

@@ -27,4 +27,6 @@ static inline uint64_t pt_selection_end(const struct pt_selection *selection)
 }
 
 bool pt_selection_has(const struct pt_selection *selection, const struct pmutrace_record *record);
+/* Into a zeroed selection. False if memory ran out. */
+bool pt_selection_copy(struct pt_selection *to, const struct pt_selection *from);
 void pt_selection_free(struct pt_selection *selection);

@@ -62,7 +62,7 @@ PT_EXPORT int pmutrace_writer_open(struct pmutrace_context *context, const char 
 				   const struct pmutrace_writer_options *options,
 				   struct pmutrace_writer **writer, struct pmutrace_error **error)
 {
-	PT_REQUIRE(error, path && writer);
+	PT_REQUIRE(error, writer);
 
 	PT_CLEANUP(free_at) struct pmutrace_writer *made = calloc(1, sizeof(*made));
 
@@ -73,7 +73,7 @@ PT_EXPORT int pmutrace_writer_open(struct pmutrace_context *context, const char 
 				   sizeof(header_page) - 1, error));
 	PT_TRY(pt_tracing_set_text(made->tracing, PT_TEXT_HEADER_EVENT, header_event,
 				   sizeof(header_event) - 1, error));
-	PT_TRY(pt_trace_writer_open(path, options, made->tracing, &made->file, error));
+	PT_TRY(pt_trace_writer_open(path, options, NULL, made->tracing, &made->file, error));
 	*writer = pt_take(made);
 	return 0;
 }

@@ -228,11 +228,7 @@ int pt_tracedat_copy(struct pmutrace_reader *reader, const char *path,
 			selection->events.count,
 	};
 
-	PT_TRY(pt_sink_open(&copy.sink, path, options, err));
-	if (pt_output_overwrites(copy.sink.output, copy.file->input.fd))
-		return pt_fail(err, PMUTRACE_E_INVALID,
-			       "%s is open on the input: to replace that, name it as the output",
-			       path);
+	PT_TRY(pt_sink_open(&copy.sink, path, options, &reader->origin, err));
 	PT_TRY(plan(&copy, err));
 	return pt_sink_finish(&copy.sink, &copy.trace, &copy.supplier, err);
 }

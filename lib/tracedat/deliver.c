@@ -14,7 +14,7 @@ struct text_reader {
 	size_t delivered; /* of the pending text */
 };
 
-struct pt_timeline {
+struct pt_delivery {
 	struct pt_trace_file *file;
 	bool started;
 	uint64_t start, end;
@@ -27,52 +27,52 @@ struct pt_timeline {
 	struct pmutrace_error *failure; /* repeated until the next seek */
 };
 
-static void close_streams(struct pt_timeline *timeline)
+static void close_streams(struct pt_delivery *delivery)
 {
-	pt_vec_for_each (stream, &timeline->streams)
+	pt_vec_for_each (stream, &delivery->streams)
 		pt_stream_free(stream);
-	timeline->streams.count = timeline->heap.count = 0;
-	pt_text_free(&timeline->text.pending);
-	timeline->text = (struct text_reader){ 0 };
-	pmutrace_error_free(pt_take(timeline->failure));
-	timeline->started = timeline->stalled = false;
+	delivery->streams.count = delivery->heap.count = 0;
+	pt_text_free(&delivery->text.pending);
+	delivery->text = (struct text_reader){ 0 };
+	pmutrace_error_free(pt_take(delivery->failure));
+	delivery->started = delivery->stalled = false;
 }
 
-void pt_timeline_free(struct pt_timeline *timeline)
+void pt_delivery_free(struct pt_delivery *delivery)
 {
-	if (!timeline)
+	if (!delivery)
 		return;
-	close_streams(timeline);
-	pt_vec_free(&timeline->streams);
-	pt_vec_free(&timeline->heap);
-	free(timeline);
+	close_streams(delivery);
+	pt_vec_free(&delivery->streams);
+	pt_vec_free(&delivery->heap);
+	free(delivery);
 }
 
-int pt_timeline_seek(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err)
+int pt_delivery_seek(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = pt_container_of(reader, struct pt_trace_file, reader);
 	const struct pt_map *events = &reader->selection.events;
 
-	if (!file->timeline && !(file->timeline = calloc(1, sizeof(*file->timeline))))
+	if (!file->delivery && !(file->delivery = calloc(1, sizeof(*file->delivery))))
 		return pt_no_memory(err);
 
-	struct pt_timeline *timeline = file->timeline;
+	struct pt_delivery *delivery = file->delivery;
 
-	close_streams(timeline);
-	timeline->file = file;
-	timeline->start = PT_MAX(time, reader->selection.start);
-	timeline->end = pt_selection_end(&reader->selection);
-	timeline->filters = events->count;
-	memset(timeline->events, 0, sizeof(timeline->events));
+	close_streams(delivery);
+	delivery->file = file;
+	delivery->start = PT_MAX(time, reader->selection.start);
+	delivery->end = pt_selection_end(&reader->selection);
+	delivery->filters = events->count;
+	memset(delivery->events, 0, sizeof(delivery->events));
 	for (size_t i = 0; i < events->capacity; i++)
 		if (events->slots[i].used && events->slots[i].key < EVENT_IDS)
-			timeline->events[events->slots[i].key / 8] |= 1 << events->slots[i].key % 8;
+			delivery->events[events->slots[i].key / 8] |= 1 << events->slots[i].key % 8;
 	return 0;
 }
 
-static int open_streams(struct pt_timeline *timeline, struct pmutrace_error **err)
+static int open_streams(struct pt_delivery *delivery, struct pmutrace_error **err)
 {
-	struct pt_trace_file *file = timeline->file;
+	struct pt_trace_file *file = delivery->file;
 	const struct pt_selection *selection = &file->reader.selection;
 	PT_AUTO_VEC(struct chosen {
 		uint32_t buffer;
@@ -90,24 +90,24 @@ static int open_streams(struct pt_timeline *timeline, struct pmutrace_error **er
 			    !pt_vec_push(&chosen, (struct chosen){ i, cpu }))
 				return pt_no_memory(err);
 	}
-	if (!pt_vec_reserve(&timeline->streams, chosen.count))
+	if (!pt_vec_reserve(&delivery->streams, chosen.count))
 		return pt_no_memory(err);
 	for (size_t i = 0; i < chosen.count; i++) {
-		struct pt_stream *stream = &timeline->streams.items[timeline->streams.count++];
+		struct pt_stream *stream = &delivery->streams.items[delivery->streams.count++];
 
 		pt_stream_init(stream, file, &file->pool, chosen.items[i].buffer,
 			       chosen.items[i].cpu, chosen.count);
 
-		int rc = pt_stream_seek(stream, timeline->start, err);
+		int rc = pt_stream_seek(stream, delivery->start, err);
 
 		if (rc < 0)
 			return rc;
 		if (rc == PT_STREAM_ITEM &&
-		    !pt_merge_push(&timeline->heap,
+		    !pt_merge_push(&delivery->heap,
 				   (struct pt_merge_head){ pt_stream_time(stream), i, stream }))
 			return pt_no_memory(err);
 	}
-	timeline->started = true;
+	delivery->started = true;
 	return 0;
 }
 
@@ -178,13 +178,13 @@ static int read_text(struct pt_trace_file *file, struct text_reader *text,
  * choice of events, no swapping and no scaling, is compiled by itself. True if the stream stands on
  * a record that is yet to be delivered.
  */
-static inline __attribute__((always_inline)) bool take_run(const struct pt_timeline *timeline,
+static inline __attribute__((always_inline)) bool take_run(const struct pt_delivery *delivery,
 							   struct pt_stream *stream, bool plain,
 							   uint64_t *time, uint64_t limit,
 							   struct pmutrace_record **next,
 							   const struct pmutrace_record *full)
 {
-	const struct pt_clock *clock = &timeline->file->clock;
+	const struct pt_clock *clock = &delivery->file->clock;
 	uint32_t buffer = stream->buffer, cpu = stream->cpu;
 	struct pt_page_walk walk = stream->walk;
 	struct pmutrace_record *record = *next;
@@ -196,8 +196,8 @@ static inline __attribute__((always_inline)) bool take_run(const struct pt_timel
 	do {
 		pt_page_store(&walk, buffer, cpu, record);
 		record->time = *time;
-		record += plain || !timeline->filters ||
-			  (timeline->events[record->event / 8] >> record->event % 8 & 1);
+		record += plain || !delivery->filters ||
+			  (delivery->events[record->event / 8] >> record->event % 8 & 1);
 		more = pt_page_next(&walk) > 0;
 		*time = plain ? walk.time + offset : pt_clock_adjust(clock, cpu, walk.time);
 	} while (more && *time < limit && record < full);
@@ -206,10 +206,10 @@ static inline __attribute__((always_inline)) bool take_run(const struct pt_timel
 	return more;
 }
 
-static void take_loss(struct pt_timeline *timeline, const struct pt_merge_head *head,
+static void take_loss(struct pt_delivery *delivery, const struct pt_merge_head *head,
 		      struct pmutrace_record *record)
 {
-	struct pmutrace_source_totals *totals = &timeline->file->reader.totals;
+	struct pmutrace_source_totals *totals = &delivery->file->reader.totals;
 	const struct pt_stream *stream = head->source;
 
 	*record = pt_loss_record(&stream->loss, head->time, stream->buffer, stream->cpu);
@@ -217,26 +217,26 @@ static void take_loss(struct pt_timeline *timeline, const struct pt_merge_head *
 	totals->uncounted_losses += !!(record->flags & PMUTRACE_RECORD_UNCOUNTED);
 }
 
-static inline __attribute__((always_inline)) int merge(struct pt_timeline *timeline, bool plain,
+static inline __attribute__((always_inline)) int merge(struct pt_delivery *delivery, bool plain,
 						       struct pmutrace_record *records,
 						       size_t capacity, size_t *count,
 						       struct pmutrace_error **err)
 {
 	struct pmutrace_record *next = records, *full = records + capacity;
-	pt_merge *heap = &timeline->heap;
+	pt_merge *heap = &delivery->heap;
 
-	while (heap->count && next < full && heap->items[0].time <= timeline->end) {
+	while (heap->count && next < full && heap->items[0].time <= delivery->end) {
 		struct pt_merge_head head = heap->items[0];
 		struct pt_stream *stream = head.source;
-		uint64_t limit = timeline->end;
+		uint64_t limit = delivery->end;
 
 		for (size_t child = 1; child < 3 && child < heap->count; child++)
 			limit = PT_MIN(limit, heap->items[child].time);
-		if (pt_unlikely(timeline->stalled)) {
-			timeline->stalled = false;
+		if (pt_unlikely(delivery->stalled)) {
+			delivery->stalled = false;
 		} else if (pt_unlikely(stream->loss.happened)) {
-			take_loss(timeline, &head, next++);
-		} else if (take_run(timeline, stream, plain, &head.time, limit, &next, full)) {
+			take_loss(delivery, &head, next++);
+		} else if (take_run(delivery, stream, plain, &head.time, limit, &next, full)) {
 			pt_merge_replace(heap, head);
 			continue;
 		}
@@ -246,7 +246,7 @@ static inline __attribute__((always_inline)) int merge(struct pt_timeline *timel
 		if (rc < 0)
 			return rc;
 		if (rc == PT_STREAM_STALLED) {
-			timeline->stalled = true;
+			delivery->stalled = true;
 			break;
 		}
 		head.time = pt_stream_time(stream);
@@ -259,35 +259,35 @@ static inline __attribute__((always_inline)) int merge(struct pt_timeline *timel
 	return 0;
 }
 
-static int deliver(struct pt_timeline *timeline, struct pmutrace_record *records, size_t capacity,
+static int deliver(struct pt_delivery *delivery, struct pmutrace_record *records, size_t capacity,
 		   size_t *count, struct pmutrace_error **err)
 {
-	struct pt_trace_file *file = timeline->file;
+	struct pt_trace_file *file = delivery->file;
 
-	if (!timeline->started) {
-		PT_TRY(read_text(file, &timeline->text, records, capacity, count, err));
+	if (!delivery->started) {
+		PT_TRY(read_text(file, &delivery->text, records, capacity, count, err));
 		if (*count)
 			return 0;
-		PT_TRY(open_streams(timeline, err));
+		PT_TRY(open_streams(delivery, err));
 	}
-	if (timeline->filters || file->trace.swap || file->clock.scales)
-		return merge(timeline, false, records, capacity, count, err);
-	return merge(timeline, true, records, capacity, count, err);
+	if (delivery->filters || file->trace.swap || file->clock.scales)
+		return merge(delivery, false, records, capacity, count, err);
+	return merge(delivery, true, records, capacity, count, err);
 }
 
-int pt_timeline_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
+int pt_delivery_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
 		     size_t capacity, int32_t timeout_ms, size_t *count,
 		     struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = pt_container_of(reader, struct pt_trace_file, reader);
 
-	if (!file->timeline)
-		PT_TRY(pt_timeline_seek(reader, 0, err));
+	if (!file->delivery)
+		PT_TRY(pt_delivery_seek(reader, 0, err));
 
-	struct pt_timeline *timeline = file->timeline;
+	struct pt_delivery *delivery = file->delivery;
 
-	if (timeline->failure || deliver(timeline, records, capacity, count, &timeline->failure))
-		return pt_error_copy(err, timeline->failure);
+	if (delivery->failure || deliver(delivery, records, capacity, count, &delivery->failure))
+		return pt_error_copy(err, delivery->failure);
 	reader->at_end = !*count;
 	return 0;
 }

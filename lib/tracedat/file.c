@@ -16,7 +16,7 @@ static void destroy(struct pmutrace_reader *reader)
 {
 	struct pt_trace_file *file = pt_container_of(reader, struct pt_trace_file, reader);
 
-	pt_timeline_free(file->timeline);
+	pt_delivery_free(file->delivery);
 	pt_pool_free(&file->pool);
 	pt_trace_free(&file->trace);
 	pt_close_at(&file->input.fd);
@@ -24,8 +24,8 @@ static void destroy(struct pmutrace_reader *reader)
 }
 
 static const struct pt_reader_ops ops = {
-	.read = pt_timeline_read,
-	.seek = pt_timeline_seek,
+	.read = pt_delivery_read,
+	.seek = pt_delivery_seek,
 	.destroy = destroy,
 };
 
@@ -94,27 +94,28 @@ int pt_file_text(struct pt_trace_file *file, struct pt_place *place, struct pt_t
 
 static int read_header(struct pt_trace_file *file, struct pmutrace_error **err)
 {
-	struct pt_scan scan = { .input = &file->input };
+	struct pt_trace_scan scan = { .input = &file->input };
 	struct pt_trace *trace = &file->trace;
 	uint64_t version = 0;
 
-	pt_scan_skip(&scan, PT_TRACING_MAGIC_SIZE);
+	pt_trace_scan_skip(&scan, PT_TRACING_MAGIC_SIZE);
 
-	const char *stated = pt_scan_string(&scan);
+	const char *stated = pt_trace_scan_string(&scan);
 
-	PT_TRY(pt_scan_check(&scan, "its header", err));
+	PT_TRY(pt_trace_scan_check(&scan, "its header", err));
 	if (!pt_parse_u64(stated, 10, &version) || (version != 6 && version != 7))
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
 			       "%s is trace.dat version '%.8s'; only 6 and 7 can be read",
 			       file->input.path, stated);
 
-	unsigned int order = pt_scan_number(&scan, 1), long_size = pt_scan_number(&scan, 1);
+	unsigned int order = pt_trace_scan_number(&scan, 1),
+		     long_size = pt_trace_scan_number(&scan, 1);
 
 	file->input.swap = order != PT_HOST_BIG_ENDIAN;
 
-	uint32_t page_size = pt_scan_number(&scan, 4);
+	uint32_t page_size = pt_trace_scan_number(&scan, 4);
 
-	PT_TRY(pt_scan_check(&scan, "its header", err));
+	PT_TRY(pt_trace_scan_check(&scan, "its header", err));
 	if (order > 1 || (long_size != 4 && long_size != 8) || !pt_is_page_size(page_size))
 		return pt_corrupt(
 			&file->input, scan.at - 6, err,
@@ -253,14 +254,6 @@ static int describe(struct pt_trace_file *file, bool raw, struct pmutrace_error 
 int pt_tracedat_open(struct pt_reader_file *opened, struct pmutrace_reader **reader,
 		     struct pmutrace_error **err)
 {
-	if (!opened->seekable) {
-		pt_fail(err, PMUTRACE_E_UNSUPPORTED,
-			"%s is a pipe or a device, and trace.dat cannot be read in sequence",
-			opened->path);
-		pt_error_hint(err, "save it to a file first");
-		return PMUTRACE_E_UNSUPPORTED;
-	}
-
 	struct pt_trace_file *file = calloc(1, sizeof(*file));
 	unsigned int kernel_long;
 

@@ -13,7 +13,7 @@ struct pt_trace_file {
 	uint8_t kernel_long;
 	struct pt_pool pool;
 	uint64_t block_bytes; /* held by all its streams */
-	struct pt_timeline *timeline; /* made by the first read or seek */
+	struct pt_delivery *delivery; /* made by the first read or seek */
 };
 
 /* Run a call whose last argument is &fault. Damage fails, or joins the list under salvage. */
@@ -24,8 +24,8 @@ struct pt_trace_file {
 	})
 
 /* Each goes on from the page size in the file's header. */
-int pt_v6_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace_error **err);
-int pt_v7_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace_error **err);
+int pt_v6_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pmutrace_error **err);
+int pt_v7_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pmutrace_error **err);
 /* Add a CPU's data, if it has any. Salvage keeps the part that the file holds. */
 int pt_file_add_cpu(struct pt_trace_file *file, struct pt_trace_buffer *buffer, uint32_t id,
 		    struct pt_extent data, struct pmutrace_error **err);
@@ -43,8 +43,8 @@ static inline struct pt_page_layout pt_file_layout(const struct pt_trace_file *f
 }
 
 /* The reader's operations, which merge the streams by time. */
-int pt_timeline_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
+int pt_delivery_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
 		     size_t capacity, int32_t timeout_ms, size_t *count,
 		     struct pmutrace_error **err);
-int pt_timeline_seek(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err);
-void pt_timeline_free(struct pt_timeline *timeline);
+int pt_delivery_seek(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err);
+void pt_delivery_free(struct pt_delivery *delivery);

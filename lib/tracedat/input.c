@@ -110,7 +110,7 @@ int pt_input_section(const struct pt_input *input, const struct pt_extent *exten
 }
 
 /* Bring up to that many bytes into the window, and say how many are there. */
-static size_t look(struct pt_scan *scan, size_t size)
+static size_t look(struct pt_trace_scan *scan, size_t size)
 {
 	if (scan->failed || scan->at > scan->input->size)
 		return 0;
@@ -126,7 +126,7 @@ static size_t look(struct pt_scan *scan, size_t size)
 	return PT_MIN(size, scan->window_at + scan->window_size - scan->at);
 }
 
-const void *pt_scan_bytes(struct pt_scan *scan, size_t size)
+const void *pt_trace_scan_bytes(struct pt_trace_scan *scan, size_t size)
 {
 	static const uint8_t zeros[PT_MAX_NAME];
 
@@ -137,9 +137,9 @@ const void *pt_scan_bytes(struct pt_scan *scan, size_t size)
 	return scan->window + (scan->at - size - scan->window_at);
 }
 
-uint64_t pt_scan_number(struct pt_scan *scan, size_t size)
+uint64_t pt_trace_scan_number(struct pt_trace_scan *scan, size_t size)
 {
-	const uint8_t *bytes = pt_scan_bytes(scan, size);
+	const uint8_t *bytes = pt_trace_scan_bytes(scan, size);
 	bool swap = scan->input->swap;
 
 	if (size >= 4)
@@ -147,24 +147,24 @@ uint64_t pt_scan_number(struct pt_scan *scan, size_t size)
 	return size == 2 ? pt_load16(bytes, swap) : *bytes;
 }
 
-const char *pt_scan_string(struct pt_scan *scan)
+const char *pt_trace_scan_string(struct pt_trace_scan *scan)
 {
 	size_t there = look(scan, PT_MAX_NAME);
 	size_t size =
 		there ? strnlen((char *)scan->window + (scan->at - scan->window_at), there) : 0;
 
 	scan->failed |= size == there;
-	return pt_scan_bytes(scan, size + 1);
+	return pt_trace_scan_bytes(scan, size + 1);
 }
 
-void pt_scan_skip(struct pt_scan *scan, uint64_t size)
+void pt_trace_scan_skip(struct pt_trace_scan *scan, uint64_t size)
 {
 	scan->failed |= !pt_input_holds(scan->input, scan->at, size);
 	if (!scan->failed)
 		scan->at += size;
 }
 
-int pt_scan_check(struct pt_scan *scan, const char *part, struct pmutrace_error **err)
+int pt_trace_scan_check(struct pt_trace_scan *scan, const char *part, struct pmutrace_error **err)
 {
 	if (!scan->failed)
 		return 0;
@@ -194,14 +194,15 @@ static bool chunk_fits(const struct pt_input *input, const struct pt_place *plac
 static int find_chunk(const struct pt_input *input, struct pt_place *place,
 		      struct pmutrace_error **err)
 {
-	struct pt_scan scan = { .input = input };
+	struct pt_trace_scan scan = { .input = input };
 
 	place->count_lost = true;
 	for (place->done++; place->done < place->extent.size && !scan.failed; place->done++) {
 		scan.at = place->extent.offset + place->done;
 
-		uint32_t stored = pt_scan_number(&scan, 4), size = pt_scan_number(&scan, 4);
-		const uint8_t *first = pt_scan_bytes(&scan, 4);
+		uint32_t stored = pt_trace_scan_number(&scan, 4),
+			 size = pt_trace_scan_number(&scan, 4);
+		const uint8_t *first = pt_trace_scan_bytes(&scan, 4);
 
 		if (size && size % place->unit == 0 &&
 		    chunk_fits(input, place, place->done, stored, size) &&
@@ -210,7 +211,7 @@ static int find_chunk(const struct pt_input *input, struct pt_place *place,
 			return 0;
 	}
 	place->ended = true;
-	return scan.errnum ? pt_scan_check(&scan, "its data", err) : 0;
+	return scan.errnum ? pt_trace_scan_check(&scan, "its data", err) : 0;
 }
 
 /* Add a chunk to the piece: 1, or 0 if the piece is complete without it. */

@@ -37,7 +37,7 @@ int pt_input_framed(const struct pt_input *input, const struct pt_text *blocks, 
 		    size_t count, struct pmutrace_error **err);
 
 /* A cursor over the file. As with struct pt_cursor, one check after several reads is enough. */
-struct pt_scan {
+struct pt_trace_scan {
 	const struct pt_input *input;
 	uint64_t at;
 	bool failed;
@@ -48,12 +48,12 @@ struct pt_scan {
 };
 
 /* Zeros on failure. The size is at most PT_MAX_NAME, and the bytes last until the next call. */
-const void *pt_scan_bytes(struct pt_scan *scan, size_t size);
-uint64_t pt_scan_number(struct pt_scan *scan, size_t size);
-const char *pt_scan_string(struct pt_scan *scan);
-void pt_scan_skip(struct pt_scan *scan, uint64_t size);
+const void *pt_trace_scan_bytes(struct pt_trace_scan *scan, size_t size);
+uint64_t pt_trace_scan_number(struct pt_trace_scan *scan, size_t size);
+const char *pt_trace_scan_string(struct pt_trace_scan *scan);
+void pt_trace_scan_skip(struct pt_trace_scan *scan, uint64_t size);
 /* Fail if a read has, naming the part of the file. The scan can then be moved and used again. */
-int pt_scan_check(struct pt_scan *scan, const char *part, struct pmutrace_error **err);
+int pt_trace_scan_check(struct pt_trace_scan *scan, const char *part, struct pmutrace_error **err);
 
 /* How far the data of one CPU has been divided into pieces. Starts zeroed but for two members. */
 struct pt_place {

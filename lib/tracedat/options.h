@@ -26,5 +26,7 @@ enum pt_option_id {
 	PT_OPTION_MODULES = 25,
 };
 
+#define PT_WRITER_FLAGS (PMUTRACE_WRITER_OVERWRITE_PARTIAL | PMUTRACE_WRITER_UNCHECKED)
+
 /* The one flag in a section's header. */
 #define PT_SECTION_PACKED 1

@@ -12,17 +12,17 @@
 static int measure_chunks(const struct pt_input *input, struct pt_extent *data, uint32_t page_size,
 			  struct pmutrace_error **err)
 {
-	struct pt_scan scan = { .input = input, .at = data->offset };
+	struct pt_trace_scan scan = { .input = input, .at = data->offset };
 
-	for (uint32_t left = pt_scan_number(&scan, 4); left && !scan.failed; left--) {
-		uint64_t stored = pt_scan_number(&scan, 4);
+	for (uint32_t left = pt_trace_scan_number(&scan, 4); left && !scan.failed; left--) {
+		uint64_t stored = pt_trace_scan_number(&scan, 4);
 
 		scan.failed |= !stored;
-		pt_scan_skip(&scan, 4 + stored);
+		pt_trace_scan_skip(&scan, 4 + stored);
 	}
 	if (!scan.failed)
 		data->size = PT_MIN(data->size, scan.at - data->offset);
-	return scan.errnum ? pt_scan_check(&scan, "its data", err) : 0;
+	return scan.errnum ? pt_trace_scan_check(&scan, "its data", err) : 0;
 }
 
 /* Plain pages belong to one CPU until their time goes back. */

@@ -2,7 +2,6 @@
 #include "tracedat/sink.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/job.h"
 #include "base/sized.h"
@@ -11,12 +10,13 @@
 #define PIECE_SIZE (320U << 10)
 
 int pt_sink_open(struct pt_sink *sink, const char *path,
-		 const struct pmutrace_writer_options *options, struct pmutrace_error **err)
+		 const struct pmutrace_writer_options *options, const struct pt_origin *origin,
+		 struct pmutrace_error **err)
 {
 	struct pmutrace_writer_options asked;
-	struct stat status;
 
-	PT_TRY(pt_options(&asked, options, 0, err));
+	PT_TRY(pt_options(&asked, options, PT_WRITER_FLAGS, err));
+	sink->flags = asked.flags;
 	PT_REQUIRE(err, !asked.reserved);
 	sink->version = asked.version ? asked.version : 7;
 	if (sink->version != 6 && sink->version != 7)
@@ -32,16 +32,17 @@ int pt_sink_open(struct pt_sink *sink, const char *path,
 			       pt_compression_name(sink->compression));
 	sink->job = pt_job_ref(asked.job);
 	pt_pool_init(&sink->pool, asked.threads);
-	/* Opening a named pipe would wait for a reader, only to refuse it. */
-	if (stat(path, &status) || !S_ISFIFO(status.st_mode)) {
-		PT_TRY(pt_output_open(path, &sink->output, err));
-		if (pt_output_seekable(sink->output))
-			return 0;
-	}
-	return pt_fail(
-		err, PMUTRACE_E_UNSUPPORTED,
-		"%s is a pipe, a terminal or open for appending, and trace.dat cannot be written in sequence",
-		path);
+
+	struct pt_output_request request = {
+		.path = path,
+		.io = asked.io,
+		.flags = PT_OUTPUT_PATCHED,
+		.origins = origin,
+		.origin_count = !!origin,
+		.format = "trace.dat",
+	};
+
+	return pt_output_create(&request, &sink->output, err);
 }
 
 static uint32_t slot_count(const struct pt_sink *sink)

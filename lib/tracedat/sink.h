@@ -34,6 +34,7 @@ struct pt_sink_slot {
 /* Starts zeroed, and must not move. */
 struct pt_sink {
 	struct pt_output *output;
+	uint32_t flags; /* PMUTRACE_WRITER_* */
 	uint32_t version;
 	uint32_t compression;
 	bool packs;
@@ -50,8 +51,10 @@ struct pt_sink {
 	struct pt_sink_slot slots[2 * PT_MAX_THREADS + 2];
 };
 
+/* The origin is NULL for an application's own events. */
 int pt_sink_open(struct pt_sink *sink, const char *path,
-		 const struct pmutrace_writer_options *options, struct pmutrace_error **err);
+		 const struct pmutrace_writer_options *options, const struct pt_origin *origin,
+		 struct pmutrace_error **err);
 void pt_sink_free(struct pt_sink *sink);
 /* Write the whole file and put it in place. The trace gains offsets, and the options it lacks. */
 int pt_sink_finish(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,

@@ -8,6 +8,7 @@
 
 /* Whether a file that starts with these bytes is trace.dat, or the start of one. */
 bool pt_tracedat_detect(const uint8_t *head, size_t size);
+/* The file must be seekable. */
 int pt_tracedat_open(struct pt_reader_file *opened, struct pmutrace_reader **reader,
 		     struct pmutrace_error **err);
 

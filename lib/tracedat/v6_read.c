@@ -11,7 +11,7 @@ struct instance {
 
 struct parser {
 	struct pt_trace_file *file;
-	struct pt_scan *scan;
+	struct pt_trace_scan *scan;
 	PT_VEC(struct instance) instances;
 };
 
@@ -20,23 +20,23 @@ static void free_parser(struct parser *parser)
 	pt_vec_free(&parser->instances);
 }
 
-static void skip_sized(struct pt_scan *scan, size_t width)
+static void skip_sized(struct pt_trace_scan *scan, size_t width)
 {
-	pt_scan_skip(scan, pt_scan_number(scan, width));
+	pt_trace_scan_skip(scan, pt_trace_scan_number(scan, width));
 }
 
-static void skip_formats(struct pt_scan *scan)
+static void skip_formats(struct pt_trace_scan *scan)
 {
-	for (uint32_t left = pt_scan_number(scan, 4); left && !scan->failed; left--)
+	for (uint32_t left = pt_trace_scan_number(scan, 4); left && !scan->failed; left--)
 		skip_sized(scan, 8);
 }
 
-static void skip_section(struct pt_scan *scan, enum pt_section section)
+static void skip_section(struct pt_trace_scan *scan, enum pt_section section)
 {
 	switch (section) {
 	case PT_SECTION_HEADERS:
 		for (int i = 0; i < 2; i++) {
-			pt_scan_string(scan);
+			pt_trace_scan_string(scan);
 			skip_sized(scan, 8);
 		}
 		break;
@@ -44,8 +44,8 @@ static void skip_section(struct pt_scan *scan, enum pt_section section)
 		skip_formats(scan);
 		break;
 	case PT_SECTION_EVENTS:
-		for (uint32_t left = pt_scan_number(scan, 4); left && !scan->failed; left--) {
-			pt_scan_string(scan);
+		for (uint32_t left = pt_trace_scan_number(scan, 4); left && !scan->failed; left--) {
+			pt_trace_scan_string(scan);
 			skip_formats(scan);
 		}
 		break;
@@ -54,9 +54,9 @@ static void skip_section(struct pt_scan *scan, enum pt_section section)
 	}
 }
 
-static bool take_tag(struct pt_scan *scan, const char *tag)
+static bool take_tag(struct pt_trace_scan *scan, const char *tag)
 {
-	if (!memcmp(pt_scan_bytes(scan, TAG_SIZE), tag, TAG_SIZE))
+	if (!memcmp(pt_trace_scan_bytes(scan, TAG_SIZE), tag, TAG_SIZE))
 		return true;
 	if (!scan->failed)
 		scan->at -= TAG_SIZE;
@@ -84,16 +84,16 @@ static int read_options(struct parser *parser, bool top, uint32_t *cpu_count,
 {
 	struct pt_trace_file *file = parser->file;
 	PT_AUTO_TEXT struct pt_text data = { 0 };
-	struct pt_scan *scan = parser->scan;
+	struct pt_trace_scan *scan = parser->scan;
 
 	if (!take_tag(scan, "options  "))
 		return 0;
-	for (uint16_t id; (id = pt_scan_number(scan, 2));) {
-		struct pt_extent extent = { .size = pt_scan_number(scan, 4) };
+	for (uint16_t id; (id = pt_trace_scan_number(scan, 2));) {
+		struct pt_extent extent = { .size = pt_trace_scan_number(scan, 4) };
 
 		extent.offset = scan->at;
-		pt_scan_skip(scan, extent.size);
-		PT_TRY(pt_scan_check(scan, "its options", err));
+		pt_trace_scan_skip(scan, extent.size);
+		PT_TRY(pt_trace_scan_check(scan, "its options", err));
 		pt_text_clear(&data);
 		PT_TRY(pt_input_section(&file->input, &extent, &data, err));
 		if (id == PT_OPTION_CPUCOUNT && data.size == 4 &&
@@ -105,7 +105,7 @@ static int read_options(struct parser *parser, bool top, uint32_t *cpu_count,
 		else if (top)
 			PT_TRY(pt_trace_add_option(&file->trace, id, data.data, data.size, err));
 	}
-	return pt_scan_check(scan, "its options", err);
+	return pt_trace_scan_check(scan, "its options", err);
 }
 
 /* The clock in use is the one in brackets. */
@@ -127,23 +127,25 @@ static int read_table(struct parser *parser, struct pt_trace_buffer *buffer, uin
 		      struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = parser->file;
-	struct pt_scan *scan = parser->scan;
+	struct pt_trace_scan *scan = parser->scan;
 
 	scan->failed |= !take_tag(scan, "flyrecord");
 	for (uint32_t id = 0; id < cpu_count && !scan->failed; id++) {
-		struct pt_extent data = { .offset = pt_scan_number(scan, 8) };
+		struct pt_extent data = { .offset = pt_trace_scan_number(scan, 8) };
 
-		data.size = pt_scan_number(scan, 8);
+		data.size = pt_trace_scan_number(scan, 8);
 		PT_TRY(pt_file_add_cpu(file, buffer, id, data, err));
 	}
 
 	/* Old writers stored nonsense here, and the option's own text then stands. */
-	uint64_t size =
-		pt_trace_option(&file->trace, PT_OPTION_TRACECLOCK) ? pt_scan_number(scan, 8) : 0;
+	uint64_t size = pt_trace_option(&file->trace, PT_OPTION_TRACECLOCK) ?
+				pt_trace_scan_number(scan, 8) :
+				0;
 
 	if (size < PT_MAX_NAME)
-		PT_TRY(name_clock(&file->trace, buffer, pt_scan_bytes(scan, size), size, err));
-	return pt_scan_check(scan, "a table of CPUs", err);
+		PT_TRY(name_clock(&file->trace, buffer, pt_trace_scan_bytes(scan, size), size,
+				  err));
+	return pt_trace_scan_check(scan, "a table of CPUs", err);
 }
 
 static int read_instance(struct parser *parser, const struct instance *instance,
@@ -157,7 +159,7 @@ static int read_instance(struct parser *parser, const struct instance *instance,
 	return read_table(parser, &trace->buffers.items[instance->buffer], cpu_count, err);
 }
 
-int pt_v6_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace_error **err)
+int pt_v6_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pmutrace_error **err)
 {
 	PT_CLEANUP(free_parser) struct parser parser = { file, scan };
 	struct pt_trace *trace = &file->trace;
@@ -168,8 +170,8 @@ int pt_v6_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace
 		skip_section(scan, section);
 		trace->sections.items[section].data = (struct pt_extent){ start, scan->at - start };
 	}
-	trace->cpu_count = pt_scan_number(scan, 4);
-	PT_TRY(pt_scan_check(scan, "its formats, symbols or task names", err));
+	trace->cpu_count = pt_trace_scan_number(scan, 4);
+	PT_TRY(pt_trace_scan_check(scan, "its formats, symbols or task names", err));
 	if (trace->cpu_count > PT_MAX_CPUS)
 		return pt_corrupt(&file->input, scan->at - 4, err, "the file claims %u CPUs",
 				  trace->cpu_count);

@@ -4,7 +4,7 @@
 
 struct parser {
 	struct pt_trace_file *file;
-	struct pt_scan *scan;
+	struct pt_trace_scan *scan;
 	struct pt_map known; /* the offsets of the sections that an option led to */
 	uint64_t furthest; /* the end of the last of them */
 	uint64_t option_bytes;
@@ -22,16 +22,16 @@ static void free_parser(struct parser *parser)
 static int read_header(struct parser *parser, uint64_t offset, struct pt_trace_section *section,
 		       struct pmutrace_error **err)
 {
-	struct pt_scan *scan = parser->scan;
+	struct pt_trace_scan *scan = parser->scan;
 	struct pt_trace_section found = { 0 };
 
 	scan->at = offset;
-	found.id = pt_scan_number(scan, 2);
-	found.data.packed = pt_scan_number(scan, 2) & PT_SECTION_PACKED;
-	pt_scan_skip(scan, 4);
-	found.data.size = pt_scan_number(scan, 8);
+	found.id = pt_trace_scan_number(scan, 2);
+	found.data.packed = pt_trace_scan_number(scan, 2) & PT_SECTION_PACKED;
+	pt_trace_scan_skip(scan, 4);
+	found.data.size = pt_trace_scan_number(scan, 8);
 	found.data.offset = scan->at;
-	PT_TRY(pt_scan_check(scan, "a section's header", err));
+	PT_TRY(pt_trace_scan_check(scan, "a section's header", err));
 	if (found.data.packed && scan->input->compression == PMUTRACE_COMPRESSION_NONE)
 		return pt_corrupt(scan->input, offset, err,
 				  "a section is packed, but the file names no compression");
@@ -204,13 +204,13 @@ static int adopt_strays(struct parser *parser, uint64_t offset, struct pmutrace_
 	return 0;
 }
 
-int pt_v7_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace_error **err)
+int pt_v7_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pmutrace_error **err)
 {
 	PT_CLEANUP(free_parser) struct parser parser = { file, scan };
 	struct pt_trace *trace = &file->trace;
-	const char *method = pt_scan_string(scan);
+	const char *method = pt_trace_scan_string(scan);
 
-	PT_TRY(pt_scan_check(scan, "its header", err));
+	PT_TRY(pt_trace_scan_check(scan, "its header", err));
 
 	int rc = pt_compression_find(method, &trace->compression, err);
 
@@ -219,11 +219,11 @@ int pt_v7_read(struct pt_trace_file *file, struct pt_scan *scan, struct pmutrace
 		return rc;
 	}
 	file->input.compression = trace->compression;
-	pt_scan_string(scan);
+	pt_trace_scan_string(scan);
 
-	uint64_t next = pt_scan_number(scan, 8), first_section = scan->at;
+	uint64_t next = pt_trace_scan_number(scan, 8), first_section = scan->at;
 
-	PT_TRY(pt_scan_check(scan, "its header", err));
+	PT_TRY(pt_trace_scan_check(scan, "its header", err));
 	/* A writer that was stopped has left 0 here, which leads to no section. */
 	do
 		PT_TRY(pt_tolerate(file, err, read_options(&parser, &next, &fault)));

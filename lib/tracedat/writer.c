@@ -33,8 +33,8 @@ struct pt_trace_writer {
 };
 
 int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options *options,
-			 struct pt_tracing *tracing, struct pt_trace_writer **writer,
-			 struct pmutrace_error **err)
+			 const struct pt_origin *origin, struct pt_tracing *tracing,
+			 struct pt_trace_writer **writer, struct pmutrace_error **err)
 {
 	PT_AUTO_TRACE_WRITER struct pt_trace_writer *made = calloc(1, sizeof(*made));
 
@@ -46,7 +46,7 @@ int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options 
 	made->tracing = tracing;
 	PT_TRY(pt_trace_init(&made->trace, tracing, err));
 	made->trace.buffers.items[0].clock = "local";
-	PT_TRY(pt_sink_open(&made->sink, path, options, err));
+	PT_TRY(pt_sink_open(&made->sink, path, options, origin, err));
 	PT_TRY(pt_output_open_scratch(made->sink.output, &made->spool, err));
 	*writer = pt_take(made);
 	return 0;

@@ -7,16 +7,20 @@
 
 #include <pmutrace/writer.h>
 
+#include "base/access.h"
 #include "record/ftrace/page.h"
 #include "record/ftrace/tracing.h"
 #include "tracedat/options.h"
 
 struct pt_trace_writer;
 
-/* The options may be NULL. The tracing headers are borrowed, and may grow until the finish. */
+/*
+ * The options may be NULL, and so is the origin of an application's own events. The tracing headers
+ * are borrowed, and may grow until the finish.
+ */
 int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options *options,
-			 struct pt_tracing *tracing, struct pt_trace_writer **writer,
-			 struct pmutrace_error **err);
+			 const struct pt_origin *origin, struct pt_tracing *tracing,
+			 struct pt_trace_writer **writer, struct pmutrace_error **err);
 /* The top buffer, "", always exists as 0; adding it sets its clock and page size. */
 int pt_trace_writer_buffer(struct pt_trace_writer *writer, const char *name, const char *clock,
 			   uint32_t page_size, uint32_t *buffer, struct pmutrace_error **err);

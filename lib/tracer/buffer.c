@@ -49,7 +49,7 @@ static int set_clock(const struct pt_instance *instance, const char *clock,
 	return PMUTRACE_E_NOT_FOUND;
 }
 
-static int set_size(const struct pmutrace_tracer *tracer, struct pt_trace_buffer *buffer,
+static int set_size(const struct pmutrace_tracer *tracer, struct pt_tracer_buffer *buffer,
 		    uint64_t size, struct pmutrace_error **err)
 {
 	uint64_t page = getpagesize(), cpus = PT_MAX(tracer->reader.info.cpu_count, 1U);
@@ -81,7 +81,7 @@ static int check_function_access(const struct pt_instance *instance, struct pmut
 	return PMUTRACE_E_PERMISSION;
 }
 
-static int choose_tracer(const struct pmutrace_tracer *tracer, struct pt_trace_buffer *buffer,
+static int choose_tracer(const struct pmutrace_tracer *tracer, struct pt_tracer_buffer *buffer,
 			 const char *name, struct pmutrace_error **err)
 {
 	static const char *const known[] = { "function", "function_graph" };
@@ -136,7 +136,7 @@ static int choose_functions(const struct pt_instance *instance, const char *list
 	return 0;
 }
 
-static int set_up(struct pmutrace_tracer *tracer, struct pt_trace_buffer *buffer,
+static int set_up(struct pmutrace_tracer *tracer, struct pt_tracer_buffer *buffer,
 		  const struct pmutrace_tracer_options *options, struct pmutrace_error **err)
 {
 	const struct pt_instance *instance = &buffer->instance;
@@ -174,7 +174,7 @@ int pt_tracer_new_buffer(struct pmutrace_tracer *tracer, const char *name,
 	if (!pt_vec_reserve(&tracer->buffers, 1))
 		return pt_no_memory(err);
 
-	struct pt_trace_buffer buffer = { .flags = options.flags };
+	struct pt_tracer_buffer buffer = { .flags = options.flags };
 	int rc = set_up(tracer, &buffer, &options, err) ?:
 			 pt_reader_add_buffer(reader, name, options.clock, err);
 
@@ -189,7 +189,7 @@ int pt_tracer_new_buffer(struct pmutrace_tracer *tracer, const char *name,
 	return 0;
 }
 
-static int ignore_caller(const struct pt_trace_buffer *buffer, struct pmutrace_error **err)
+static int ignore_caller(const struct pt_tracer_buffer *buffer, struct pmutrace_error **err)
 {
 	static const char *const files[] = { "set_event_notrace_pid", "set_ftrace_notrace_pid" };
 	char tid[16];
@@ -223,7 +223,7 @@ static int open_stream(struct pmutrace_tracer *tracer, uint32_t buffer, int cpu,
 	/* An offline CPU would poll as an error for ever. If it comes back, the timer finds it. */
 	if (online && epoll_ctl(tracer->reader.poll_fd, EPOLL_CTL_ADD, fd, &event))
 		return pt_fail_errno(err, errno, "cannot poll %s/%s", instance->path, file);
-	tracer->streams.items[tracer->streams.count++] = (struct pt_trace_stream){
+	tracer->streams.items[tracer->streams.count++] = (struct pt_tracer_cpu){
 		.fd = pt_take_fd(&fd), .stats_fd = -1, .buffer = buffer, .cpu = cpu
 	};
 	return 0;
@@ -231,7 +231,7 @@ static int open_stream(struct pmutrace_tracer *tracer, uint32_t buffer, int cpu,
 
 int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t index, struct pmutrace_error **err)
 {
-	struct pt_trace_buffer *buffer = &tracer->buffers.items[index];
+	struct pt_tracer_buffer *buffer = &tracer->buffers.items[index];
 	struct pt_cpuset present, online;
 	size_t before = tracer->streams.count;
 	int rc = 0;

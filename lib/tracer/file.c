@@ -10,7 +10,8 @@ int pt_tracer_begin_file(struct pmutrace_tracer *tracer, const char *path,
 	PT_AUTO_TRACE_WRITER struct pt_trace_writer *made = NULL;
 	uint32_t index;
 
-	PT_TRY(pt_trace_writer_open(path, options, tracer->reader.tracing, &made, err));
+	PT_TRY(pt_trace_writer_open(path, options, &tracer->reader.origin, tracer->reader.tracing,
+				    &made, err));
 	pt_vec_for_each (buffer, &tracer->reader.buffers)
 		PT_TRY(pt_trace_writer_buffer(made, buffer->name, buffer->clock, buffer->page_size,
 					      &index, err));
@@ -44,7 +45,7 @@ static int add_statistics(const struct pmutrace_tracer *tracer, struct pt_trace_
 			PT_TRY(add_text(writer, PT_OPTION_CPUSTAT, err, "\nBuffer: %s\n\n",
 					tracer->reader.buffers.items[stream->buffer].name));
 		buffer = stream->buffer;
-		PT_TRY(pt_stream_stats(tracer, stream, false, stats, err));
+		PT_TRY(pt_tracer_cpu_stats(tracer, stream, false, stats, err));
 		PT_TRY(add_text(writer, PT_OPTION_CPUSTAT, err, "CPU: %u\n%s", stream->cpu, stats));
 	}
 	return 0;

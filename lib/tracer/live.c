@@ -10,7 +10,7 @@
 #define SLACK_NS 1000000
 
 /* Move on to the stream's next record, if it has one yet. */
-static int advance(struct pmutrace_tracer *tracer, struct pt_trace_stream *stream,
+static int advance(struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
 		   struct pmutrace_error **err)
 {
 	int rc;
@@ -22,25 +22,25 @@ static int advance(struct pmutrace_tracer *tracer, struct pt_trace_stream *strea
 		stream->walk.at = NULL;
 		if (!pt_text_reserve(&stream->pages, tracer->layout.size))
 			return pt_no_memory(err);
-		rc = pt_stream_read(tracer, stream, stream->pages.data, err);
+		rc = pt_tracer_cpu_read(tracer, stream, stream->pages.data, err);
 		if (rc <= 0)
 			return rc;
 		if (!pt_page_start(&stream->walk, &tracer->layout, stream->pages.data,
 				   tracer->layout.size, &loss))
-			return pt_stream_damaged(stream, err);
+			return pt_tracer_cpu_damaged(stream, err);
 		stream->loss.happened |= loss.happened;
 		stream->loss.uncounted |= loss.uncounted;
 		stream->loss.count += loss.count;
 	}
 	if (rc < 0) {
 		stream->walk.at = NULL;
-		return pt_stream_damaged(stream, err);
+		return pt_tracer_cpu_damaged(stream, err);
 	}
 	stream->has_record = true;
 	return 0;
 }
 
-static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream)
+static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream)
 {
 	return stream->has_record &&
 	       stream->walk.time <= tracer->buffers.items[stream->buffer].horizon;
@@ -48,7 +48,7 @@ static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_trace_s
 
 static void sift_down(struct pmutrace_tracer *tracer, size_t at)
 {
-	struct pt_trace_stream **heap = tracer->heap.items, *moving = heap[at];
+	struct pt_tracer_cpu **heap = tracer->heap.items, *moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < tracer->heap.count; at = child) {
 		if (child + 1 < tracer->heap.count &&
@@ -101,7 +101,7 @@ static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *recor
 		   size_t *count, struct pmutrace_error **err)
 {
 	while (tracer->heap.count && *count < capacity) {
-		struct pt_trace_stream *stream = tracer->heap.items[0];
+		struct pt_tracer_cpu *stream = tracer->heap.items[0];
 		int32_t cpu = (int32_t)stream->cpu;
 
 		if (pt_unlikely(stream->loss.happened)) {

@@ -27,7 +27,6 @@ PT_EXPORT int pmutrace_tracer_record(struct pmutrace_tracer *tracer, const char 
 				     const struct pmutrace_writer_options *options,
 				     struct pmutrace_error **err)
 {
-	PT_REQUIRE(err, path);
 	PT_TRY(pt_tracer_use(tracer, PT_TRACER_FILE, err));
 	if (tracer->writer)
 		return pt_fail(err, PMUTRACE_E_INVALID, "the tracer is recording already");
@@ -39,14 +38,14 @@ PT_EXPORT int pmutrace_tracer_record(struct pmutrace_tracer *tracer, const char 
  * Unlike read(), splice() takes many pages in one call and never one that is still being filled.
  * Gives the bytes moved.
  */
-static int move_full_pages(struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+static int move_full_pages(struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
 			   struct pmutrace_error **err)
 {
 	ssize_t size = PT_RETRY(
 		splice(stream->fd, NULL, tracer->pipe[1], NULL, TRANSFER_SIZE, SPLICE_F_NONBLOCK));
 
 	if (size <= 0)
-		return size ? pt_stream_failed(stream, errno, err) : 0;
+		return size ? pt_tracer_cpu_failed(stream, errno, err) : 0;
 	for (ssize_t have = 0, got; have < size; have += got) {
 		got = PT_RETRY(read(tracer->pipe[0], tracer->transfer + have, size - have));
 		if (got <= 0)
@@ -120,7 +119,7 @@ static int finish(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 	pt_vec_for_each (stream, &tracer->streams) {
 		int rc;
 
-		while ((rc = pt_stream_read(tracer, stream, tracer->transfer, err)) > 0)
+		while ((rc = pt_tracer_cpu_read(tracer, stream, tracer->transfer, err)) > 0)
 			PT_TRY(pt_trace_writer_pages(tracer->writer, stream->buffer, stream->cpu,
 						     tracer->transfer, tracer->layout.size, err));
 		PT_TRY(rc);

@@ -8,7 +8,7 @@
 #include "tracer/tracer.h"
 
 /* Take the pages that begin no later than now, and keep as many as the kernel's buffer holds. */
-static int collect(struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, uint64_t now,
+static int collect(struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream, uint64_t now,
 		   struct pmutrace_error **err)
 {
 	size_t page = tracer->layout.size;
@@ -21,7 +21,7 @@ static int collect(struct pmutrace_tracer *tracer, struct pt_trace_stream *strea
 			pages->failed = false;
 			return pt_no_memory(err);
 		}
-		rc = pt_stream_read(tracer, stream, pages->data + pages->size, err);
+		rc = pt_tracer_cpu_read(tracer, stream, pages->data + pages->size, err);
 		if (rc <= 0)
 			break;
 		pages->size += page;
@@ -36,7 +36,7 @@ static int collect(struct pmutrace_tracer *tracer, struct pt_trace_stream *strea
 	return PT_MIN(rc, 0);
 }
 
-static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
+static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
 			uint64_t from, struct pt_trace_writer *writer, struct pmutrace_error **err)
 {
 	int32_t cpu = (int32_t)stream->cpu;
@@ -50,7 +50,7 @@ static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tr
 
 		if (!pt_page_start(&walk, &tracer->layout, stream->pages.data + at,
 				   tracer->layout.size, &loss))
-			return pt_stream_damaged(stream, err);
+			return pt_tracer_cpu_damaged(stream, err);
 		if (!at && stream->loss.happened)
 			loss = stream->loss;
 		if (loss.happened && walk.time >= from) {
@@ -66,7 +66,7 @@ static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tr
 			PT_TRY(pt_trace_writer_record(writer, &record, err));
 		}
 		if (more < 0)
-			return pt_stream_damaged(stream, err);
+			return pt_tracer_cpu_damaged(stream, err);
 	}
 	return 0;
 }
@@ -91,7 +91,6 @@ PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const cha
 	PT_AUTO_TRACE_WRITER struct pt_trace_writer *writer = NULL;
 	uint64_t called_ns = pt_monotonic_ns();
 
-	PT_REQUIRE(err, path);
 	PT_TRY(pt_tracer_use(tracer, PT_TRACER_FLIGHT, err));
 	if (!tracer->started)
 		return pt_fail(err, PMUTRACE_E_INVALID, "the tracer has not been started");

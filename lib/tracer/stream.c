@@ -11,7 +11,8 @@
 
 #define TICK_NS 50000000
 
-int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err)
+int pt_tracer_cpu_failed(const struct pt_tracer_cpu *stream, int errnum,
+			 struct pmutrace_error **err)
 {
 	/* A CPU that has never been online has no buffer. */
 	if (errnum == EAGAIN || errnum == ENODEV)
@@ -19,24 +20,24 @@ int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pm
 	return pt_fail_errno(err, errnum, "cannot read the trace of CPU %u", stream->cpu);
 }
 
-int pt_stream_damaged(const struct pt_trace_stream *stream, struct pmutrace_error **err)
+int pt_tracer_cpu_damaged(const struct pt_tracer_cpu *stream, struct pmutrace_error **err)
 {
 	return pt_fail(err, PMUTRACE_E_CORRUPT, "the kernel gave a damaged trace page for CPU %u",
 		       stream->cpu);
 }
 
-int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
-		   void *page, struct pmutrace_error **err)
+int pt_tracer_cpu_read(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
+		       void *page, struct pmutrace_error **err)
 {
 	ssize_t got = PT_RETRY(read(stream->fd, page, tracer->layout.size));
 
 	if (got <= 0)
-		return got ? pt_stream_failed(stream, errno, err) : 0;
-	return got == tracer->layout.size ? 1 : pt_stream_damaged(stream, err);
+		return got ? pt_tracer_cpu_failed(stream, errno, err) : 0;
+	return got == tracer->layout.size ? 1 : pt_tracer_cpu_damaged(stream, err);
 }
 
-int pt_stream_stats(const struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, bool keep,
-		    char stats[PT_STATS_SIZE], struct pmutrace_error **err)
+int pt_tracer_cpu_stats(const struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
+			bool keep, char stats[PT_STATS_SIZE], struct pmutrace_error **err)
 {
 	const struct pt_instance *instance = &tracer->buffers.items[stream->buffer].instance;
 	PT_AUTOCLOSE int opened = -1;
@@ -81,7 +82,7 @@ int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_erro
 	uint64_t lost = 0, value;
 
 	pt_vec_for_each (stream, &tracer->streams) {
-		PT_TRY(pt_stream_stats(tracer, stream, tracer->running, stats, err));
+		PT_TRY(pt_tracer_cpu_stats(tracer, stream, tracer->running, stats, err));
 		for (size_t i = 0; i < PT_COUNT(labels); i++)
 			lost += statistic(stats, labels[i], &value) ? value : 0;
 	}
@@ -93,13 +94,13 @@ int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_erro
 int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
 		  struct pmutrace_error **err)
 {
-	struct pt_trace_stream *stream = tracer->streams.items;
+	struct pt_tracer_cpu *stream = tracer->streams.items;
 	char stats[PT_STATS_SIZE];
 	uint64_t microseconds;
 
 	while (stream->buffer != buffer)
 		stream++;
-	PT_TRY(pt_stream_stats(tracer, stream, true, stats, err));
+	PT_TRY(pt_tracer_cpu_stats(tracer, stream, true, stats, err));
 
 	const char *rest = statistic(stats, "\nnow ts:", now);
 

@@ -8,7 +8,7 @@
 #include "record/reader.h"
 #include "tracer/instance.h"
 
-struct pt_trace_buffer {
+struct pt_tracer_buffer {
 	struct pt_instance instance;
 	const char *function_tracer; /* or NULL */
 	uint32_t flags;
@@ -19,7 +19,7 @@ struct pt_trace_buffer {
 };
 
 /* One CPU of one buffer. */
-struct pt_trace_stream {
+struct pt_tracer_cpu {
 	int fd;
 	int stats_fd; /* or -1 */
 	uint32_t buffer;
@@ -45,8 +45,8 @@ struct pmutrace_tracer {
 	char *marker_path;
 	struct pt_text available; /* every "SYSTEM:NAME", each ended by a NUL */
 	struct pt_page_layout layout;
-	PT_VEC(struct pt_trace_buffer) buffers;
-	PT_VEC(struct pt_trace_stream) streams;
+	PT_VEC(struct pt_tracer_buffer) buffers;
+	PT_VEC(struct pt_tracer_cpu) streams;
 	int tick; /* a timer that makes poll_fd readable while the buffers are far from full */
 	enum pt_tracer_use use;
 	bool follows, follows_tasks, started, running, has_events;
@@ -54,7 +54,7 @@ struct pmutrace_tracer {
 	uint64_t names_read_ns;
 
 	/* live.c */
-	PT_VEC(struct pt_trace_stream *) heap; /* those with something to deliver, by time */
+	PT_VEC(struct pt_tracer_cpu *) heap; /* those with something to deliver, by time */
 	struct pt_arena batch;
 	struct pmutrace_error *fault; /* waits for the next read */
 	struct pt_map met; /* the tasks whose names have been looked for */
@@ -85,18 +85,19 @@ int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t index, struct pmutrac
 /* stream.c */
 
 /* Take the stream's next page, which may be only partly filled: 1, or 0 if it has none. */
-int pt_stream_read(const struct pmutrace_tracer *tracer, const struct pt_trace_stream *stream,
-		   void *page, struct pmutrace_error **err);
+int pt_tracer_cpu_read(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
+		       void *page, struct pmutrace_error **err);
 /* What a failed read or splice means: 0 if only that there is nothing to take. */
-int pt_stream_failed(const struct pt_trace_stream *stream, int errnum, struct pmutrace_error **err);
-int pt_stream_damaged(const struct pt_trace_stream *stream, struct pmutrace_error **err);
+int pt_tracer_cpu_failed(const struct pt_tracer_cpu *stream, int errnum,
+			 struct pmutrace_error **err);
+int pt_tracer_cpu_damaged(const struct pt_tracer_cpu *stream, struct pmutrace_error **err);
 /*
  * The kernel's counts, as text. Opening or closing a file of tracefs waits for anyone who is making
  * or removing an instance, so a caller that will ask again while events flow keeps it open.
  */
 #define PT_STATS_SIZE 1024
-int pt_stream_stats(const struct pmutrace_tracer *tracer, struct pt_trace_stream *stream, bool keep,
-		    char stats[PT_STATS_SIZE], struct pmutrace_error **err);
+int pt_tracer_cpu_stats(const struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
+			bool keep, char stats[PT_STATS_SIZE], struct pmutrace_error **err);
 /* The time on a buffer's clock. */
 int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
 		  struct pmutrace_error **err);

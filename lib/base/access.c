@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#include "base/access.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+#define ACL "system.posix_acl_access"
+
+static bool means_no_acl(int errnum)
+{
+	return errnum == ENODATA || errnum == ENOTSUP;
+}
+
+struct pt_origin pt_origin_of(int fd, const char *name)
+{
+	const unsigned int everyone = S_IRGRP | S_IROTH;
+	struct statx file;
+
+	if (statx(fd, name ?: "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) ||
+	    !S_ISREG(file.stx_mode))
+		return (struct pt_origin){ 0 };
+	if (!(file.stx_mask & STATX_BTIME))
+		file.stx_btime = (struct statx_timestamp){ 0 };
+	return (struct pt_origin){
+		.is_file = true,
+		/* No name leads others to a memfd or a deleted file, and an ACL may bar some. */
+		.is_public = !name && (file.stx_mode & everyone) == everyone && file.stx_nlink &&
+			     fgetxattr(fd, ACL, NULL, 0) < 0 && means_no_acl(errno),
+		.device = makedev(file.stx_dev_major, file.stx_dev_minor),
+		.inode = file.stx_ino,
+		.birth_ns = (uint64_t)file.stx_btime.tv_sec * PT_NS_PER_S + file.stx_btime.tv_nsec,
+	};
+}
+
+int pt_access_inherit(int fd, const char *path, const struct stat *old)
+{
+	PT_AUTOFREE char *acl = malloc(XATTR_SIZE_MAX);
+	mode_t mode = old->st_mode & 0777;
+
+	if (!acl)
+		return ENOMEM;
+
+	/* Only root can give a file away, and others only to a group of their own. */
+	bool same_group = !fchown(fd, old->st_uid, old->st_gid) || !fchown(fd, -1, old->st_gid);
+	ssize_t size = getxattr(path, ACL, acl, XATTR_SIZE_MAX);
+	bool same_acl;
+
+	/* Without one to copy, the new file may still have the directory's default ACL. */
+	if (size >= 0)
+		same_acl = same_group && !fsetxattr(fd, ACL, acl, size, 0);
+	else
+		same_acl = means_no_acl(errno) && (!fremovexattr(fd, ACL) || means_no_acl(errno));
+	if (!same_acl) {
+		mode &= S_IRWXU;
+	} else if (!same_group) {
+		/* Members of the old group become others, and others may be in the new group. */
+		mode_t both = mode & mode >> 3 & S_IRWXO;
+
+		mode = (mode & S_IRWXU) | both << 3 | both;
+	}
+	/* Some file systems have no modes. */
+	return fchmod(fd, mode) && errno != EPERM && errno != ENOTSUP ? errno : 0;
+}
