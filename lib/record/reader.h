@@ -82,6 +82,7 @@ struct pmutrace_reader {
 	struct pt_arena arena;
 	struct pmutrace_source_info info; /* but for the three counts of the lists below */
 	struct pmutrace_source_totals totals;
+	uint64_t unread; /* records of the file that the reader passed over, and a copy would lack */
 	uint64_t modified_ns; /* a file's date, since 1970; 0 if unknown */
 	struct pt_tracing *tracing; /* NULL if there are no tracepoints */
 	/* Empty for ftrace sources, whose records name their events by format id instead. */
