@@ -14,17 +14,17 @@ static bool means_no_acl(int errnum)
 	return errnum == ENODATA || errnum == ENOTSUP;
 }
 
-struct pt_origin pt_origin_of(int fd, const char *name)
+struct pt_provenance pt_provenance_of(int fd, const char *name)
 {
 	const unsigned int everyone = S_IRGRP | S_IROTH;
 	struct statx file;
 
 	if (statx(fd, name ?: "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) ||
 	    !S_ISREG(file.stx_mode))
-		return (struct pt_origin){ 0 };
+		return (struct pt_provenance){ 0 };
 	if (!(file.stx_mask & STATX_BTIME))
 		file.stx_btime = (struct statx_timestamp){ 0 };
-	return (struct pt_origin){
+	return (struct pt_provenance){
 		.is_file = true,
 		/* No name leads others to a memfd or a deleted file, and an ACL may bar some. */
 		.is_public = !name && (file.stx_mode & everyone) == everyone && file.stx_nlink &&

@@ -10,7 +10,7 @@
  * Where the contents of an output come from. Zeroed, it is a live source or a pipe: no file that an
  * output could replace, and nothing that other users are known to be allowed to see.
  */
-struct pt_origin {
+struct pt_provenance {
 	const char *format; /* a static string, as in pmutrace_source_info */
 	bool is_file;
 	bool is_public; /* every user may read it */
@@ -19,9 +19,9 @@ struct pt_origin {
 };
 
 /* Describe an open file, or with a name, a file in that directory. The format is left NULL. */
-struct pt_origin pt_origin_of(int fd, const char *name);
+struct pt_provenance pt_provenance_of(int fd, const char *name);
 
-static inline bool pt_origin_same(const struct pt_origin *a, const struct pt_origin *b)
+static inline bool pt_provenance_same(const struct pt_provenance *a, const struct pt_provenance *b)
 {
 	return a->is_file && b->is_file && a->device == b->device && a->inode == b->inode &&
 	       a->birth_ns == b->birth_ns;

@@ -95,13 +95,13 @@ static int refuse_replacing(const struct pt_output *output, const char *why,
 
 /* old is the file that the output would replace, or write into. */
 static int check_origins(struct pt_output *output, const struct pt_output_request *request,
-			 const struct pt_origin *old, struct pmutrace_error **err)
+			 const struct pt_provenance *old, struct pmutrace_error **err)
 {
 	for (size_t i = 0; i < request->origin_count; i++) {
-		const struct pt_origin *origin = &request->origins[i];
+		const struct pt_provenance *origin = &request->origins[i];
 
 		/* It will inherit exactly who can read the input. */
-		if (!pt_origin_same(origin, old)) {
+		if (!pt_provenance_same(origin, old)) {
 			output->is_private |= !origin->is_public;
 			continue;
 		}
@@ -141,8 +141,8 @@ static int create(struct pt_output *output, const struct pt_output_request *requ
 	if (errnum)
 		return pt_fail_errno(err, errnum, "cannot create %s", output->name);
 
-	struct pt_origin old =
-		to->dir < 0 ? pt_origin_of(output->fd, NULL) : pt_origin_of(to->dir, to->name);
+	struct pt_provenance old = to->dir < 0 ? pt_provenance_of(output->fd, NULL) :
+						 pt_provenance_of(to->dir, to->name);
 
 	output->is_private = request->flags & (PT_OUTPUT_PRIVATE | PT_OUTPUT_PARTIAL);
 	PT_TRY(check_origins(output, request, &old, err));

@@ -41,7 +41,7 @@ struct pt_output_request {
 	 * What the output is made from, such as &reader->origin. It is private unless they are all
 	 * public, and may replace one of them only if it has that one's format.
 	 */
-	const struct pt_origin *origins;
+	const struct pt_provenance *origins;
 	size_t origin_count;
 	const char *format; /* "trace.dat" or "perf.data"; NULL for any other */
 };

@@ -92,7 +92,7 @@ static int open_source(struct pt_reader_file *file, struct pmutrace_reader **rea
 	int fd = file->fd;
 
 	PT_TRY((is_trace ? pt_tracedat_open : pt_perfdata_open)(file, &made, err));
-	made->origin = pt_origin_of(fd, NULL);
+	made->origin = pt_provenance_of(fd, NULL);
 	made->origin.format = made->info.format;
 	made->opened.fd = fd;
 	made->opened.options = file->options;

@@ -68,7 +68,7 @@ struct pmutrace_reader {
 	bool filters_samples; /* by a filter or a user, which does not limit its switch records */
 
 	/* pmutrace_reader_open() sets these once the source is open. A live source has neither. */
-	struct pt_origin origin; /* for the outputs that are made from the records */
+	struct pt_provenance origin; /* for the outputs that are made from the records */
 	struct {
 		const char *name; /* NULL if it cannot be opened again */
 		int fd; /* the source's to close */
@@ -82,7 +82,9 @@ struct pmutrace_reader {
 	struct pt_arena arena;
 	struct pmutrace_source_info info; /* but for the three counts of the lists below */
 	struct pmutrace_source_totals totals;
-	uint64_t unread; /* records of the file that the reader passed over, and a copy would lack */
+	uint64_t
+		unread; /* records of the file that the reader passed over, and a copy would lack */
+	uint64_t last_time; /* of a file's last record, if its header says; else 0 */
 	uint64_t modified_ns; /* a file's date, since 1970; 0 if unknown */
 	struct pt_tracing *tracing; /* NULL if there are no tracepoints */
 	/* Empty for ftrace sources, whose records name their events by format id instead. */

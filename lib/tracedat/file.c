@@ -34,7 +34,7 @@ bool pt_is_tracedat(const struct pmutrace_reader *reader)
 	return reader->ops == &ops;
 }
 
-static int load_section(void *source, enum pt_section section, struct pt_text *stored,
+static int load_section(void *source, enum pt_tracing_section section, struct pt_text *stored,
 			struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = source;
@@ -44,8 +44,8 @@ static int load_section(void *source, enum pt_section section, struct pt_text *s
 					    stored, &fault));
 }
 
-static int section_damaged(void *source, enum pt_section section, const char *name, size_t byte,
-			   struct pmutrace_error **err)
+static int section_damaged(void *source, enum pt_tracing_section section, const char *name,
+			   size_t byte, struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = source;
 	const struct pt_extent *extent = &file->trace.sections.items[section].data;

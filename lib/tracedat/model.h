@@ -54,7 +54,7 @@ struct pt_trace {
 	uint32_t cpu_count;
 	PT_VEC(struct pt_trace_buffer) buffers; /* the top one first */
 	PT_VEC(struct pmutrace_source_option) options; /* but the structural ones */
-	/* One for each enum pt_section, empty if it is absent; then any others. */
+	/* One for each enum pt_tracing_section, empty if it is absent; then any others. */
 	PT_VEC(struct pt_trace_section) sections;
 	struct pt_arena arena;
 };

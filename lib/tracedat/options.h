@@ -19,7 +19,7 @@ enum pt_option_id {
 	PT_OPTION_GUEST = 13,
 	PT_OPTION_TSC2NSEC = 14,
 	PT_OPTION_STRINGS = 15,
-	PT_OPTION_FIRST_SECTION = 16, /* then one for each enum pt_section */
+	PT_OPTION_FIRST_SECTION = 16, /* then one for each enum pt_tracing_section */
 	PT_OPTION_BUFFER_TEXT = 22,
 	PT_OPTION_BTF = 23,
 	PT_OPTION_LAST_BOOT_INFO = 24,

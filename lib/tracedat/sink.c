@@ -10,7 +10,7 @@
 #define PIECE_SIZE (320U << 10)
 
 int pt_sink_open(struct pt_sink *sink, const char *path,
-		 const struct pmutrace_writer_options *options, const struct pt_origin *origin,
+		 const struct pmutrace_writer_options *options, const struct pt_provenance *origin,
 		 struct pmutrace_error **err)
 {
 	struct pmutrace_writer_options asked;

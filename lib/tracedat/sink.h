@@ -53,7 +53,7 @@ struct pt_sink {
 
 /* The origin is NULL for an application's own events. */
 int pt_sink_open(struct pt_sink *sink, const char *path,
-		 const struct pmutrace_writer_options *options, const struct pt_origin *origin,
+		 const struct pmutrace_writer_options *options, const struct pt_provenance *origin,
 		 struct pmutrace_error **err);
 void pt_sink_free(struct pt_sink *sink);
 /* Write the whole file and put it in place. The trace gains offsets, and the options it lacks. */

@@ -31,7 +31,7 @@ static void skip_formats(struct pt_trace_scan *scan)
 		skip_sized(scan, 8);
 }
 
-static void skip_section(struct pt_trace_scan *scan, enum pt_section section)
+static void skip_section(struct pt_trace_scan *scan, enum pt_tracing_section section)
 {
 	switch (section) {
 	case PT_SECTION_HEADERS:

@@ -33,7 +33,7 @@ struct pt_trace_writer {
 };
 
 int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options *options,
-			 const struct pt_origin *origin, struct pt_tracing *tracing,
+			 const struct pt_provenance *origin, struct pt_tracing *tracing,
 			 struct pt_trace_writer **writer, struct pmutrace_error **err)
 {
 	PT_AUTO_TRACE_WRITER struct pt_trace_writer *made = calloc(1, sizeof(*made));

@@ -19,7 +19,7 @@ struct pt_trace_writer;
  * are borrowed, and may grow until the finish.
  */
 int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options *options,
-			 const struct pt_origin *origin, struct pt_tracing *tracing,
+			 const struct pt_provenance *origin, struct pt_tracing *tracing,
 			 struct pt_trace_writer **writer, struct pmutrace_error **err);
 /* The top buffer, "", always exists as 0; adding it sets its clock and page size. */
 int pt_trace_writer_buffer(struct pt_trace_writer *writer, const char *name, const char *clock,

@@ -115,7 +115,7 @@ static int load_names(const struct pmutrace_reader *reader, struct pt_text *stor
 }
 
 /* These are costly, or change, so they are read when they are wanted. */
-static int load(void *source, enum pt_section section, struct pt_text *stored,
+static int load(void *source, enum pt_tracing_section section, struct pt_text *stored,
 		struct pmutrace_error **err)
 {
 	const struct pmutrace_tracer *tracer = source;

@@ -9,7 +9,7 @@ static const char *const section_names[PT_SECTION_COUNT] = {
 	"kernel symbols",	  "printk formats", "task names",
 };
 
-static const enum pt_section section_of_text[PT_TEXT_COUNT] = {
+static const enum pt_tracing_section section_of_text[PT_TEXT_COUNT] = {
 	PT_SECTION_HEADERS, PT_SECTION_HEADERS,	 PT_SECTION_KALLSYMS,
 	PT_SECTION_PRINTK,  PT_SECTION_CMDLINES,
 };
@@ -106,7 +106,7 @@ static bool take_formats(struct pt_tracing *tracing, const char *name, struct pt
 }
 
 /* False if memory ran out. Bad data makes the cursor fail. */
-static bool take_section(struct pt_tracing *tracing, enum pt_section section,
+static bool take_section(struct pt_tracing *tracing, enum pt_tracing_section section,
 			 struct pt_cursor *cursor)
 {
 	if (section == PT_SECTION_FTRACE)
@@ -154,7 +154,8 @@ static int adopt_symbols(struct pt_tracing *tracing, struct pt_text *stored,
 	return 0;
 }
 
-static int load(struct pt_tracing *tracing, enum pt_section section, struct pmutrace_error **err)
+static int load(struct pt_tracing *tracing, enum pt_tracing_section section,
+		struct pmutrace_error **err)
 {
 	PT_AUTO_TEXT struct pt_text stored = { 0 };
 	size_t before = tracing->formats.count;
@@ -345,8 +346,8 @@ static void put_formats(const struct pt_tracing *tracing, bool ftrace, struct pt
 	}
 }
 
-int pt_tracing_store(struct pt_tracing *tracing, enum pt_section section, struct pt_text *stored,
-		     struct pmutrace_error **err)
+int pt_tracing_store(struct pt_tracing *tracing, enum pt_tracing_section section,
+		     struct pt_text *stored, struct pmutrace_error **err)
 {
 	bool header = section == PT_SECTION_HEADERS;
 

@@ -14,7 +14,7 @@
 #include "record/ftrace/format.h"
 
 /* The parts as files store them, in their order there. */
-enum pt_section {
+enum pt_tracing_section {
 	PT_SECTION_HEADERS,
 	PT_SECTION_FTRACE,
 	PT_SECTION_EVENTS,
@@ -49,11 +49,11 @@ struct pt_tracing {
 	uint32_t page_size;
 
 	/* A file sets these to supply its sections on demand. Leaving the text empty means none. */
-	int (*load)(void *source, enum pt_section section, struct pt_text *stored,
+	int (*load)(void *source, enum pt_tracing_section section, struct pt_text *stored,
 		    struct pmutrace_error **err);
 	/* Told where a loaded section stops making sense. If it returns 0, what came before is
 	 * kept. */
-	int (*damaged)(void *source, enum pt_section section, const char *name, size_t byte,
+	int (*damaged)(void *source, enum pt_tracing_section section, const char *name, size_t byte,
 		       struct pmutrace_error **err);
 	void *source;
 
@@ -115,5 +115,5 @@ int pt_tracing_task_name(struct pt_tracing *tracing, int32_t tid, const char **n
 			 struct pmutrace_error **err);
 
 /* A section as files store it, into an empty text.  */
-int pt_tracing_store(struct pt_tracing *tracing, enum pt_section section, struct pt_text *stored,
-		     struct pmutrace_error **err);
+int pt_tracing_store(struct pt_tracing *tracing, enum pt_tracing_section section,
+		     struct pt_text *stored, struct pmutrace_error **err);

@@ -92,13 +92,13 @@ static void write_whole(const struct pt_output_request *request)
 	ck_ok(pt_output_finish(output, &test_error));
 }
 
-static struct pt_origin origin_with_mode(const char *path, mode_t mode)
+static struct pt_provenance origin_with_mode(const char *path, mode_t mode)
 {
 	test_write_text(path, "old");
 	ck_assert_int_eq(chmod(path, mode), 0);
 
 	PT_AUTOCLOSE int fd = open(path, O_RDONLY);
-	struct pt_origin origin = pt_origin_of(fd, NULL);
+	struct pt_provenance origin = pt_provenance_of(fd, NULL);
 
 	origin.format = "trace.dat";
 	return origin;
@@ -110,7 +110,7 @@ static const mode_t copied_modes[][2] = {
 
 TEST_EACH(a_copy_is_no_more_readable_than_its_source, copied_modes)
 {
-	struct pt_origin origin = origin_with_mode("in", copied_modes[_i][0]);
+	struct pt_provenance origin = origin_with_mode("in", copied_modes[_i][0]);
 
 	umask(022);
 	origin_with_mode("older", 0644);
@@ -124,7 +124,7 @@ TEST_EACH(a_copy_is_no_more_readable_than_its_source, copied_modes)
 
 TEST(the_input_is_not_replaced_by_less)
 {
-	struct pt_origin origin = origin_with_mode("in", 0644);
+	struct pt_provenance origin = origin_with_mode("in", 0644);
 	struct pt_output_request request = { "link", .origins = &origin, 1, "perf.data" };
 	PT_AUTO_OUTPUT struct pt_output *output = NULL;
 
