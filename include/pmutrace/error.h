@@ -16,7 +16,8 @@ extern "C" {
  * A call that can fail returns 0 or a negative PMUTRACE_E_* code. Its last argument may be NULL;
  * otherwise a failure stores a new error there, which the caller frees. The pointer is only
  * written, never read, and success leaves it alone. An error never changes and belongs to no
- * thread. Its text is English and is meant for people: test the code, not the words.
+ * thread. Its text is English and is meant for people: test the code and the
+ * reason, not the words.
  */
 struct pmutrace_error;
 
@@ -53,12 +54,64 @@ enum pmutrace_error_code {
 };
 
 /**
+ * enum pmutrace_reason - why the kernel will not measure something
+ * @PMUTRACE_REASON_NONE: the failure is of another kind, or its cause is not known
+ * @PMUTRACE_REASON_NO_PMU: the machine has no hardware PMU
+ * @PMUTRACE_REASON_NO_EVENT: the PMU does not have the event
+ * @PMUTRACE_REASON_NO_FEATURE: the PMU or the kernel lacks a modifier or a way of sampling
+ * @PMUTRACE_REASON_KERNEL_FORBIDDEN: kernel.perf_event_paranoid allows only user space
+ * @PMUTRACE_REASON_CPUS_FORBIDDEN: it allows only the caller's own tasks
+ * @PMUTRACE_REASON_ALL_FORBIDDEN: it allows nothing
+ * @PMUTRACE_REASON_OTHER_USER: a task of the target is another user's
+ * @PMUTRACE_REASON_SANDBOX: seccomp, lockdown or a security module refused
+ * @PMUTRACE_REASON_BPF_FORBIDDEN: the caller lacks CAP_BPF or CAP_PERFMON, which BPF needs
+ * @PMUTRACE_REASON_NEEDS_CPUS: the event counts for whole CPUs, and the target is not one
+ * @PMUTRACE_REASON_NEEDS_LEADER: the event opens only in a group behind another
+ * @PMUTRACE_REASON_KERNEL_ONLY: the event happens only in the kernel, which was left out
+ * @PMUTRACE_REASON_NO_COUNTER: a group does not fit, or others hold the counters
+ * @PMUTRACE_REASON_DESCRIPTORS: the limit on open files is reached
+ * @PMUTRACE_REASON_LOCKED_MEMORY: the rings are past the limits on locked memory
+ * @PMUTRACE_REASON_SAMPLE_RATE: a frequency is over kernel.perf_event_max_sample_rate
+ * @PMUTRACE_REASON_GONE: a task has exited, a CPU is offline or a cgroup was removed
+ *
+ * Later releases may add reasons.
+ */
+enum pmutrace_reason {
+	PMUTRACE_REASON_NONE = 0,
+	PMUTRACE_REASON_NO_PMU = 1,
+	PMUTRACE_REASON_NO_EVENT = 2,
+	PMUTRACE_REASON_NO_FEATURE = 3,
+	PMUTRACE_REASON_KERNEL_FORBIDDEN = 4,
+	PMUTRACE_REASON_CPUS_FORBIDDEN = 5,
+	PMUTRACE_REASON_ALL_FORBIDDEN = 6,
+	PMUTRACE_REASON_OTHER_USER = 7,
+	PMUTRACE_REASON_SANDBOX = 8,
+	PMUTRACE_REASON_BPF_FORBIDDEN = 9,
+	PMUTRACE_REASON_NEEDS_CPUS = 10,
+	PMUTRACE_REASON_NEEDS_LEADER = 11,
+	PMUTRACE_REASON_KERNEL_ONLY = 12,
+	PMUTRACE_REASON_NO_COUNTER = 13,
+	PMUTRACE_REASON_DESCRIPTORS = 14,
+	PMUTRACE_REASON_LOCKED_MEMORY = 15,
+	PMUTRACE_REASON_SAMPLE_RATE = 16,
+	PMUTRACE_REASON_GONE = 17
+};
+
+/**
  * pmutrace_error_code() - get the kind of failure
  * @error: the error, or NULL
  *
  * Return: the PMUTRACE_E_* code that the failed call returned, or 0 for NULL.
  */
 int pmutrace_error_code(const struct pmutrace_error *error);
+
+/**
+ * pmutrace_error_reason() - get why the kernel refused, as a value that a program can act on
+ * @error: the error, or NULL
+ *
+ * Return: the PMUTRACE_REASON_* value of @error, or of the first of its causes that has one.
+ */
+uint32_t pmutrace_error_reason(const struct pmutrace_error *error);
 
 /**
  * pmutrace_error_message() - get what went wrong

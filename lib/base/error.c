@@ -10,6 +10,7 @@
 struct pmutrace_error {
 	int code;
 	int errnum;
+	enum pmutrace_reason reason;
 	int64_t position;
 	char *message;
 	char *hint;
@@ -153,6 +154,14 @@ void pt_error_position(struct pmutrace_error **err, int64_t position)
 		error->position = position;
 }
 
+void pt_error_reason(struct pmutrace_error **err, enum pmutrace_reason reason)
+{
+	struct pmutrace_error *error = amendable(err);
+
+	if (error)
+		error->reason = reason;
+}
+
 void pt_error_cause(struct pmutrace_error **err, struct pmutrace_error *cause)
 {
 	struct pmutrace_error *error = amendable(err);
@@ -169,6 +178,7 @@ void pt_error_cause(struct pmutrace_error **err, struct pmutrace_error *cause)
 int pt_error_copy(struct pmutrace_error **err, const struct pmutrace_error *kept)
 {
 	pt_error_set(err, kept->code, kept->errnum, kept->position, "%s", kept->message);
+	pt_error_reason(err, kept->reason);
 	if (kept->hint)
 		pt_error_hint(err, "%s", kept->hint);
 	if (err && kept->cause) {
@@ -195,6 +205,13 @@ int pt_error_move(struct pmutrace_error **err, struct pmutrace_error **local)
 PT_EXPORT int pmutrace_error_code(const struct pmutrace_error *error)
 {
 	return error ? error->code : 0;
+}
+
+PT_EXPORT uint32_t pmutrace_error_reason(const struct pmutrace_error *error)
+{
+	while (error && !error->reason)
+		error = error->cause;
+	return error ? error->reason : PMUTRACE_REASON_NONE;
 }
 
 PT_EXPORT const char *pmutrace_error_message(const struct pmutrace_error *error)

@@ -64,6 +64,7 @@ PT_PRINTF(2, 3) void pt_error_hint(struct pmutrace_error **err, const char *fmt,
 /* Put "text: " before the message. */
 PT_PRINTF(2, 3) void pt_error_prefix(struct pmutrace_error **err, const char *fmt, ...);
 void pt_error_position(struct pmutrace_error **err, int64_t position);
+void pt_error_reason(struct pmutrace_error **err, enum pmutrace_reason reason);
 /* Takes the cause over, even if err is NULL. */
 void pt_error_cause(struct pmutrace_error **err, struct pmutrace_error *cause);
 

@@ -18,15 +18,18 @@ struct inquiry {
 	const struct pt_attr *attr;
 	int errnum;
 	int code;
+	enum pmutrace_reason reason;
 	char cause[320];
 	char hint[320];
 };
 
-PT_PRINTF(3, 4) static bool because(struct inquiry *q, int code, const char *fmt, ...)
+PT_PRINTF(4, 5)
+static bool because(struct inquiry *q, int code, enum pmutrace_reason reason, const char *fmt, ...)
 {
 	va_list args;
 
 	q->code = code;
+	q->reason = reason;
 	va_start(args, fmt);
 	vsnprintf(q->cause, sizeof(q->cause), fmt, args);
 	va_end(args);
@@ -87,7 +90,7 @@ static unsigned int count_core_pmus(const struct pmutrace_context *ctx)
 static bool no_core_pmu(struct inquiry *q)
 {
 	return is_core_type(q->attr->type) && !count_core_pmus(q->ctx) &&
-	       because(q, PMUTRACE_E_UNSUPPORTED,
+	       because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_PMU,
 		       "this machine has no hardware PMU, probably because it is a virtual machine") &&
 	       remedy(q, "software events such as task-clock still work; for hardware events, "
 			 "have the hypervisor expose the PMU");
@@ -99,19 +102,20 @@ static bool no_such_event(struct inquiry *q)
 		return true;
 	if (q->r->place.flags & PERF_FLAG_PID_CGROUP &&
 	    !probe(q, *q->attr, &(struct pt_place){ .pid = -1, .cpu = q->r->place.cpu }, -1))
-		return because(q, PMUTRACE_E_NOT_FOUND,
+		return because(q, PMUTRACE_E_NOT_FOUND, PMUTRACE_REASON_GONE,
 			       "the cgroup was removed, or lacks the perf_event controller");
 	if (!is_core_type(q->attr->type))
 		return because(
-			q, PMUTRACE_E_UNSUPPORTED,
+			q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_EVENT,
 			"the kernel has no PMU of type %u, or that PMU has no event %#" PRIx64,
 			q->attr->type, q->attr->config);
 	if (q->r->place.cpu >= 0 && count_core_pmus(q->ctx) > 1)
-		return because(q, PMUTRACE_E_UNSUPPORTED,
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_EVENT,
 			       "the core type of CPU %d does not have this event",
 			       q->r->place.cpu) &&
 		       remedy(q, "use the CPUs in the 'cpus' file of the event's PMU");
-	return because(q, PMUTRACE_E_UNSUPPORTED, "this CPU's PMU does not have this event") &&
+	return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_EVENT,
+		       "this CPU's PMU does not have this event") &&
 	       remedy(q, "pmutrace-list shows the events of this machine");
 }
 
@@ -122,15 +126,18 @@ static bool filtered(struct inquiry *q)
 
 	if (answer != q->errnum)
 		return false;
-	return because(q, PMUTRACE_E_PERMISSION,
+	return because(q, PMUTRACE_E_PERMISSION, PMUTRACE_REASON_SANDBOX,
 		       "not permitted: a seccomp filter or a security module blocks perf_event_open") &&
 	       remedy(q, "allow that system call; in a container, add CAP_PERFMON");
 }
 
 static bool paranoid(struct inquiry *q, int level, int needed, const char *what, const char * or)
 {
+	enum pmutrace_reason reason =
+		needed ? PMUTRACE_REASON_KERNEL_FORBIDDEN : PMUTRACE_REASON_CPUS_FORBIDDEN;
+
 	return level > needed &&
-	       because(q, PMUTRACE_E_PERMISSION,
+	       because(q, PMUTRACE_E_PERMISSION, reason,
 		       "not permitted: kernel.perf_event_paranoid is %d, which forbids %s without "
 		       "CAP_PERFMON",
 		       level, what) &&
@@ -154,7 +161,7 @@ static bool not_permitted(struct inquiry *q)
 	if (on_self == ENOENT && !q->r->uncore)
 		return no_such_event(q);
 	if (level > 2 && on_self == EACCES && !pt_capable(q->ctx, PT_CAP_SYS_ADMIN))
-		return because(q, PMUTRACE_E_PERMISSION,
+		return because(q, PMUTRACE_E_PERMISSION, PMUTRACE_REASON_ALL_FORBIDDEN,
 			       "not permitted: kernel.perf_event_paranoid is %d, which forbids every "
 			       "event without CAP_SYS_ADMIN; CAP_PERFMON is not enough",
 			       level) &&
@@ -165,14 +172,14 @@ static bool not_permitted(struct inquiry *q)
 	if (filtered(q))
 		return true;
 	if (q->errnum == EPERM && (q->attr->sample_type & PERF_SAMPLE_REGS_INTR))
-		return because(q, PMUTRACE_E_PERMISSION,
+		return because(q, PMUTRACE_E_PERMISSION, PMUTRACE_REASON_SANDBOX,
 			       "not permitted: kernel lockdown forbids sampling the kernel's registers") &&
 		       remedy(q, "sample user registers only");
 	if (!pt_capable(q->ctx, PT_CAP_PERFMON)) {
 		if (!pt_place_is_task(place) && paranoid(q, level, 0, "measuring whole CPUs", ""))
 			return true;
 		if (pt_place_is_task(place) && !on_self && probe(q, user_only, place, -1) == EACCES)
-			return because(q, PMUTRACE_E_PERMISSION,
+			return because(q, PMUTRACE_E_PERMISSION, PMUTRACE_REASON_OTHER_USER,
 				       "not permitted: task %d is another user's, or cannot be traced",
 				       place->pid) &&
 			       remedy(q, "run as its owner, or get CAP_PERFMON or CAP_SYS_PTRACE");
@@ -187,7 +194,7 @@ static bool not_permitted(struct inquiry *q)
 		    paranoid(q, level, -1, "reading tracepoints' data", ""))
 			return true;
 	}
-	return because(q, PMUTRACE_E_PERMISSION,
+	return because(q, PMUTRACE_E_PERMISSION, PMUTRACE_REASON_SANDBOX,
 		       "not permitted by its PMU or by a security module "
 		       "(kernel.perf_event_paranoid is %d)",
 		       level) &&
@@ -266,7 +273,7 @@ static bool lacks_feature(struct inquiry *q)
 
 	for (const struct feature *f = features; f < features + PT_COUNT(features); f++)
 		if (strip(&attr, f) && !probe(q, attr, &q->r->place, -1))
-			return because(q, PMUTRACE_E_UNSUPPORTED,
+			return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_FEATURE,
 				       "its PMU or this kernel does not support %s", f->what) &&
 			       remedy(q, "%s", f->remedy);
 	return false;
@@ -278,35 +285,38 @@ static bool bad_place(struct inquiry *q)
 	struct pt_cpuset cpus;
 
 	if (place->pid < 0 && place->cpu < 0)
-		return because(q, PMUTRACE_E_INVALID, "it needs a task or a CPU");
+		return because(q, PMUTRACE_E_INVALID, PMUTRACE_REASON_NONE,
+			       "it needs a task or a CPU");
 	if (place->cpu >= 0 && !pt_cpuset_read(q->ctx, "online", &cpus, NULL) &&
 	    !pt_cpuset_has(&cpus, place->cpu))
-		return because(q, PMUTRACE_E_NOT_FOUND, "CPU %d is offline or does not exist",
-			       place->cpu);
+		return because(q, PMUTRACE_E_NOT_FOUND, PMUTRACE_REASON_GONE,
+			       "CPU %d is offline or does not exist", place->cpu);
 	if (pt_place_is_task(place) && place->pid &&
 	    (q->errnum == ESRCH || pt_task_gone(place->pid, false)))
-		return because(q, PMUTRACE_E_NOT_FOUND, "task %d has exited", place->pid);
+		return because(q, PMUTRACE_E_NOT_FOUND, PMUTRACE_REASON_GONE, "task %d has exited",
+			       place->pid);
 	return q->r->uncore && place->pid >= 0 &&
-	       because(q, PMUTRACE_E_UNSUPPORTED,
+	       because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NEEDS_CPUS,
 		       "an uncore event counts for a whole socket, not for a task or a cgroup") &&
-	       remedy(q, "measure the machine or a CPU list (-a or -C)");
+	       remedy(q, "make the target the machine, or a list of CPUs");
 }
 
 static bool lost_leader(struct inquiry *q)
 {
 	return q->r->group >= 0 && pt_place_is_task(&q->r->place) &&
 	       !probe(q, *q->attr, &q->r->place, -1) &&
-	       because(q, PMUTRACE_E_BUSY,
+	       because(q, PMUTRACE_E_BUSY, PMUTRACE_REASON_NONE,
 		       "the task forked or exited while its group was opened") &&
 	       remedy(q, "try again, or open the events without a group");
 }
 
-static bool over_sysctl(struct inquiry *q, const char *what, uint64_t value, const char *name)
+static bool over_sysctl(struct inquiry *q, enum pmutrace_reason reason, const char *what,
+			uint64_t value, const char *name)
 {
 	int64_t limit = pt_sysctl(q->ctx, name, INT64_MAX);
 
 	return value > (uint64_t)limit &&
-	       because(q, PMUTRACE_E_INVALID,
+	       because(q, PMUTRACE_E_INVALID, PMUTRACE_REASON_NONE,
 		       "%s of %" PRIu64 " is over kernel.%s, which is %" PRId64, what, value, name,
 		       limit) &&
 	       remedy(q, "ask for less, or raise that sysctl");
@@ -319,22 +329,24 @@ static bool bad_in_group(struct inquiry *q)
 	if (q->r->group < 0)
 		return false;
 	if (attr->pinned || attr->exclusive)
-		return because(q, PMUTRACE_E_INVALID,
+		return because(q, PMUTRACE_E_INVALID, PMUTRACE_REASON_NONE,
 			       "only a group's leader can be pinned or exclusive") &&
 		       remedy(q, "put the modifier D or e on the group");
 	if (probe(q, *attr, &q->r->place, -1))
 		return false;
 	if (leader && leader->inherit != attr->inherit)
-		return because(q, PMUTRACE_E_INVALID, "it differs from its leader in inherit");
+		return because(q, PMUTRACE_E_INVALID, PMUTRACE_REASON_NONE,
+			       "it differs from its leader in inherit");
 	if (q->errnum == E2BIG)
-		because(q, PMUTRACE_E_LIMIT, "its group of %u events is too large to read",
-			q->r->members + 1);
+		because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_NO_COUNTER,
+			"its group of %u events is too large to read", q->r->members + 1);
 	else if (leader && leader->type != attr->type && leader->type != PERF_TYPE_SOFTWARE &&
 		 !(is_core_type(leader->type) && is_core_type(attr->type)) &&
 		 (q->r->uncore || q->r->members == 1))
-		because(q, PMUTRACE_E_LIMIT, "it cannot share a group with events of another PMU");
+		because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_NO_COUNTER,
+			"it cannot share a group with events of another PMU");
 	else
-		because(q, PMUTRACE_E_LIMIT,
+		because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_NO_COUNTER,
 			"its group does not fit the hardware: there is no counter left for member %u",
 			q->r->members + 1);
 	return remedy(q, "make the group smaller, or let it be split with {...}:W");
@@ -345,26 +357,27 @@ static bool invalid(struct inquiry *q)
 	const struct pt_attr *attr = q->attr;
 
 	if (bad_place(q) ||
-	    (attr->freq &&
-	     over_sysctl(q, "a frequency", attr->sample_freq, "perf_event_max_sample_rate")) ||
+	    (attr->freq && over_sysctl(q, PMUTRACE_REASON_SAMPLE_RATE, "a frequency",
+				       attr->sample_freq, "perf_event_max_sample_rate")) ||
 	    bad_in_group(q) || lacks_feature(q) || no_core_pmu(q))
 		return true;
 	if (attr->type == PERF_TYPE_TRACEPOINT)
-		return because(q, PMUTRACE_E_NOT_FOUND, "no tracepoint has the id %" PRIu64,
-			       attr->config);
+		return because(q, PMUTRACE_E_NOT_FOUND, PMUTRACE_REASON_NO_EVENT,
+			       "no tracepoint has the id %" PRIu64, attr->config);
 	if (attr->type == PERF_TYPE_BREAKPOINT)
-		return because(q, PMUTRACE_E_UNSUPPORTED,
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_FEATURE,
 			       "the hardware cannot watch that address, length and kind of access") &&
 		       remedy(q, "align the address to the length; x86 cannot watch reads alone");
 	if (q->errnum == E2BIG)
-		return because(q, PMUTRACE_E_UNSUPPORTED,
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_FEATURE,
 			       "it uses a field too new for this kernel");
 	if (pt_place_is_task(&q->r->place) &&
 	    !probe(q, *attr, &(struct pt_place){ .pid = -1, .cpu = PT_MAX(q->r->place.cpu, 0) },
 		   -1))
-		return because(q, PMUTRACE_E_UNSUPPORTED, "its PMU counts only for whole CPUs") &&
-		       remedy(q, "measure the machine or a CPU list (-a or -C)");
-	return because(q, PMUTRACE_E_UNSUPPORTED,
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NEEDS_CPUS,
+			       "its PMU counts only for whole CPUs") &&
+		       remedy(q, "make the target the machine, or a list of CPUs");
+	return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NO_EVENT,
 		       "its PMU does not accept config %#" PRIx64 " with these settings",
 		       attr->config) &&
 	       remedy(q, "check the terms against the PMU's format in sysfs; some events work only "
@@ -382,10 +395,10 @@ static bool out_of_descriptors(struct inquiry *q)
 	uintmax_t most = limit.rlim_cur, others = most - PT_MIN(most, q->r->fds_opened);
 
 	if (!needed)
-		return because(q, PMUTRACE_E_LIMIT, "the limit of %ju open files is reached",
-			       most) &&
+		return because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_DESCRIPTORS,
+			       "the limit of %ju open files is reached", most) &&
 		       remedy(q, "raise it with ulimit -n");
-	return because(q, PMUTRACE_E_LIMIT,
+	return because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_DESCRIPTORS,
 		       "the events need %zu descriptors, and the limit is %ju, with %ju in use",
 		       needed, most, others) &&
 	       remedy(q, "run ulimit -n %ju, or measure fewer events, threads or CPUs",
@@ -413,16 +426,23 @@ static bool explain(struct inquiry *q)
 	case ENOSPC:
 		if (q->attr->type != PERF_TYPE_BREAKPOINT)
 			return bad_in_group(q);
-		return because(q, PMUTRACE_E_LIMIT, "every hardware breakpoint is in use") &&
+		return because(q, PMUTRACE_E_LIMIT, PMUTRACE_REASON_NO_COUNTER,
+			       "every hardware breakpoint is in use") &&
 		       remedy(q, "watch fewer addresses: x86 has four, which debuggers share");
 	case EOVERFLOW:
-		return over_sysctl(q, "a stack depth", q->attr->sample_max_stack,
-				   "perf_event_max_stack");
+		return over_sysctl(q, PMUTRACE_REASON_NONE, "a stack depth",
+				   q->attr->sample_max_stack, "perf_event_max_stack");
+	case ENODATA:
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_NEEDS_LEADER,
+			       "this CPU tells where a load's data came from only if mem-loads-aux leads the group") &&
+		       remedy(q,
+			      "put it in braces behind that event, as in {mem-loads-aux,mem-loads}:P");
 	case EBUSY:
-		return because(q, PMUTRACE_E_BUSY, "another user has its PMU exclusively") &&
+		return because(q, PMUTRACE_E_BUSY, PMUTRACE_REASON_NO_COUNTER,
+			       "another user has its PMU exclusively") &&
 		       remedy(q, "stop the other profiler or tracer");
 	case ENOSYS:
-		return because(q, PMUTRACE_E_UNSUPPORTED,
+		return because(q, PMUTRACE_E_UNSUPPORTED, PMUTRACE_REASON_SANDBOX,
 			       "the kernel has no perf events, or a sandbox hides them") &&
 		       remedy(q, "use a kernel with CONFIG_PERF_EVENTS, and allow perf_event_open");
 	default:
@@ -440,6 +460,7 @@ int pt_diagnose_open(const struct pmutrace_context *ctx, const struct pt_refusal
 	if (!explain(&q))
 		return pt_fail_errno(err, q.errnum, "cannot open %s", refusal->name);
 	pt_error_set(err, q.code, q.errnum, -1, "cannot open %s: %s", refusal->name, q.cause);
+	pt_error_reason(err, q.reason);
 	if (*q.hint)
 		pt_error_hint(err, "%s", q.hint);
 	return q.code;

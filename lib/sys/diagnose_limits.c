@@ -69,6 +69,7 @@ int pt_diagnose_map(const struct pmutrace_context *ctx, const struct pt_attr *at
 		     "%ju KiB for each of %u CPUs, and RLIMIT_MEMLOCK %ju KiB more",
 		     rings, pages * page_kib(), (uintmax_t)limits.per_cpu_kib, limits.cpus,
 		     (uintmax_t)limits.process_kib);
+	pt_error_reason(err, PMUTRACE_REASON_LOCKED_MEMORY);
 	if (fits && fits < pages)
 		pt_error_hint(err,
 			      "rings of %zu KiB would fit; or raise a limit (ulimit -l), or get "
@@ -94,6 +95,7 @@ int pt_need_bpf_privilege(const struct pmutrace_context *ctx, const char *what,
 		     bpf     ? "CAP_PERFMON" :
 		     perfmon ? "CAP_BPF" :
 			       "both");
+	pt_error_reason(err, PMUTRACE_REASON_BPF_FORBIDDEN);
 	pt_error_hint(err, "run as root, or grant both; root in a user namespace is not enough");
 	return PMUTRACE_E_PERMISSION;
 }
