@@ -35,6 +35,8 @@ bool cli_target_option(struct cli_target *target, int option, const char *argume
 		add_ids("-p", argument, &options->pids, &options->pid_count);
 	else if (option == 't')
 		add_ids("-t", argument, &options->tids, &options->tid_count);
+	else if (option == CLI_OPTION_TREE)
+		options->flags |= PMUTRACE_TARGET_TREE;
 	else if (option == 'a')
 		options->flags |= PMUTRACE_TARGET_MACHINE;
 	else if (option == 'C')
@@ -62,6 +64,7 @@ static struct pmutrace_target *make(struct pmutrace_context *context,
 	struct pmutrace_target *made = NULL;
 
 	options.size = sizeof(options);
+	options.flags |= PMUTRACE_TARGET_USER_FALLBACK;
 
 	int rc = pmutrace_target_new(context, &options, &made, &cli_error);
 
@@ -79,6 +82,8 @@ void cli_target_open(struct cli_target *target, struct pmutrace_context *context
 
 	target->command = command && *command ? command : NULL;
 	target->status = -1;
+	if ((options.flags & PMUTRACE_TARGET_TREE) && !options.pids)
+		cli_usage("--tree needs processes to start from");
 	/* As in perf, -a beside a cgroup or a user adds nothing. */
 	if (options.cgroup || options.user)
 		options.flags &= ~PMUTRACE_TARGET_MACHINE;

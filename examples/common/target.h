@@ -16,23 +16,30 @@
 
 #include "cli.h"
 
+/* Below the values of the programs' own long options, and of the other shared ones. */
+enum {
+	CLI_OPTION_TREE = 255
+};
+
 /* A program whose letters mean something else leaves those out, and does not pass them on. */
 #define CLI_TARGET_LETTERS "p:t:aC:G:u:"
 /* clang-format off */
 #define CLI_TARGET_OPTIONS                           \
 	{ "pid", required_argument, NULL, 'p' },     \
+	{ "tree", no_argument, NULL, CLI_OPTION_TREE }, \
 	{ "tid", required_argument, NULL, 't' },     \
 	{ "all-cpus", no_argument, NULL, 'a' },      \
 	{ "cpu", required_argument, NULL, 'C' },     \
 	{ "cgroup", required_argument, NULL, 'G' },  \
 	{ "uid", required_argument, NULL, 'u' }
 /* clang-format on */
-#define CLI_TARGET_HELP                                                      \
-	"  -p, --pid PID,...      these processes, with all their threads\n" \
-	"  -t, --tid TID,...      these threads\n"                           \
-	"  -a, --all-cpus         the whole machine\n"                       \
-	"  -C, --cpu LIST         only these CPUs, such as 0-3,8\n"          \
-	"  -G, --cgroup NAME      this cgroup and those below it\n"          \
+#define CLI_TARGET_HELP                                                               \
+	"  -p, --pid PID,...      these processes, with all their threads\n"          \
+	"      --tree             with -p, also their descendants that already run\n" \
+	"  -t, --tid TID,...      these threads\n"                                    \
+	"  -a, --all-cpus         the whole machine\n"                                \
+	"  -C, --cpu LIST         only these CPUs, such as 0-3,8\n"                   \
+	"  -G, --cgroup NAME      this cgroup and those below it\n"                   \
 	"  -u, --uid USER         every task of this user, by name or number\n"
 
 /* Starts zeroed. */

@@ -28,11 +28,18 @@ struct pmutrace_target;
  * @PMUTRACE_TARGET_NO_CHILDREN: only the threads that exist when a handle is opened. This is the
  *                               default for the calling thread and for given threads.
  * @PMUTRACE_TARGET_MACHINE: everything on every CPU
+ * @PMUTRACE_TARGET_TREE: with processes, also those of their descendants that already run when a
+ *                        handle is opened
+ * @PMUTRACE_TARGET_USER_FALLBACK: where the kernel may not be measured, measure user space alone
+ *                                 instead of failing. The event's name then gains the modifier u.
+ *                                 An event that has u, k or h of its own is left as it is.
  */
 enum pmutrace_target_flag {
 	PMUTRACE_TARGET_CHILDREN = 1 << 0,
 	PMUTRACE_TARGET_NO_CHILDREN = 1 << 1,
-	PMUTRACE_TARGET_MACHINE = 1 << 2
+	PMUTRACE_TARGET_MACHINE = 1 << 2,
+	PMUTRACE_TARGET_TREE = 1 << 3,
+	PMUTRACE_TARGET_USER_FALLBACK = 1 << 4
 };
 
 /**

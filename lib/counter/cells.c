@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "counter/cells.h"
 
-#include <limits.h>
 #include <pmutrace/counters.h>
-#include <stdio.h>
 
-#include "base/ascii.h"
-#include "base/file.h"
+#include "sys/topology.h"
 
 uint32_t pt_cells_add_site(struct pt_cells *table, struct pt_place place)
 {
@@ -50,28 +47,16 @@ void pt_cells_free(struct pt_cells *table)
 	pt_vec_free(&table->order);
 }
 
-static int32_t topology_id(const struct pmutrace_context *ctx, int cpu, const char *name)
-{
-	char path[PATH_MAX], text[32];
-	uint64_t id;
-
-	snprintf(path, sizeof(path), "%s/devices/system/cpu/cpu%d/topology/%s", ctx->sysfs_root,
-		 cpu, name);
-	if (pt_file_value(AT_FDCWD, path, text, sizeof(text)) < 0)
-		return -1;
-	/* The kernel writes -1 where the machine has no such level. */
-	return pt_parse_u64(text, 10, &id) && id <= INT32_MAX ? (int32_t)id : 0;
-}
-
 void pt_site_locate(const struct pmutrace_context *ctx, struct pt_site *site)
 {
 	if (site->core >= 0 || site->place.cpu < 0)
 		return;
-	site->socket = topology_id(ctx, site->place.cpu, "physical_package_id");
-	site->core = topology_id(ctx, site->place.cpu, "core_id");
-	site->die = topology_id(ctx, site->place.cpu, "die_id");
-	if (site->die < 0 && site->core >= 0)
-		site->die = 0;
+
+	struct pt_cpu_position at = pt_cpu_locate(ctx, site->place.cpu);
+
+	site->socket = at.socket;
+	site->die = at.die;
+	site->core = at.core;
 }
 
 int pt_site_compare(const struct pt_site *a, const struct pt_site *b, uint32_t key)

@@ -13,6 +13,7 @@
 #include "event/nearest.h"
 #include "metric/definitions.h"
 #include "sys/pmu.h"
+#include "sys/topology.h"
 
 #define CPU_DIRECTORY "devices/system/cpu/"
 #define MAX_LIST 65536
@@ -50,23 +51,12 @@ static int read_number(const struct pmutrace_context *ctx, const char *file, dou
 	return PT_MIN(found, 0);
 }
 
-static const char *topology_file(char path[96], int cpu, const char *file)
-{
-	snprintf(path, 96, CPU_DIRECTORY "cpu%d/topology/%s", cpu, file);
-	return path;
-}
-
 /* The online threads of a CPU's core; none if the machine does not tell. */
 static int read_siblings(const struct pmutrace_context *ctx, int cpu,
 			 const struct pt_cpuset *online, struct pt_cpuset *siblings,
 			 struct pmutrace_error **err)
 {
-	PT_AUTO_TEXT struct pt_text text = { 0 };
-	char path[96];
-	int found = read_file(ctx, topology_file(path, cpu, "thread_siblings_list"), &text, err);
-
-	PT_TRY(found);
-	PT_TRY(pt_cpuset_parse(found ? text.data : "", siblings, err));
+	PT_TRY(pt_cpu_siblings(ctx, cpu, siblings, err));
 	pt_cpuset_intersect(siblings, online);
 	return 0;
 }
@@ -113,20 +103,14 @@ static int count_packages(struct pt_literals *literals, bool by_die, double *val
 {
 	PT_AUTO_MAP struct pt_map seen = { 0 };
 	struct pt_cpuset online;
-	char path[96];
 
 	PT_TRY(pt_cpuset_read(literals->ctx, "online", &online, err));
 	pt_cpuset_for_each (cpu, &online) {
-		double ids[2] = { 0, 0 };
+		struct pt_cpu_position at = pt_cpu_locate(literals->ctx, cpu);
 
-		PT_TRY(read_number(literals->ctx, topology_file(path, cpu, "physical_package_id"),
-				   &ids[0], err));
-		if (isnan(ids[0]))
+		if (at.socket < 0)
 			return 0;
-		if (by_die)
-			PT_TRY(read_number(literals->ctx, topology_file(path, cpu, "die_id"),
-					   &ids[1], err));
-		if (!pt_map_set(&seen, pt_hash_bytes(ids, sizeof(ids)), 0))
+		if (!pt_map_set(&seen, (uint64_t)at.socket << 32 | (by_die ? at.die : 0), 0))
 			return pt_no_memory(err);
 	}
 	*value = (double)seen.count;

@@ -31,14 +31,16 @@ bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
 {
 	enum {
 		STATE = 3,
+		PARENT,
 		FLAGS = 9,
 		USER = 14,
 		SYSTEM,
 		CHILD_USER,
 		CHILD_SYSTEM,
-		THREADS = 20
+		THREADS = 20,
+		START = 22
 	};
-	uint64_t fields[THREADS + 1] = { 0 };
+	uint64_t fields[START + 1] = { 0 };
 	char path[64], text[1024];
 
 	if (whole)
@@ -55,12 +57,15 @@ bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
 
 	const char *at = end + 1;
 
-	for (int field = STATE; at && field <= THREADS; field++, at = strchr(at + 1, ' '))
+	for (int field = STATE; at && field <= START; field++, at = strchr(at + 1, ' '))
 		pt_scan_u64(at + 1, 10, &fields[field]);
 	*stat = (struct pt_task_stat){
 		.exited = end[2] == 'Z' || end[2] == 'X',
 		.exiting = fields[FLAGS] & PF_EXITING,
+		.state = end[2],
+		.parent = fields[PARENT],
 		.threads = fields[THREADS],
+		.start_ns = pt_ticks_to_ns(fields[START]),
 		.user_ns = pt_ticks_to_ns(fields[USER]),
 		.system_ns = pt_ticks_to_ns(fields[SYSTEM]),
 		.child_user_ns = pt_ticks_to_ns(fields[CHILD_USER]),
@@ -70,18 +75,70 @@ bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat)
 	return true;
 }
 
+static int read_task_file(int32_t tid, const char *file, char *text, size_t size)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, file);
+	return read_start(path, text, size);
+}
+
+/* The number on the line that starts with the key, as in "Tgid:  17" or "nr_switches  :  4". */
+static bool find_number(const char *text, const char *key, uint64_t *number)
+{
+	const char *at = strstr(text, key);
+
+	if (!at)
+		return false;
+	at += strlen(key);
+	return pt_scan_u64(at + strspn(at, ": \t"), 10, number);
+}
+
+bool pt_task_runtime(int32_t tid, uint64_t *ns)
+{
+	char text[96];
+
+	return !read_task_file(tid, "schedstat", text, sizeof(text)) && pt_scan_u64(text, 10, ns);
+}
+
+long pt_task_system_call(int32_t tid)
+{
+	char text[32];
+	uint64_t number;
+
+	read_task_file(tid, "syscall", text, sizeof(text));
+	return pt_scan_u64(text, 10, &number) ? (long)number : -1;
+}
+
+bool pt_task_switches(int32_t tid, uint64_t *switches)
+{
+	/* The counts come last, after two masks of CPUs and a list of groups. */
+	char text[16384];
+	uint64_t voluntary, forced;
+
+	read_task_file(tid, "status", text, sizeof(text));
+	if (!find_number(text, "\nvoluntary_ctxt_switches", &voluntary) ||
+	    !find_number(text, "\nnonvoluntary_ctxt_switches", &forced))
+		return false;
+	*switches = voluntary + forced;
+	return true;
+}
+
+bool pt_task_migrations(int32_t tid, uint64_t *migrations)
+{
+	char text[1024];
+
+	read_task_file(tid, "sched", text, sizeof(text));
+	return find_number(text, "\nse.nr_migrations", migrations);
+}
+
 int32_t pt_task_process(int32_t tid)
 {
-	static const char key[] = "\nTgid:\t";
-	char path[64], text[512];
+	char text[512];
 	uint64_t process;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	PT_TRY(read_start(path, text, sizeof(text)));
-
-	const char *line = strstr(text, key);
-
-	return line && pt_scan_u64(line + strlen(key), 10, &process) ? (int32_t)process : -ESRCH;
+	PT_TRY(read_task_file(tid, "status", text, sizeof(text)));
+	return find_number(text, "\nTgid", &process) ? (int32_t)process : -ESRCH;
 }
 
 bool pt_task_gone(int32_t tid, bool whole)

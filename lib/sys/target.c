@@ -25,6 +25,8 @@ static int check_options(const struct pmutrace_target_options *opts, struct pmut
 	if (!opts->pids != !opts->pid_count || !opts->tids != !opts->tid_count)
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "a target's pids and tids each need an array and a count above 0");
+	if ((opts->flags & PMUTRACE_TARGET_TREE) && !opts->pids)
+		return pt_fail(err, PMUTRACE_E_INVALID, "a tree needs processes as its roots");
 	if (opts->command && !opts->command[0])
 		return pt_fail(err, PMUTRACE_E_INVALID, "the command is empty");
 	return 0;
@@ -94,6 +96,8 @@ static int add_tasks(struct pmutrace_target *target, const struct pmutrace_targe
 static int fill(struct pmutrace_target *target, const struct pmutrace_target_options *opts,
 		struct pmutrace_error **err)
 {
+	target->tree = opts->flags & PMUTRACE_TARGET_TREE;
+	target->user_fallback = opts->flags & PMUTRACE_TARGET_USER_FALLBACK;
 	if (opts->cpus)
 		PT_TRY(set_cpus(target, opts->cpus, err));
 	if (opts->cgroup) {
@@ -126,7 +130,8 @@ PT_EXPORT int pmutrace_target_new(struct pmutrace_context *context,
 	PT_REQUIRE(error, target);
 	PT_TRY(pt_options(&opts, options,
 			  PMUTRACE_TARGET_CHILDREN | PMUTRACE_TARGET_NO_CHILDREN |
-				  PMUTRACE_TARGET_MACHINE,
+				  PMUTRACE_TARGET_MACHINE | PMUTRACE_TARGET_TREE |
+				  PMUTRACE_TARGET_USER_FALLBACK,
 			  error));
 	PT_TRY(check_options(&opts, error));
 

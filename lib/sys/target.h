@@ -28,6 +28,8 @@ struct pmutrace_target {
 	struct pmutrace_context *ctx;
 	enum pt_target_kind kind;
 	bool inherit; /* tasks that they create later are included */
+	bool tree; /* the descendants that already run are included */
+	bool user_fallback;
 	PT_VEC(int32_t) pids;
 	PT_VEC(struct pt_task) tids;
 	struct pt_command command;
@@ -69,6 +71,17 @@ static inline void pt_target_prepare(const struct pmutrace_target *target, struc
 }
 
 typedef PT_VEC(struct pt_place) pt_places;
+
+/* For pt_target_threads(): no descendant is included for having started lately. */
+#define PT_NEVER UINT64_MAX
+
+/*
+ * Replace the list with the threads that a target of tasks has now, by process and then by thread,
+ * with no CPU. Beside those of a tree, descendant processes are included if they started after
+ * since_ns on CLOCK_BOOTTIME. The list is empty if all have exited.
+ */
+int pt_target_threads(const struct pmutrace_target *target, uint64_t since_ns, pt_places *threads,
+		      struct pmutrace_error **err);
 
 enum pt_expand {
 	PT_EXPAND_PER_CPU = 1 << 0, /* each task on each online CPU, as inherited sampling needs */

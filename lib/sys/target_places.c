@@ -5,77 +5,6 @@
 #include "sys/procfs.h"
 #include "sys/target.h"
 
-struct scan {
-	pt_places *places;
-	int32_t process;
-};
-
-static int add_thread(void *data, int tid)
-{
-	struct scan *scan = data;
-	struct pt_place place = { .pid = tid, .cpu = -1, .process = scan->process };
-
-	return pt_vec_push(scan->places, place) ? 0 : -ENOMEM;
-}
-
-static int add_process(pt_places *places, int32_t pid, struct pmutrace_error **err)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-
-	int rc = pt_each_number(path, add_thread, &(struct scan){ places, pid });
-
-	if (rc && rc != -ENOENT && rc != -ESRCH)
-		return pt_fail_errno(err, -rc, "cannot list the threads of process %d", pid);
-	return 0;
-}
-
-static int by_thread(const void *a, const void *b)
-{
-	const struct pt_place *left = a, *right = b;
-
-	return left->process != right->process ? PT_COMPARE(left->process, right->process) :
-						 PT_COMPARE(left->pid, right->pid);
-}
-
-/* A thread that is named twice must not count twice. */
-static void drop_repeats(pt_places *places, size_t first)
-{
-	size_t kept = first + 1;
-
-	if (places->count <= kept)
-		return;
-	qsort(places->items + first, places->count - first, sizeof(*places->items), by_thread);
-	for (size_t i = kept; i < places->count; i++)
-		if (places->items[i].pid != places->items[kept - 1].pid)
-			places->items[kept++] = places->items[i];
-	places->count = kept;
-}
-
-static int add_tasks(const struct pmutrace_target *target, pt_places *places,
-		     struct pmutrace_error **err)
-{
-	int32_t command = pmutrace_target_pid(target);
-	size_t first = places->count;
-
-	if (pt_target_held(target)) {
-		if (add_thread(&(struct scan){ places, command }, command))
-			return pt_no_memory(err);
-	} else if (command > 0) {
-		PT_TRY(add_process(places, command, err));
-	}
-	pt_vec_for_each (pid, &target->pids)
-		PT_TRY(add_process(places, *pid, err));
-	pt_vec_for_each (task, &target->tids)
-		if (add_thread(&(struct scan){ places, task->process }, task->tid))
-			return pt_no_memory(err);
-	drop_repeats(places, first);
-	if (places->count == first)
-		return pt_fail_full(err, PMUTRACE_E_NOT_FOUND, ESRCH, -1, "the target has exited");
-	return 0;
-}
-
 /* Replace the places from first on with a copy of them for each CPU. */
 static int spread(const struct pmutrace_context *ctx, const struct pmutrace_target *target,
 		  pt_places *places, size_t first, struct pmutrace_error **err)
@@ -107,7 +36,10 @@ int pt_target_expand(const struct pmutrace_context *ctx, const struct pmutrace_t
 	size_t first = places->count;
 
 	if (pt_target_has_tasks(target)) {
-		PT_TRY(add_tasks(target, places, err));
+		PT_TRY(pt_target_threads(target, PT_NEVER, places, err));
+		if (!places->count)
+			return pt_fail_full(err, PMUTRACE_E_NOT_FOUND, ESRCH, -1,
+					    "the target has exited");
 		if ((how & PT_EXPAND_THREADS_ONLY) || !(target->cpus || (how & PT_EXPAND_PER_CPU)))
 			return 0;
 	} else {
