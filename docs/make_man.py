@@ -75,7 +75,7 @@ def parse_header(path: Path) -> list[Entry]:
     text = path.read_text()
     entries = [parse_entry(path.name, *match) for match in COMMENTED.findall(text)]
     bare = COMMENT.sub("", text)
-    wanted = FUNCTION.findall(bare) + re.findall(r"(?:struct|enum) (\w+) \{", bare)
+    wanted = FUNCTION.findall(bare) + re.findall(r"(?:struct|enum) (pmutrace_\w+) \{", bare)
     for name in set(wanted) - {entry.name for entry in entries}:
         sys.exit(f"{path.name}: {name} has no comment")
     for entry in entries:

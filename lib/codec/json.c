@@ -7,46 +7,6 @@
 
 #define NUMBER_ROOM 24 /* a comma, a sign, 20 digits and a point */
 
-size_t pt_utf8_length(const void *bytes, size_t size)
-{
-	const uint8_t *at = bytes;
-
-	if (at[0] < 0x80)
-		return 1;
-
-	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	/* The second byte's range rules out overlong forms, surrogates and all past U+10FFFF. */
-	uint8_t low = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-	uint8_t high = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (at[0] < 0xc2 || at[0] > 0xf4 || size < length || at[1] < low || at[1] > high)
-		return 0;
-	for (size_t i = 2; i < length; i++)
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-	return length;
-}
-
-void pt_utf8_add(struct pt_text *text, const void *bytes, size_t size)
-{
-	const char *from = bytes;
-	size_t start = 0;
-
-	for (size_t at = 0; at < size;) {
-		size_t length = pt_utf8_length(from + at, size - at);
-
-		if (length) {
-			at += length;
-			continue;
-		}
-		pt_text_add(text, from + start, at - start);
-		pt_text_puts(text, PT_UTF8_REPLACEMENT);
-		start = ++at;
-	}
-	if (start < size)
-		pt_text_add(text, from + start, size - start);
-}
-
 static void begin_value(struct pt_json *json)
 {
 	if (json->after_value)
@@ -80,18 +40,16 @@ void pt_json_newline(struct pt_json *json)
 	json->after_value = false;
 }
 
-static void escape(struct pt_text *text, uint8_t byte)
+static void escape(struct pt_text *text, uint32_t code)
 {
 	static const char letters[] = {
 		['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't',
 	};
 
-	if (byte >= 0x80)
-		pt_text_puts(text, PT_UTF8_REPLACEMENT);
-	else if (letters[byte])
-		pt_text_add(text, (char[]){ '\\', letters[byte] }, 2);
+	if (code < sizeof(letters) && letters[code])
+		pt_text_add(text, (char[]){ '\\', letters[code] }, 2);
 	else
-		pt_text_printf(text, "\\u%04x", byte);
+		pt_text_printf(text, "\\u%04x", code);
 }
 
 void pt_json_bytes(struct pt_json *json, const void *bytes, size_t size)
@@ -103,16 +61,24 @@ void pt_json_bytes(struct pt_json *json, const void *bytes, size_t size)
 	pt_text_putc(json->text, '"');
 	for (size_t at = 0; at < size;) {
 		uint8_t byte = from[at];
-		size_t length = byte < 0x80 ? byte >= ' ' && byte != '"' && byte != '\\' :
-					      pt_utf8_length(from + at, size - at);
 
-		if (pt_likely(length)) {
+		if (pt_likely(byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\')) {
+			at++;
+			continue;
+		}
+
+		size_t length = pt_utf8_length(from + at, size - at);
+
+		if (length > 1 && pt_is_printable(pt_utf8_decode(from + at, length))) {
 			at += length;
 			continue;
 		}
 		pt_text_add(json->text, from + start, at - start);
-		escape(json->text, byte);
-		start = ++at;
+		if (length)
+			escape(json->text, pt_utf8_decode(from + at, length));
+		else
+			pt_text_puts(json->text, PT_UTF8_REPLACEMENT);
+		start = at += PT_MAX(length, 1);
 	}
 	if (start < size)
 		pt_text_add(json->text, from + start, size - start);

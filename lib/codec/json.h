@@ -2,7 +2,7 @@
 /* Writing compact JSON onto a text, which the caller may empty at any point. */
 #pragma once
 
-#include "base/text.h"
+#include "base/printable.h"
 
 /* Start with { &text }. Commas are added as needed; a failed allocation shows in the text. */
 struct pt_json {
@@ -17,7 +17,7 @@ void pt_json_key(struct pt_json *json, const char *key);
 /* End a line of JSON lines. */
 void pt_json_newline(struct pt_json *json);
 
-/* Any bytes give a valid string: those that are not UTF-8 become U+FFFD. */
+/* Any bytes give a string that is safe on a terminal. Those that are not UTF-8 become U+FFFD. */
 void pt_json_bytes(struct pt_json *json, const void *bytes, size_t size);
 void pt_json_string(struct pt_json *json, const char *string);
 void pt_json_u64(struct pt_json *json, uint64_t value);
@@ -28,9 +28,3 @@ void pt_json_fixed(struct pt_json *json, int64_t value, unsigned int decimals);
 void pt_json_double(struct pt_json *json, double value);
 /* Text that is JSON already: a value such as null or true, or "key":value members. */
 void pt_json_raw(struct pt_json *json, const char *literal);
-
-/* The length of the well-formed UTF-8 character that starts the bytes, or 0. size is not 0. */
-size_t pt_utf8_length(const void *bytes, size_t size);
-#define PT_UTF8_REPLACEMENT "\xef\xbf\xbd"
-/* Append bytes, with U+FFFD for each one that is not UTF-8. */
-void pt_utf8_add(struct pt_text *text, const void *bytes, size_t size);

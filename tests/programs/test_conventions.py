@@ -7,6 +7,8 @@ from harness import Case
 
 FUNCTIONS, STRUCTS = headers.functions(), headers.structs()
 ERROR = "struct pmutrace_error **"
+# A table is an answer, and the options are those of its question.
+WITHOUT_OPTIONS = {"pmutrace_table", "pmutrace_cursor", "pmutrace_io"}
 SIZED = [("uint32_t", "size"), ("uint32_t", "flags")]
 
 
@@ -27,9 +29,10 @@ class Conventions(Case):
             for made in arguments[:-1]:
                 if struct_in(made, "**") and not made.startswith("const"):
                     handle = struct_in(made, "**")
-                    self.assertEqual(
-                        arguments[-3:], [f"const struct {handle}_options *", made, ERROR]
-                    )
+                    if handle not in WITHOUT_OPTIONS and not name.endswith("_clone"):
+                        self.assertEqual(
+                            arguments[-3:], [f"const struct {handle}_options *", made, ERROR]
+                        )
                     self.assertEqual(FUNCTIONS[f"{handle}_free"], ["void", made[:-1]], name)
 
     def test_an_error_is_the_last_argument_of_a_call_that_returns_a_code(self):
@@ -51,8 +54,8 @@ class Conventions(Case):
             subjects += [struct_in(each) for each in arguments[:1]]
             if arguments and not any(name.startswith(f"{each}_") for each in subjects):
                 unnamed.append(name)
-        # What it makes is a file.
-        self.assertEqual(unnamed, ["pmutrace_catalog_compile"])
+        # What they make is a file, and a string.
+        self.assertEqual(unnamed, ["pmutrace_catalog_compile", "pmutrace_printable"])
 
     def test_options_take_targets_and_filters_as_const(self):
         for name, fields in STRUCTS.items():

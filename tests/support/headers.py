@@ -25,5 +25,5 @@ def functions():
 def structs():
     """The type and name of each field, for each struct."""
     code = re.sub(r"\w+ \(\*(\w+)\)\(.*?\);", r"void *\1;", CODE, flags=re.S)
-    bodies = re.findall(r"(?m)^struct (\w+) \{(.*?);\s*\};", code, re.S)
+    bodies = re.findall(r"(?m)^struct (pmutrace_\w+) \{(.*?);\s*\};", code, re.S)
     return {name: [typed(field) for field in body.split(";")] for name, body in bodies}

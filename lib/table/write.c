@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+#include "base/sized.h"
+#include "table/writer.h"
+
+#define TEXT_ROWS 25
+
+static int (*const formats[])(struct pt_table_writer *writer, struct pmutrace_error **err) = {
+	[PMUTRACE_TABLE_TEXT] = pt_table_write_text,
+	[PMUTRACE_TABLE_CSV] = pt_table_write_csv,
+	[PMUTRACE_TABLE_JSON] = pt_table_write_json,
+};
+
+static void release(struct pt_table_writer *writer)
+{
+	pmutrace_cursor_free(writer->cursor);
+	pt_output_free(writer->output);
+	pt_text_free(&writer->text);
+}
+
+static int open_output(struct pt_table_writer *writer, const char *path, struct pmutrace_io *io,
+		       struct pmutrace_error **err)
+{
+	struct pt_output_request request = {
+		.path = path,
+		.io = io,
+		.origins = writer->table->origins.items,
+		.origin_count = writer->table->origins.count,
+	};
+
+	return pt_output_create(&request, &writer->output, err);
+}
+
+PT_EXPORT int pmutrace_table_write(struct pmutrace_table *table, const char *path,
+				   const struct pmutrace_table_write_options *options,
+				   struct pmutrace_error **error)
+{
+	PT_CLEANUP(release) struct pt_table_writer writer = { .table = table };
+	struct pmutrace_table_write_options chosen;
+
+	PT_REQUIRE(error, table);
+	PT_TRY(pt_options(&chosen, options, 0, error));
+	PT_REQUIRE(error, (path || chosen.io) && !chosen.reserved);
+	if (chosen.format >= PT_COUNT(formats))
+		return pt_fail(error, PMUTRACE_E_INVALID, "unknown table format %u", chosen.format);
+	writer.job = chosen.job;
+	writer.left = chosen.limit;
+	if (!chosen.limit)
+		writer.left = chosen.format == PMUTRACE_TABLE_TEXT ? TEXT_ROWS : UINT64_MAX;
+	PT_TRY(pt_job_step(writer.job, 0, 0, error));
+	PT_TRY(pmutrace_cursor_open(table, &writer.cursor, error));
+	PT_TRY(open_output(&writer, path, chosen.io, error));
+	writer.terminal = !pt_output_seekable(writer.output);
+	PT_TRY(formats[chosen.format](&writer, error));
+	if (writer.text.failed)
+		return pt_no_memory(error);
+	if (writer.text.size)
+		PT_TRY(pt_output_write(writer.output, writer.text.data, writer.text.size, error));
+	return pt_output_finish(writer.output, error);
+}
