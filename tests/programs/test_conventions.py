@@ -52,10 +52,11 @@ class Conventions(Case):
         for name, (_, *arguments) in FUNCTIONS.items():
             subjects = [struct_in(each, "**") for each in arguments[:-1]]
             subjects += [struct_in(each) for each in arguments[:1]]
-            if arguments and not any(name.startswith(f"{each}_") for each in subjects):
+            has_struct = any("struct" in each for each in arguments)
+            if has_struct and not any(name.startswith(f"{each}_") for each in subjects):
                 unnamed.append(name)
-        # What they make is a file, and a string.
-        self.assertEqual(unnamed, ["pmutrace_catalog_compile", "pmutrace_printable"])
+        # What it makes is a file.
+        self.assertEqual(unnamed, ["pmutrace_catalog_compile"])
 
     def test_options_take_targets_and_filters_as_const(self):
         for name, fields in STRUCTS.items():
