@@ -12,6 +12,7 @@ struct pt_output {
 	int errnum; /* of the first write that failed */
 	char *name;
 	bool is_private;
+	bool always_syncs;
 	bool replaces_input;
 	/* At the finish the bytes go to at most one of these three. A direct output has none. */
 	struct pt_destination to;
@@ -145,6 +146,7 @@ static int create(struct pt_output *output, const struct pt_output_request *requ
 						 pt_provenance_of(to->dir, to->name);
 
 	output->is_private = request->flags & (PT_OUTPUT_PRIVATE | PT_OUTPUT_PARTIAL);
+	output->always_syncs = request->flags & PT_OUTPUT_SYNCED;
 	PT_TRY(check_origins(output, request, &old, err));
 	if (to->dir < 0)
 		return (request->flags & PT_OUTPUT_PATCHED) && output->start < 0 ?
@@ -247,23 +249,21 @@ int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes
 	return put(output, bytes, size, offset, err);
 }
 
-int pt_output_read(struct pt_output *output, uint64_t offset, void *bytes, size_t size,
-		   struct pmutrace_error **err)
+int pt_output_fd(const struct pt_output *output)
 {
-	PT_TRY(pt_output_flush(output, err));
-
-	ssize_t got = pt_pread(output->fd, bytes, size, offset);
-
-	if (got != (ssize_t)size)
-		return pt_fail_errno(err, got < 0 ? errno : EIO, "cannot read back the data for %s",
-				     output->name);
-	return 0;
+	return output->fd;
 }
 
 int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size_t size,
 		   struct pmutrace_error **err)
 {
-	PT_TRY(pt_output_read(scratch, offset, bytes, size, err));
+	PT_TRY(pt_output_flush(scratch, err));
+
+	ssize_t got = pt_pread(scratch->fd, bytes, size, offset);
+
+	if (got != (ssize_t)size)
+		return pt_fail_errno(err, got < 0 ? errno : EIO,
+				     "cannot read the scratch file for %s", scratch->name);
 	/* A file system that cannot do this only keeps the space until the end. */
 	if (size >= BUFFER_SIZE / 2)
 		fallocate(scratch->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
@@ -273,6 +273,11 @@ int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size
 bool pt_output_seekable(const struct pt_output *output)
 {
 	return output->start >= 0;
+}
+
+bool pt_output_is_terminal(const struct pt_output *output)
+{
+	return isatty(output->fd);
 }
 
 uint64_t pt_output_size(const struct pt_output *output)
@@ -306,13 +311,14 @@ int pt_output_check_kept(const struct pt_output *output, bool has_records, uint6
 static int prepare_to_replace(struct pt_output *output)
 {
 	struct stat old;
+	bool exists = !fstatat(output->to.dir, output->to.name, &old, 0);
+	int errnum = exists || errno == ENOENT ? 0 : errno;
 
-	if (fstatat(output->to.dir, output->to.name, &old, 0))
-		return errno == ENOENT ? 0 : errno;
-
-	int errnum = output->is_private ? 0 : pt_access_inherit(output->fd, output->to.path, &old);
-
-	return errnum ?: PT_RETRY(fsync(output->fd)) && errno != EINVAL ? errno : 0;
+	if (exists && !output->is_private)
+		errnum = pt_access_inherit(output->fd, output->to.path, &old);
+	if (errnum || (!exists && !output->always_syncs))
+		return errnum;
+	return PT_RETRY(fsync(output->fd)) && errno != EINVAL ? errno : 0;
 }
 
 static int publish(struct pt_output *output)

@@ -31,6 +31,8 @@ enum pt_output_flag {
 	PT_OUTPUT_PARTIAL = 1 << 2,
 	/* Replace an older partial file, unless its recorder is still running. */
 	PT_OUTPUT_OVERWRITE_PARTIAL = 1 << 3,
+	/* Sync it even if it replaces nothing, because its source will be removed. */
+	PT_OUTPUT_SYNCED = 1 << 4,
 };
 
 struct pt_output_request {
@@ -64,6 +66,7 @@ int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes
 uint64_t pt_output_size(const struct pt_output *output);
 /* Whether pt_output_patch() can work. */
 bool pt_output_seekable(const struct pt_output *output);
+bool pt_output_is_terminal(const struct pt_output *output);
 /* The name for messages. */
 const char *pt_output_name(const struct pt_output *output);
 
@@ -90,9 +93,8 @@ void pt_output_remove_partial(struct pt_output *output);
 /* A file that never gets a name: beside an output, or in $TMPDIR if that is direct. */
 int pt_output_open_scratch(const struct pt_output *beside, struct pt_output **scratch,
 			   struct pmutrace_error **err);
-/* Read back bytes of a scratch or partial file. */
-int pt_output_read(struct pt_output *output, uint64_t offset, void *bytes, size_t size,
-		   struct pmutrace_error **err);
+/* The descriptor of a scratch or partial file, to read back what has been flushed. */
+int pt_output_fd(const struct pt_output *output);
 /* Read bytes of a scratch file for the last time, so that their space can be given back. */
 int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size_t size,
 		   struct pmutrace_error **err);

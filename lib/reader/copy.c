@@ -118,6 +118,9 @@ static int copy_stream(struct pmutrace_reader *reader, const char *path,
 	if (!records)
 		return pt_no_memory(err);
 	PT_TRY(pt_options(&asked, options, PT_WRITER_FLAGS, err));
+	if (reader->unstarted)
+		return pt_fail(err, PMUTRACE_E_INVALID, "the %s has not been started",
+			       reader->info.format);
 	PT_TRY(start(&conversion, path, options, err));
 	do {
 		PT_TRY(pt_job_step(asked.job, conversion.done, 0, err));

@@ -102,11 +102,27 @@ static int open_source(struct pt_reader_file *file, struct pmutrace_reader **rea
 	return 0;
 }
 
+/* `perf record --threads` makes a directory, whose header is in the file "data". */
+static int enter_directory(struct pt_reader_file *file, char **inner, struct pmutrace_error **err)
+{
+	int fd = PT_RETRY(openat(file->fd, "data", O_RDONLY | O_CLOEXEC | O_NOCTTY));
+
+	if (fd < 0)
+		return errno == ENOTDIR || errno == ENOENT ?
+			       0 :
+			       pt_fail_errno(err, errno, "cannot open %s/data", file->path);
+	close(file->fd);
+	file->fd = fd;
+	file->path = *inner = pt_format("%s/data", file->path);
+	return *inner ? 0 : pt_no_memory(err);
+}
+
 PT_EXPORT int pmutrace_reader_open(struct pmutrace_context *context, const char *path,
 				   const struct pmutrace_reader_options *options,
 				   struct pmutrace_reader **reader, struct pmutrace_error **error)
 {
 	PT_CLEANUP(release) struct pt_reader_file file = { .fd = -1 };
+	PT_AUTOFREE char *inner = NULL;
 
 	PT_TRY(pt_options(&file.options, options,
 			  PMUTRACE_READER_SALVAGE | PMUTRACE_READER_RAW_TIME, error));
@@ -118,6 +134,8 @@ PT_EXPORT int pmutrace_reader_open(struct pmutrace_context *context, const char 
 	file.path = pt_io_name(path, io);
 	PT_TRY(pt_context_get(context, &file.ctx, error));
 	PT_TRY(pt_io_open_input(path, io, &file.fd, error));
+	if (!io)
+		PT_TRY(enter_directory(&file, &inner, error));
 	return open_source(&file, reader, error);
 }
 

@@ -64,6 +64,7 @@ struct pmutrace_reader {
 	struct pmutrace_context *ctx;
 	int poll_fd; /* the source's to close; -1 for a file */
 	bool at_end; /* never set while a fault waits to be delivered */
+	bool unstarted; /* a live source that gives nothing until its own thread starts it */
 	bool salvage;
 	bool filters_samples; /* by a filter or a user, which does not limit its switch records */
 

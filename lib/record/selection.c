@@ -138,8 +138,12 @@ bool pt_selection_has(const struct pt_selection *selection, const struct pmutrac
 	/* A loss that names no CPU may have been on a selected one. */
 	bool anywhere = record->type == PMUTRACE_RECORD_LOST && record->cpu < 0;
 
-	if (record->type >= PMUTRACE_RECORD_MAP && record->type <= PMUTRACE_RECORD_EXIT)
+	if ((record->type >= PMUTRACE_RECORD_MAP && record->type <= PMUTRACE_RECORD_EXIT) ||
+	    record->type == PMUTRACE_RECORD_LABEL)
 		return true;
+	/* After a cut, it would make the samples that were left out look like unsampled time. */
+	if (record->type == PMUTRACE_RECORD_CPU_TIME && pt_selection_cuts(selection))
+		return false;
 	return record->time >= selection->start && record->time <= pt_selection_end(selection) &&
 	       (pt_selects(&selection->cpus, record->cpu) || anywhere) &&
 	       pt_selects(&selection->buffers, record->buffer) &&

@@ -26,6 +26,13 @@ static inline uint64_t pt_selection_end(const struct pt_selection *selection)
 	return selection->end ? selection->end : UINT64_MAX;
 }
 
+/* Whether it leaves out any times, CPUs or events. */
+static inline bool pt_selection_cuts(const struct pt_selection *selection)
+{
+	return selection->start || selection->end || selection->cpus.count ||
+	       selection->events.count;
+}
+
 bool pt_selection_has(const struct pt_selection *selection, const struct pmutrace_record *record);
 /* Into a zeroed selection. False if memory ran out. */
 bool pt_selection_copy(struct pt_selection *to, const struct pt_selection *from);

@@ -130,6 +130,7 @@ PT_EXPORT int pmutrace_tracer_open(struct pmutrace_context *context,
 	PT_AUTO_READER struct pmutrace_reader *reader = &made->reader;
 
 	pt_reader_init(reader, &ops, pt_take(ctx));
+	reader->unstarted = true;
 	made->owner = getpid();
 	made->tick = made->pipe[0] = made->pipe[1] = -1;
 	PT_TRY(pt_tracefs_find(reader->ctx, &made->tracefs, err));
@@ -219,7 +220,7 @@ PT_EXPORT int pmutrace_tracer_start(struct pmutrace_tracer *tracer, struct pmutr
 		return rc;
 	}
 	tracer->started = tracer->running = true;
-	tracer->reader.at_end = tracer->last_round = false;
+	tracer->reader.unstarted = tracer->reader.at_end = tracer->last_round = false;
 	return 0;
 }
 
