@@ -12,6 +12,7 @@ extern "C" {
 
 struct pmutrace_context;
 struct pmutrace_error;
+struct pmutrace_io;
 struct pmutrace_job;
 struct pmutrace_reader;
 
@@ -20,7 +21,7 @@ struct pmutrace_reader;
  *
  * A profile is filled from readers and by the application, and can be written at any time, as
  * often as wanted. Each string, frame and stack is stored once. Use a profile on one thread at a
- * time.
+ * time, except that any thread may add a span or set a label at any time.
  */
 struct pmutrace_profile;
 
@@ -55,8 +56,10 @@ int pmutrace_profile_new(struct pmutrace_context *context,
  * @error: gets the details of a failure; may be NULL
  *
  * Export and then reset, to write one file for each period with no sample missed or repeated. The
- * summary's figures start again. Symbols, threads and the numbers of events, stacks and tracks are
- * kept, so memory grows only with those that are new.
+ * summary starts again. What has ended is forgotten: threads, processes with their symbols, and the
+ * stacks and strings that only the old samples used. So memory stays flat however long this goes
+ * on. The numbers of events, stacks and tracks that the application was given stay valid, and
+ * threads that still run keep their names and labels.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
@@ -75,10 +78,12 @@ void pmutrace_profile_free(struct pmutrace_profile *profile);
  *                           its CPU, weighted by how long. The source needs records of context
  *                           switches. Its samples of context-switches or sched:sched_switch give
  *                           the stacks, and are not counted on their own.
+ * @PMUTRACE_IMPORT_NO_PARAMETERS: name C++ functions without their parameters and return types
  */
 enum pmutrace_import_flag {
 	PMUTRACE_IMPORT_NO_LINES = 1 << 0,
-	PMUTRACE_IMPORT_OFF_CPU = 1 << 1
+	PMUTRACE_IMPORT_OFF_CPU = 1 << 1,
+	PMUTRACE_IMPORT_NO_PARAMETERS = 1 << 2
 };
 
 /**
@@ -248,6 +253,46 @@ int pmutrace_profile_name_task(struct pmutrace_profile *profile, int32_t pid, in
 			       const char *name, struct pmutrace_error **error);
 
 /**
+ * pmutrace_profile_set_label() - label a thread's samples from now on, as by request or tenant
+ * @profile: the profile
+ * @tid: the thread, or 0 for the calling one
+ * @time_ns: from when, on the clock of the imported records; 0 for now, on CLOCK_MONOTONIC
+ * @key: the label's name, which is copied. "process", "thread", "pid" and "tid" are taken.
+ * @value: its value, which is copied; NULL or "" removes the label
+ * @error: gets the details of a failure; may be NULL
+ *
+ * A sample gets the labels that its thread had when it was taken, whenever it is imported. They
+ * end with the thread, and a new thread inherits none. pprof's format holds them.
+ *
+ * Any thread may call this while another uses the profile. It takes a lock for a moment, so it is
+ * not for signal handlers.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_set_label(struct pmutrace_profile *profile, int32_t tid, uint64_t time_ns,
+			       const char *key, const char *value, struct pmutrace_error **error);
+
+/**
+ * pmutrace_profile_add_span() - add a stretch of a thread's time, such as one request
+ * @profile: the profile
+ * @pid: the process, or 0 for the calling one
+ * @tid: the thread, or 0 for the calling one
+ * @start_ns: when it began, on the clock of the imported records; for a sampler, CLOCK_MONOTONIC
+ * @end_ns: when it ended; 0 for now, on CLOCK_MONOTONIC
+ * @name: its name, which is copied and may hold any bytes
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The Firefox Profiler draws spans on their thread's track, nested where they nest, and an export
+ * in any format can be narrowed to those of one name. Any thread may call this, as it may
+ * pmutrace_profile_set_label().
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_add_span(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
+			      uint64_t start_ns, uint64_t end_ns, const char *name,
+			      struct pmutrace_error **error);
+
+/**
  * enum pmutrace_track_kind - what the values of a track mean
  * @PMUTRACE_TRACK_TOTAL: a running total, such as a counter's, drawn as a rate. It counts from its
  *                        first point, so add one as counting starts.
@@ -298,6 +343,7 @@ int pmutrace_profile_add_point(struct pmutrace_profile *profile, uint32_t track,
  * @throttled: how often the kernel paused an event that sampled too fast
  * @text: all this for people, with each cause and its remedy, in lines that end with a newline.
  *        It lasts until the next call on the profile.
+ * @unsampled_ns: the CPU time that programs used beyond what their samples stand for
  */
 struct pmutrace_profile_summary {
 	uint64_t samples;
@@ -306,6 +352,7 @@ struct pmutrace_profile_summary {
 	uint64_t cut_short;
 	uint64_t throttled;
 	const char *text;
+	uint64_t unsampled_ns;
 };
 
 /**
@@ -330,14 +377,32 @@ int pmutrace_profile_summary(struct pmutrace_profile *profile,
  * @PMUTRACE_EXPORT_PPROF: pprof's protocol buffer
  * @PMUTRACE_EXPORT_FOLDED: one event as lines of "thread;outermost;...;leaf WEIGHT"
  * @PMUTRACE_EXPORT_SVG: one event as a flame graph
+ * @PMUTRACE_EXPORT_PERF: perf.data. It holds records, so it is written from a reader or by a
+ *                        capture, and pmutrace_profile_export() refuses it.
+ * @PMUTRACE_EXPORT_PERFETTO: a Perfetto trace; likewise
  */
 enum pmutrace_export_format {
 	PMUTRACE_EXPORT_FIREFOX = 0,
 	PMUTRACE_EXPORT_GECKO = 1,
 	PMUTRACE_EXPORT_PPROF = 2,
 	PMUTRACE_EXPORT_FOLDED = 3,
-	PMUTRACE_EXPORT_SVG = 4
+	PMUTRACE_EXPORT_SVG = 4,
+	PMUTRACE_EXPORT_PERF = 5,
+	PMUTRACE_EXPORT_PERFETTO = 6
 };
+
+/**
+ * pmutrace_export_format_for() - choose a format by its name, or by the name of a file
+ * @name: a format's name, such as "pprof", in any case; or NULL to go by @path
+ * @path: a file; one that ends in .json, .svg, .folded, .pb, .pprof, .pftrace or .data, with or
+ *        without .gz after that, chooses. May be NULL if there is a @name.
+ * @format: gets one of enum pmutrace_export_format; it is left alone if @path suggests none
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_NOT_FOUND if @name is no format's.
+ */
+int pmutrace_export_format_for(const char *name, const char *path, uint32_t *format,
+			       struct pmutrace_error **error);
 
 /**
  * enum pmutrace_export_flag - choices for an export
@@ -345,11 +410,15 @@ enum pmutrace_export_format {
  * @PMUTRACE_EXPORT_UNWEIGHTED: let each sample count as 1, whatever it stands for
  * @PMUTRACE_EXPORT_INLINED: list inlined functions in folded stacks too, which cannot tell them
  *                           from calls
+ * @PMUTRACE_EXPORT_RESCUE: if the output cannot be written, write a file for its owner alone in
+ *                          $TMPDIR, /var/tmp or /tmp. The call still fails, and the error's hint
+ *                          names that file.
  */
 enum pmutrace_export_flag {
 	PMUTRACE_EXPORT_GZIP = 1 << 0,
 	PMUTRACE_EXPORT_UNWEIGHTED = 1 << 1,
-	PMUTRACE_EXPORT_INLINED = 1 << 2
+	PMUTRACE_EXPORT_INLINED = 1 << 2,
+	PMUTRACE_EXPORT_RESCUE = 1 << 3
 };
 
 /**
@@ -360,7 +429,14 @@ enum pmutrace_export_flag {
  * @reserved: 0
  * @event: the one event whose samples to write; its terms and modifiers may be left out. By
  *         default all are written, or the first that has samples where the format holds only one.
+ *         The core types of a hybrid CPU's event count as one event, unless one is named, as in
+ *         "cpu_atom/cycles/". "wall" is CPU time and "off-cpu" together.
  * @job: for progress and cancellation, or NULL
+ * @span: write only the samples inside their thread's spans of this name, which may have * and ?
+ * @io: a descriptor or memory to write to in place of the path, or NULL
+ * @baseline: a profile to compare with, or NULL. A flame graph is then coloured by how each call's
+ *            own weight changed, and each folded stack has the baseline's weight before its own.
+ *            Other formats refuse it.
  */
 struct pmutrace_export_options {
 	uint32_t size;
@@ -369,6 +445,9 @@ struct pmutrace_export_options {
 	uint32_t reserved;
 	const char *event;
 	struct pmutrace_job *job;
+	const char *span;
+	struct pmutrace_io *io;
+	struct pmutrace_profile *baseline;
 };
 
 /**
@@ -378,13 +457,33 @@ struct pmutrace_export_options {
  * @options: the options, or NULL for the Firefox Profiler's processed format
  * @error: gets the details of a failure; may be NULL
  *
- * The context's log gets a warning if the format has to leave out weights or events.
+ * The context's log gets a warning if the format has to leave out weights or events, or if a file
+ * for the Firefox Profiler is too large for a browser. A new file whose markers hold kernel
+ * pointers is for its owner alone. A file that was imported into the profile is never replaced.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */
 int pmutrace_profile_export(struct pmutrace_profile *profile, const char *path,
 			    const struct pmutrace_export_options *options,
 			    struct pmutrace_error **error);
+
+/**
+ * pmutrace_profile_export_summary() - get the quality of what an export holds
+ * @profile: the profile
+ * @options: the export's options, or NULL
+ * @summary: gets the summary
+ * @summary_size: the size of @summary
+ * @error: gets the details of a failure; may be NULL
+ *
+ * This is pmutrace_profile_summary() for only the samples that these options write. Its text says
+ * which events are left out.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_profile_export_summary(struct pmutrace_profile *profile,
+				    const struct pmutrace_export_options *options,
+				    struct pmutrace_profile_summary *summary, size_t summary_size,
+				    struct pmutrace_error **error);
 
 #ifdef __cplusplus
 }

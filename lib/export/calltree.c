@@ -6,10 +6,25 @@
 struct builder {
 	struct pt_calltree *tree;
 	struct pt_export *out;
+	const struct pt_view *view;
 	bool drawn;
+	uint32_t
+		*name_of; /* by the profile's string: its number in the tree's names plus 1, or 0 */
 	struct pt_subset stacks;
 	uint32_t *call_of; /* by number in stacks */
 };
+
+static uint32_t name_of(struct builder *builder, uint32_t string)
+{
+	const char *name = pt_string_at(builder->view->profile, string);
+
+	if (!builder->name_of[string])
+		builder->name_of[string] =
+			pt_intern_add(&builder->tree->names, name, strlen(name)) + 1;
+	return pt_export_got(builder->out, builder->name_of[string]) ?
+		       builder->name_of[string] - 1 :
+		       0;
+}
 
 static uint32_t child_of(struct builder *builder, struct pt_call call)
 {
@@ -32,14 +47,14 @@ static uint32_t child_of(struct builder *builder, struct pt_call call)
 /* Find the calls of the stacks that were numbered since the last time. */
 static void place_stacks(struct builder *builder, uint32_t thread_call, uint32_t from)
 {
-	const struct pmutrace_profile *profile = builder->out->profile;
+	const struct pmutrace_profile *profile = builder->view->profile;
 	bool with_inlined = builder->drawn || (builder->out->flags & PMUTRACE_EXPORT_INLINED);
 
 	for (uint32_t i = from; i < builder->stacks.count; i++) {
 		const struct pt_node *node = &profile->stacks.items[builder->stacks.rows[i]];
 		const struct pt_stack_frame *frame = pt_frame_at(profile, node->frame);
 		struct pt_call call = {
-			.name = pt_function_at(profile, frame->function)->name,
+			.name = name_of(builder, pt_function_at(profile, frame->function)->name),
 			.parent =
 				node->prefix ?
 					builder->call_of[builder->stacks.number[node->prefix] - 1] :
@@ -53,15 +68,19 @@ static void place_stacks(struct builder *builder, uint32_t thread_call, uint32_t
 	}
 }
 
-static void add_track(struct builder *builder, uint32_t thread, const struct pt_track *track)
+static void add_track(struct builder *builder, const struct pt_view_track *track)
 {
-	struct pmutrace_profile *profile = builder->out->profile;
-	uint32_t thread_call =
-		child_of(builder, (struct pt_call){ .name = pt_profile_thread_name(profile, thread),
-						    .category = PT_CATEGORY_OTHER });
+	const struct pmutrace_profile *profile = builder->view->profile;
+	uint32_t thread_call = child_of(
+		builder,
+		(struct pt_call){
+			.name = name_of(builder,
+					pt_thread_name(&profile->threads.items[track->thread])),
+			.category = PT_CATEGORY_OTHER });
 
 	pt_subset_clear(&builder->stacks);
-	pt_vec_for_each (sample, &track->samples) {
+	for (const struct pt_profile_sample *sample = track->samples;
+	     sample < track->samples + track->count; sample++) {
 		uint32_t known = builder->stacks.count, index = thread_call;
 
 		if (sample->stack) {
@@ -71,11 +90,13 @@ static void add_track(struct builder *builder, uint32_t thread, const struct pt_
 		}
 
 		struct pt_call *call = &builder->tree->calls.items[index];
+		uint64_t *self =
+			builder->view == &builder->out->view ? &call->self : &call->self_before;
 
-		call->self = pt_add_weights(call->self, pt_export_weight(builder->out, sample));
+		*self = pt_add_weights(*self, pt_export_weight(builder->out, sample));
 		call->sampled = true;
 	}
-	builder->out->samples_done += track->samples.count;
+	builder->out->samples_done += track->count;
 }
 
 struct sort_key {
@@ -106,8 +127,9 @@ static void link_calls(struct pt_calltree *tree, struct pt_export *out)
 
 		calls[i].total = pt_add_weights(calls[i].total, calls[i].self);
 		parent->total = pt_add_weights(parent->total, calls[i].total);
-		keys[i] = (struct sort_key){ pt_string_at(out->profile, calls[i].name),
-					     calls[i].parent, i };
+		calls[i].total_before = pt_add_weights(calls[i].total_before, calls[i].self_before);
+		parent->total_before = pt_add_weights(parent->total_before, calls[i].total_before);
+		keys[i] = (struct sort_key){ pt_call_name(tree, &calls[i]), calls[i].parent, i };
 	}
 	qsort(keys + 1, count - 1, sizeof(*keys), by_parent_and_name);
 	for (uint32_t i = count - 1; i; i--) {
@@ -116,20 +138,33 @@ static void link_calls(struct pt_calltree *tree, struct pt_export *out)
 	}
 }
 
+static void add_view(struct pt_calltree *tree, struct pt_export *out, const struct pt_view *view,
+		     bool drawn)
+{
+	const struct pt_stacks *stacks = &view->profile->stacks;
+	PT_AUTOFREE uint32_t *call_of = calloc(stacks->count, sizeof(*call_of));
+	PT_AUTOFREE uint32_t *names = calloc(stacks->strings.all.count, sizeof(*names));
+	struct builder builder = { .tree = tree,
+				   .out = out,
+				   .view = view,
+				   .drawn = drawn,
+				   .name_of = names,
+				   .call_of = call_of };
+
+	pt_export_got(out, call_of && names && pt_subset_init(&builder.stacks, stacks->count));
+	for (size_t i = 0; i < view->tracks.count && !out->failure; i++)
+		add_track(&builder, &view->tracks.items[i]);
+	pt_subset_free(&builder.stacks);
+}
+
 bool pt_calltree_build(struct pt_calltree *tree, struct pt_export *out, bool drawn)
 {
-	const struct pmutrace_profile *profile = out->profile;
-	PT_AUTOFREE uint32_t *call_of = calloc(profile->stacks.count, sizeof(*call_of));
-	struct builder builder = { .tree = tree, .out = out, .drawn = drawn, .call_of = call_of };
-
-	pt_export_got(out, call_of && pt_subset_init(&builder.stacks, profile->stacks.count) &&
+	pt_export_got(out, pt_intern_add(&tree->names, "all", strlen("all")) != PT_NONE &&
 				   pt_vec_push(&tree->calls,
 					       (struct pt_call){ .category = PT_CATEGORY_OTHER }));
-	for (uint32_t i = 1; i < profile->threads.count && !out->failure; i++)
-		pt_vec_for_each (track, &profile->threads.items[i].tracks)
-			if (track->event == out->event)
-				add_track(&builder, i, track);
-	pt_subset_free(&builder.stacks);
+	add_view(tree, out, &out->view, drawn);
+	if (out->baseline.profile)
+		add_view(tree, out, &out->baseline, drawn);
 	pt_map_free(&tree->index);
 	if (!out->failure)
 		link_calls(tree, out);
@@ -139,6 +174,7 @@ bool pt_calltree_build(struct pt_calltree *tree, struct pt_export *out, bool dra
 void pt_calltree_free(struct pt_calltree *tree)
 {
 	pt_vec_free(&tree->calls);
+	pt_intern_free(&tree->names);
 	pt_map_free(&tree->index);
 }
 

@@ -7,7 +7,8 @@
 /* Call 0 is the root, so 0 also stands for no child and no sibling. */
 struct pt_call {
 	uint64_t self, total;
-	uint32_t name;
+	uint64_t self_before, total_before; /* in the baseline */
+	uint32_t name; /* in the tree's names */
 	uint32_t parent, child, sibling; /* siblings are in the order of their names */
 	uint32_t depth; /* 1 for a thread */
 	uint8_t category;
@@ -18,7 +19,13 @@ struct pt_call {
 struct pt_calltree {
 	PT_VEC(struct pt_call) calls;
 	struct pt_map index;
+	struct pt_intern names; /* its own, because a baseline numbers its strings otherwise */
 };
+
+static inline const char *pt_call_name(const struct pt_calltree *tree, const struct pt_call *call)
+{
+	return tree->names.all.items[call->name].bytes;
+}
 
 /*
  * With "drawn", calls of one name stay apart if they differ in category or in being inlined, and

@@ -1,143 +1,108 @@
 // SPDX-License-Identifier: MIT
-/* Writing a profile: choosing the format and the event, and streaming the bytes to a file. */
+/* Writing a profile: choosing the samples, the writer of the format and the output. */
 #include "export/export.h"
 
-#include "base/clock.h"
-#include "base/ascii.h"
-#include "base/job.h"
-#include "base/sized.h"
+#include <fcntl.h>
+#include <inttypes.h>
 
-#define KNOWN_FLAGS (PMUTRACE_EXPORT_GZIP | PMUTRACE_EXPORT_UNWEIGHTED | PMUTRACE_EXPORT_INLINED)
+#include "base/ascii.h"
+#include "base/clock.h"
+#include "base/sized.h"
+#include "profile/summary.h"
+
+#define KNOWN_FLAGS                                                                    \
+	(PMUTRACE_EXPORT_GZIP | PMUTRACE_EXPORT_UNWEIGHTED | PMUTRACE_EXPORT_INLINED | \
+	 PMUTRACE_EXPORT_RESCUE)
+/* The viewer reads a file as one string, and Chrome's longest has a little under 2^29 letters. */
+#define MOST_FOR_A_BROWSER ((1 << 29) - 24)
 
 static const struct format {
 	void (*write)(struct pt_export *out);
-	bool one_event;
+	const char *ending;
+	bool one_event; /* and it can show a baseline */
 	bool no_weights;
 	bool no_markers;
 } formats[] = {
-	[PMUTRACE_EXPORT_FIREFOX] = { pt_write_firefox },
-	[PMUTRACE_EXPORT_GECKO] = { pt_write_gecko, .no_weights = true },
-	[PMUTRACE_EXPORT_PPROF] = { pt_write_pprof, .no_markers = true },
-	[PMUTRACE_EXPORT_FOLDED] = { pt_write_folded, .one_event = true, .no_markers = true },
-	[PMUTRACE_EXPORT_SVG] = { pt_write_svg, .one_event = true, .no_markers = true },
+	[PMUTRACE_EXPORT_FIREFOX] = { pt_write_firefox, ".json" },
+	[PMUTRACE_EXPORT_GECKO] = { pt_write_gecko, ".json", .no_weights = true },
+	[PMUTRACE_EXPORT_PPROF] = { pt_write_pprof, ".pb", .no_markers = true },
+	[PMUTRACE_EXPORT_FOLDED] = { pt_write_folded, ".folded", .one_event = true,
+				     .no_markers = true },
+	[PMUTRACE_EXPORT_SVG] = { pt_write_svg, ".svg", .one_event = true, .no_markers = true },
 };
 
-void pt_export_flush(struct pt_export *out, bool last)
+static int take_options(struct pmutrace_export_options *ours,
+			const struct pmutrace_export_options *options, struct pt_choice *choice,
+			struct pmutrace_error **err)
 {
-	struct pt_text *text = &out->text;
+	PT_TRY(pt_options(ours, options, KNOWN_FLAGS, err));
+	PT_REQUIRE(err, !ours->reserved);
+	if (ours->format == PMUTRACE_EXPORT_PERF || ours->format == PMUTRACE_EXPORT_PERFETTO)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+			       "%s is written from records, and a profile keeps none",
+			       ours->format == PMUTRACE_EXPORT_PERF ? "perf.data" :
+								      "a Perfetto trace");
+	if (ours->format >= PT_COUNT(formats))
+		return pt_fail(err, PMUTRACE_E_INVALID, "%u is not a profile format", ours->format);
 
-	pt_export_got(out, !text->failed);
-	if (!out->failure)
-		pt_job_step(out->job, out->samples_done, out->samples_total, &out->failure);
-	if (!out->failure && out->gzip)
-		pt_gzip_write(out->gzip, out->output, text->data, text->size, last, &out->failure);
-	else if (!out->failure)
-		pt_output_write(out->output, text->data, text->size, &out->failure);
-	pt_text_clear(text);
+	const struct format *format = &formats[ours->format];
+
+	if (ours->baseline && !format->one_event)
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "only a flame graph or folded stacks can show a baseline");
+	*choice = (struct pt_choice){
+		.event = ours->event,
+		.one_event = format->one_event,
+		.only_sampled = format->no_weights || (ours->flags & PMUTRACE_EXPORT_UNWEIGHTED),
+		.span = ours->span,
+	};
+	return 0;
 }
 
-uint64_t pt_export_origin(const struct pt_export *out)
+static int64_t date_of_origin(const struct pmutrace_profile *profile)
 {
-	return out->profile->first_time <= out->profile->last_time ? out->profile->first_time : 0;
-}
+	const struct pt_profile_clock *clock = &profile->clock;
+	uint64_t origin = pt_profile_origin(profile);
 
-static int64_t date_of_origin(const struct pt_export *out)
-{
-	const struct pt_profile_clock *clock = &out->profile->clock;
-	uint64_t origin = pt_export_origin(out);
-
-	if (out->profile->first_time > out->profile->last_time)
+	if (profile->first_time > profile->last_time)
 		return (int64_t)pt_clock_ns(CLOCK_REALTIME);
 	if (!clock->name)
 		return (int64_t)(origin + pt_clock_ns(CLOCK_REALTIME) - pt_monotonic_ns());
 	return clock->dated ? (int64_t)(origin + clock->to_unix_ns) : 0;
 }
 
-/* Higher is closer: the very name, another case, without terms, modifiers or system. */
-static int likeness(const char *name, const char *wanted)
-{
-	size_t length = strlen(wanted);
-	const char *colon = strchr(name, ':');
-
-	if (!strcmp(name, wanted))
-		return 4;
-	if (!pt_casecmp(name, wanted))
-		return 3;
-	if (!pt_ncasecmp(name, wanted, length) && (name[length] == ':' || name[length] == '/'))
-		return 2;
-	return pt_glob(wanted, name, true) || (colon && pt_glob(wanted, colon + 1, true));
-}
-
-static int find_event(const struct pmutrace_profile *profile, const char *wanted, uint32_t *found,
-		      struct pmutrace_error **err)
-{
-	PT_AUTO_TEXT struct pt_text names = { 0 };
-	int best = 0, ties = 0;
-
-	pt_vec_for_each (event, &profile->events) {
-		const char *name = pt_string_at(profile, event->name);
-		int like = likeness(name, wanted);
-
-		pt_text_printf(&names, "%s%s", names.size ? ", " : "", name);
-		ties = like > best ? 1 : ties + (like == best);
-		if (like > best)
-			*found = event - profile->events.items;
-		best = PT_MAX(best, like);
-	}
-	if (best && ties == 1)
-		return 0;
-
-	int rc = best ? pt_fail(err, PMUTRACE_E_INVALID, "'%s' fits several events", wanted) :
-			pt_fail(err, PMUTRACE_E_NOT_FOUND, "the profile has no event '%s'", wanted);
-
-	if (names.size && !names.failed)
-		pt_error_hint(err, "choose one of %s", names.data);
-	return rc;
-}
-
-/* Settle which events are written, and say what the format cannot hold. */
-static void fit_events(struct pt_export *out, const struct format *format)
+/* Say what the format cannot hold. */
+static void warn_of_omissions(const struct pt_export *out, const struct format *format, bool named)
 {
 	const struct pmutrace_profile *profile = out->profile;
-	bool chosen = out->event != PT_NONE;
 
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		const struct pt_profile_event *event = &profile->events.items[i];
-		const char *name = pt_string_at(profile, event->name);
-
-		if (!event->samples || (chosen && out->event != i))
-			continue;
-		if (format->one_event && out->event == PT_NONE)
-			out->event = i;
-		if (!pt_export_wants(out, i)) {
+	for (uint32_t i = 0; !named && format->one_event && i < profile->events.count; i++)
+		if (profile->events.items[i].samples && out->view.shown_as.items[i] == PT_NONE)
 			pt_log(profile->ctx, PMUTRACE_LOG_WARNING,
 			       "this format holds one event, so %s is left out: choose it by name",
-			       name);
-			continue;
-		}
-		out->samples_total += event->samples;
+			       pt_string_at(profile, profile->events.items[i].name));
+	pt_vec_for_each (event, &out->view.events)
 		if (format->no_weights && event->least_weight != event->most_weight &&
 		    !(out->flags & PMUTRACE_EXPORT_UNWEIGHTED))
 			pt_log(profile->ctx, PMUTRACE_LOG_WARNING,
 			       "the samples of %s differ in weight, which the Gecko format cannot "
 			       "show: use the Firefox format",
-			       name);
-	}
-	if (format->no_markers && !out->samples_total && profile->quality.trace_events)
+			       event->name);
+	if (format->no_markers && !out->view.tracks.count && profile->quality.trace_events)
 		pt_log(profile->ctx, PMUTRACE_LOG_WARNING,
 		       "this format holds only stacks, and the trace gave none: record them as "
 		       "pmutrace-record -T does, and keep kernel_stack among any chosen events");
 }
 
 /* The name of the process with the most samples and markers. */
-static uint32_t default_title(struct pt_export *out)
+static const char *default_title(struct pt_export *out)
 {
-	struct pmutrace_profile *profile = out->profile;
+	const struct pmutrace_profile *profile = out->profile;
 	PT_AUTOFREE uint64_t *sizes = calloc(profile->threads.count, sizeof(*sizes));
 	uint32_t busiest = 0;
 
 	if (!pt_export_got(out, sizes))
-		return 0;
+		return "";
 	pt_vec_for_each (thread, &profile->threads) {
 		sizes[thread->leader] += thread->markers.count;
 		pt_vec_for_each (track, &thread->tracks)
@@ -145,65 +110,169 @@ static uint32_t default_title(struct pt_export *out)
 		if (thread->tid && sizes[thread->leader] > sizes[busiest])
 			busiest = thread->leader;
 	}
-	return profile->threads.items[busiest].name ?: pt_profile_string(profile, "pmutrace");
+	busiest = profile->threads.items[busiest].name;
+	return busiest ? pt_string_at(profile, busiest) : "pmutrace";
+}
+
+/* The baseline's event is the one of the same name, so that like is compared with like. */
+static int open_baseline(struct pt_export *out, struct pmutrace_profile *baseline,
+			 struct pt_choice choice, struct pmutrace_error **err)
+{
+	if (!choice.event && out->view.events.count && baseline->events.count)
+		choice.event = out->view.events.items[0].name;
+
+	int rc = pt_view_open(&out->baseline, baseline, &choice, err);
+
+	if (rc)
+		pt_error_prefix(err, "in the baseline");
+	return rc;
+}
+
+static int prepare(struct pt_export *out, struct pmutrace_profile *profile,
+		   const struct pmutrace_export_options *options, const struct pt_choice *choice,
+		   struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	struct pmutrace_profile_summary summary;
+
+	PT_TRY(pt_profile_check(profile, err));
+	pt_profile_take_inbox(profile);
+	PT_TRY(pt_view_open(&out->view, profile, choice, err));
+	if (options->baseline && options->baseline == profile)
+		return pt_fail(err, PMUTRACE_E_INVALID, "a profile cannot be its own baseline");
+	if (options->baseline)
+		PT_TRY(open_baseline(out, options->baseline, *choice, err));
+	if (!pt_view_summarize(&out->view, &text, &summary))
+		return pt_no_memory(err);
+	out->profile = profile;
+	out->flags = options->flags;
+	out->job = options->job;
+	out->summary = pt_export_format(out, "%s", summary.text);
+	out->title = profile->title ? pt_string_at(profile, profile->title) : default_title(out);
+	out->date_ns = date_of_origin(profile);
+	pt_vec_for_each (track, &out->view.tracks)
+		out->samples_total += track->count;
+	pt_vec_for_each (track, &out->baseline.tracks)
+		out->samples_total += track->count;
+	return out->failure ? pt_error_move(err, &out->failure) : 0;
+}
+
+/* An export is no copy, so how private its inputs are does not pass on to it. */
+static int create_output(const struct pt_export *out, const struct format *format,
+			 struct pt_output_request request, struct pt_output **output,
+			 struct pmutrace_error **err)
+{
+	PT_AUTO_VEC(struct pt_provenance) inputs = { 0 };
+
+	pt_vec_for_each (input, &out->profile->inputs) {
+		if (!pt_vec_push(&inputs, *input))
+			return pt_no_memory(err);
+		inputs.items[inputs.count - 1].is_public = true;
+	}
+	request.origins = inputs.items;
+	request.origin_count = inputs.count;
+	if (!format->no_markers && pt_markers_have_pointers(out->profile))
+		request.flags |= PT_OUTPUT_PRIVATE;
+	return pt_output_create(&request, output, err);
+}
+
+static int write_to(struct pt_export *out, const struct format *format,
+		    struct pt_output_request request, struct pmutrace_error **err)
+{
+	PT_AUTO_OUTPUT struct pt_output *output = NULL;
+
+	pt_gzip_free(pt_take(out->gzip));
+	if (out->flags & PMUTRACE_EXPORT_GZIP)
+		PT_TRY(pt_gzip_new(&out->gzip, err));
+	PT_TRY(create_output(out, format, request, &output, err));
+	out->output = output;
+	out->json = (struct pt_json){ .text = &out->text };
+	out->bytes = out->samples_done = 0;
+	format->write(out);
+	pt_export_flush(out, true);
+	out->output = NULL;
+	return out->failure ? pt_error_move(err, &out->failure) : pt_output_finish(output, err);
+}
+
+/* Write the export into the first directory that takes it, and name the file in the hint. */
+static void rescue(struct pt_export *out, const struct format *format, struct pmutrace_error **err)
+{
+	const char *const directories[] = { secure_getenv("TMPDIR"), "/var/tmp", "/tmp" };
+
+	for (size_t i = 0; i < PT_COUNT(directories); i++) {
+		if (!directories[i] || !*directories[i])
+			continue;
+
+		PT_AUTOFREE char *path =
+			pt_format("%s/pmutrace-XXXXXX%s%s", directories[i], format->ending,
+				  out->flags & PMUTRACE_EXPORT_GZIP ? ".gz" : "");
+		PT_AUTOCLOSE int fd =
+			path ? mkostemps(path, strlen(strchr(strrchr(path, '/'), '.')), O_CLOEXEC) :
+			       -1;
+
+		if (fd < 0)
+			continue;
+		if (!write_to(
+			    out, format,
+			    (struct pt_output_request){ .path = path, .flags = PT_OUTPUT_PRIVATE },
+			    NULL)) {
+			pt_error_hint(err, "the profile was saved as %s instead", path);
+			return;
+		}
+		unlink(path);
+	}
 }
 
 static void release(struct pt_export *out)
 {
+	pt_view_free(&out->view);
+	pt_view_free(&out->baseline);
+	pt_arena_free(&out->arena);
 	pt_text_free(&out->text);
 	pt_gzip_free(out->gzip);
-	pt_output_free(out->output);
 	pmutrace_error_free(out->failure);
-}
-
-static bool named_gz(const char *path)
-{
-	const char *dot = strrchr(path, '.');
-
-	return dot && !pt_casecmp(dot, ".gz");
-}
-
-static int stream(struct pt_export *out, const struct format *format, struct pmutrace_error **err)
-{
-	struct pmutrace_profile *profile = out->profile;
-	struct pmutrace_profile_summary summary;
-
-	fit_events(out, format);
-	pt_profile_sort(profile);
-	pt_profile_summarize(profile, &summary);
-	if (profile->summary.failed)
-		return pt_no_memory(err);
-	out->summary = summary.text;
-	out->title = profile->title ?: default_title(out);
-	out->date_ns = date_of_origin(out);
-	out->json.text = &out->text;
-	format->write(out);
-	pt_export_flush(out, true);
-	if (out->failure)
-		return pt_error_move(err, &out->failure);
-	PT_TRY(pt_profile_check(profile, err));
-	return pt_output_finish(out->output, err);
 }
 
 PT_EXPORT int pmutrace_profile_export(struct pmutrace_profile *profile, const char *path,
 				      const struct pmutrace_export_options *options,
 				      struct pmutrace_error **err)
 {
-	PT_CLEANUP(release) struct pt_export out = { .profile = profile, .event = PT_NONE };
+	PT_CLEANUP(release) struct pt_export out = { 0 };
 	struct pmutrace_export_options ours;
+	struct pt_choice choice;
 
-	PT_REQUIRE(err, profile && path);
-	PT_TRY(pt_options(&ours, options, KNOWN_FLAGS, err));
-	PT_REQUIRE(err, !ours.reserved);
-	if (ours.format >= PT_COUNT(formats))
-		return pt_fail(err, PMUTRACE_E_INVALID, "%u is not a profile format", ours.format);
-	PT_TRY(pt_profile_check(profile, err));
-	if (ours.event)
-		PT_TRY(find_event(profile, ours.event, &out.event, err));
-	if ((ours.flags & PMUTRACE_EXPORT_GZIP) || named_gz(path))
-		PT_TRY(pt_gzip_new(&out.gzip, err));
-	PT_TRY(pt_output_open(path, &out.output, err));
-	out.flags = ours.flags;
-	out.job = ours.job;
-	return stream(&out, &formats[ours.format], err);
+	PT_TRY(take_options(&ours, options, &choice, err));
+	PT_REQUIRE(err, profile && (path || ours.io));
+	if (!ours.io && pt_glob("*.gz", path, true))
+		ours.flags |= PMUTRACE_EXPORT_GZIP;
+	PT_TRY(prepare(&out, profile, &ours, &choice, err));
+
+	const struct format *format = &formats[ours.format];
+
+	warn_of_omissions(&out, format, ours.event);
+
+	int rc = write_to(&out, format, (struct pt_output_request){ .path = path, .io = ours.io },
+			  err);
+
+	if (rc && rc != PMUTRACE_E_CANCELLED && (ours.flags & PMUTRACE_EXPORT_RESCUE))
+		rescue(&out, format, err);
+	if (!rc && !format->no_markers && out.bytes > MOST_FOR_A_BROWSER)
+		pt_log(profile->ctx, PMUTRACE_LOG_WARNING,
+		       "this profile is %" PRIu64 " MiB of JSON, too large for a browser to load: "
+		       "write the format perfetto and open that at ui.perfetto.dev, or cut it by time",
+		       out.bytes >> 20);
+	return rc;
+}
+
+PT_EXPORT int pmutrace_profile_export_summary(struct pmutrace_profile *profile,
+					      const struct pmutrace_export_options *options,
+					      struct pmutrace_profile_summary *summary,
+					      size_t summary_size, struct pmutrace_error **err)
+{
+	struct pmutrace_export_options ours;
+	struct pt_choice choice;
+
+	PT_REQUIRE(err, profile && summary);
+	PT_TRY(take_options(&ours, options, &choice, err));
+	return pt_profile_summary_of(profile, &choice, summary, summary_size, err);
 }

@@ -4,28 +4,33 @@
 
 #include "codec/gzip.h"
 #include "codec/json.h"
-#include "profile/profile.h"
+#include "profile/view.h"
 
 /* A writer appends to the text and lets it drain. Failures stick, and are reported at the end. */
 struct pt_export {
-	struct pmutrace_profile *profile;
+	const struct pmutrace_profile *profile;
+	struct pt_view view; /* the samples to write */
+	struct pt_view
+		baseline; /* those to compare them with; its profile is NULL if there are none */
 	uint32_t flags;
-	uint32_t event; /* the one event to write, or PT_NONE for all */
 	const char *summary;
-	uint32_t title;
+	const char *title;
 	int64_t date_ns; /* of the origin, or 0 if unknown */
 
+	struct pt_arena arena; /* for pt_export_format() */
 	struct pt_text text;
 	struct pt_json json; /* onto text */
 	struct pt_output *output;
 	struct pt_gzip *gzip;
 	struct pmutrace_job *job;
+	uint64_t bytes; /* written so far, before compression */
 	uint64_t samples_done, samples_total;
 	struct pmutrace_error *failure;
 };
 
 #define PT_EXPORT_CHUNK (64 * 1024)
 
+/* Pass the text on to the output: stream.c. */
 void pt_export_flush(struct pt_export *out, bool last);
 
 static inline void pt_export_drain(struct pt_export *out)
@@ -42,12 +47,8 @@ static inline bool pt_export_got(struct pt_export *out, bool succeeded)
 	return succeeded;
 }
 
-/* Whether the event has samples, and they are to be written. */
-static inline bool pt_export_wants(const struct pt_export *out, uint32_t event)
-{
-	return out->profile->events.items[event].samples &&
-	       (out->event == PT_NONE || out->event == event);
-}
+/* A string that lasts as long as the export. */
+PT_PRINTF(2, 3) const char *pt_export_format(struct pt_export *out, const char *fmt, ...);
 
 static inline uint64_t pt_export_weight(const struct pt_export *out,
 					const struct pt_profile_sample *sample)
@@ -58,16 +59,8 @@ static inline uint64_t pt_export_weight(const struct pt_export *out,
 static inline uint32_t pt_export_unit(const struct pt_export *out, uint32_t event)
 {
 	return out->flags & PMUTRACE_EXPORT_UNWEIGHTED ? PMUTRACE_WEIGHT_COUNT :
-							 out->profile->events.items[event].unit;
+							 out->view.events.items[event].unit;
 }
-
-static inline uint64_t pt_add_weights(uint64_t a, uint64_t b)
-{
-	return a + b < a ? UINT64_MAX : a + b;
-}
-
-/* The time from which the others count. */
-uint64_t pt_export_origin(const struct pt_export *out);
 
 /* Some of a table's rows, numbered again from 0 in order of use. */
 struct pt_subset {
@@ -93,6 +86,9 @@ static inline uint32_t pt_subset_add(struct pt_subset *subset, uint32_t row)
 /* Add a stack that is not 0, after those of its prefixes that are new. */
 uint32_t pt_subset_add_stack(struct pt_subset *subset, const struct pmutrace_profile *profile,
 			     uint32_t stack);
+
+/* Whether a marker's name or fields may hold a kernel pointer. No frame does. */
+bool pt_markers_have_pointers(const struct pmutrace_profile *profile);
 
 void pt_write_firefox(struct pt_export *out);
 void pt_write_gecko(struct pt_export *out);

@@ -206,7 +206,7 @@ static void write_lane(struct pt_viewer *viewer, const struct pt_lane *lane)
 		return;
 	pt_viewer_enter(viewer, lane);
 	pt_json_open(json, '{');
-	pt_viewer_member(viewer, "name", lane->label);
+	pt_viewer_named(viewer, "name", lane->label);
 	pt_viewer_thread(viewer, lane);
 	write_pid(viewer, lane->thread->pid);
 	pt_json_raw(json, lane->main ? "\"isMainThread\":true" : "\"isMainThread\":false");

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Folded stacks: a line of "thread;outermost;...;leaf WEIGHT" for each stack. */
+/*
+ * Folded stacks: a line of "thread;outermost;...;leaf WEIGHT" for each stack. With a baseline,
+ * its weight comes before the other.
+ */
+#include <inttypes.h>
+
+#include "base/printable.h"
 #include "export/calltree.h"
 
 /* The format has no escapes, so what would end a name or a line is replaced. */
@@ -7,13 +13,18 @@ static void add_name(struct pt_text *line, const char *name)
 {
 	size_t from = line->size;
 
-	pt_utf8_add(line, name, strlen(name));
-	for (size_t at = from; at < line->size; at++) {
+	for (size_t left = strlen(name), length; left; name += length, left -= length) {
+		length = pt_printable_span(name, left);
+		pt_text_add(line, name, length);
+		if (length)
+			continue;
+		length = pt_utf8_length(name, left);
+		pt_text_puts(line, length ? "?" : PT_UTF8_REPLACEMENT);
+		length = length ?: 1;
+	}
+	for (size_t at = from; at < line->size; at++)
 		if (line->data[at] == ';')
 			line->data[at] = ':';
-		else if ((uint8_t)line->data[at] < ' ' || line->data[at] == 0x7f)
-			line->data[at] = '?';
-	}
 }
 
 void pt_write_folded(struct pt_export *out)
@@ -31,14 +42,14 @@ void pt_write_folded(struct pt_export *out)
 		line.size = ends.count ? ends.items[ends.count - 1] : 0;
 		if (ends.count)
 			pt_text_putc(&line, ';');
-		add_name(&line, pt_string_at(out->profile, call->name));
+		add_name(&line, pt_call_name(&tree, call));
 		pt_export_got(out, !line.failed && pt_vec_push(&ends, line.size));
 		if (!call->sampled)
 			continue;
 		pt_text_add(&out->text, line.data, line.size);
-		pt_text_putc(&out->text, ' ');
-		pt_json_u64(&out->json, call->self);
-		pt_json_newline(&out->json);
+		if (out->baseline.profile)
+			pt_text_printf(&out->text, " %" PRIu64, call->self_before);
+		pt_text_printf(&out->text, " %" PRIu64 "\n", call->self);
 		pt_export_drain(out);
 	}
 }

@@ -146,7 +146,7 @@ static void write_samples(struct pt_viewer *viewer, const struct pt_lane *lane)
 
 static void write_lane(struct pt_viewer *viewer, const struct pt_lane *lane)
 {
-	const char *label = pt_string_at(viewer->profile, lane->label);
+	const char *label = lane->label;
 
 	if (viewer->out->failure)
 		return;

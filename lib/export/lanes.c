@@ -2,48 +2,47 @@
 /* Laying a profile's threads and events out as the Firefox Profiler's tracks. */
 #include "export/viewer.h"
 
-static void add_lane(struct pt_viewer *viewer, uint32_t index, const struct pt_track *track,
-		     bool with_event, bool with_markers)
+static const char *name_of(const struct pt_viewer *viewer, const struct pt_thread *thread)
 {
-	struct pmutrace_profile *profile = viewer->profile;
-	const struct pt_thread *thread = &profile->threads.items[index];
+	return pt_string_at(viewer->profile, pt_thread_name(thread));
+}
+
+static void add_lane(struct pt_viewer *viewer, const struct pt_thread *thread,
+		     const struct pt_view_track *track, bool with_markers)
+{
+	const struct pt_view *view = &viewer->out->view;
 	struct pt_lane lane = {
 		.thread = thread,
 		.markers = thread->markers.items,
 		.marker_count = with_markers ? thread->markers.count : 0,
-		.label = pt_profile_thread_name(profile, index),
-		.process_name = pt_profile_thread_name(profile, thread->leader),
+		.label = name_of(viewer, thread),
+		.process_name = name_of(viewer, &viewer->profile->threads.items[thread->leader]),
 	};
 
 	if (track) {
-		lane.samples = track->samples.items;
-		lane.sample_count = track->samples.count;
+		lane.samples = track->samples;
+		lane.sample_count = track->count;
 		lane.event = track->event;
 	}
-	if (with_event)
-		lane.label = pt_profile_format(
-			profile, "%s (%s)", pt_string_at(profile, lane.label),
-			pt_string_at(profile, profile->events.items[lane.event].name));
+	if (track && view->events.count > 1)
+		lane.label = pt_export_format(viewer->out, "%s (%s)", lane.label,
+					      view->events.items[lane.event].name);
 	pt_export_got(viewer->out, pt_vec_push(&viewer->lanes, lane));
 }
 
 static void add_lanes(struct pt_viewer *viewer)
 {
-	const struct pmutrace_profile *profile = viewer->profile;
-	size_t events = 0;
+	const struct pt_view *view = &viewer->out->view;
+	size_t next = 0;
 
-	for (uint32_t i = 0; i < profile->events.count; i++)
-		events += pt_export_wants(viewer->out, i);
-	for (uint32_t i = 1; i < profile->threads.count; i++) {
-		const struct pt_thread *thread = &profile->threads.items[i];
-		size_t first = viewer->lanes.count;
+	for (uint32_t i = 1; i < viewer->profile->threads.count; i++) {
+		const struct pt_thread *thread = &viewer->profile->threads.items[i];
+		size_t first = next;
 
-		pt_vec_for_each (track, &thread->tracks)
-			if (pt_export_wants(viewer->out, track->event))
-				add_lane(viewer, i, track, events > 1,
-					 viewer->lanes.count == first);
-		if (viewer->lanes.count == first && thread->markers.count)
-			add_lane(viewer, i, NULL, false, true);
+		for (; next < view->tracks.count && view->tracks.items[next].thread == i; next++)
+			add_lane(viewer, thread, &view->tracks.items[next], next == first);
+		if (next == first && thread->markers.count)
+			add_lane(viewer, thread, NULL, true);
 	}
 }
 
@@ -65,9 +64,32 @@ static void ensure_main(struct pt_viewer *viewer, const struct pt_thread *thread
 {
 	if (has_main(viewer, thread))
 		return;
-	add_lane(viewer, thread->leader, NULL, false, false);
+	add_lane(viewer, &viewer->profile->threads.items[thread->leader], NULL, false);
 	if (!viewer->out->failure)
 		make_main(viewer, viewer->lanes.count - 1);
+}
+
+/* Add an empty main lane for a process that has no thread in the profile. */
+static void add_stand_in(struct pt_viewer *viewer, int32_t pid, const char *name)
+{
+	struct pt_thread *thread = pt_arena_alloc(&viewer->out->arena, sizeof(*thread));
+	struct pt_lane lane = { .thread = thread, .label = name, .process_name = name };
+
+	if (!pt_export_got(viewer->out, thread && pt_vec_push(&viewer->lanes, lane)))
+		return;
+	thread->pid = thread->tid = pid;
+	make_main(viewer, viewer->lanes.count - 1);
+}
+
+static void ensure_counter_main(struct pt_viewer *viewer, int32_t pid)
+{
+	uint32_t index = pt_map_get(&viewer->profile->thread_by_ids, pt_thread_key(pid, pid));
+
+	if (index != PT_NONE)
+		ensure_main(viewer, &viewer->profile->threads.items[index]);
+	else if (pt_map_get(&viewer->main_lanes, (uint32_t)pid) == PT_NONE)
+		add_stand_in(viewer, pid,
+			     pid < 0 ? "Counters" : pt_export_format(viewer->out, ":%d", pid));
 }
 
 /* From the last lane back, so that a process goes by the name that it had after its last exec. */
@@ -89,52 +111,29 @@ static void choose_mains(struct pt_viewer *viewer)
 		ensure_main(viewer, viewer->lanes.items[i].thread);
 	pt_vec_for_each (counter, &viewer->profile->counters)
 		if (counter->points.count)
-			ensure_main(
-				viewer,
-				&viewer->profile->threads.items[pt_profile_thread(
-					viewer->profile, counter->pid, counter->pid, UINT64_MAX)]);
-}
-
-/* The viewer refuses a profile with no threads. */
-static void add_placeholder(struct pt_viewer *viewer)
-{
-	uint32_t name = pt_profile_string(viewer->profile, "(no samples)");
-	struct pt_lane lane = { .thread = viewer->profile->threads.items,
-				.label = name,
-				.process_name = name };
-
-	if (pt_export_got(viewer->out, pt_vec_push(&viewer->lanes, lane)))
-		make_main(viewer, 0);
+			ensure_counter_main(viewer, counter->pid);
 }
 
 bool pt_viewer_init(struct pt_viewer *viewer, struct pt_export *out, bool gecko)
 {
-	struct pmutrace_profile *profile = out->profile;
+	const struct pmutrace_profile *profile = out->profile;
 	bool cycles = false, nanoseconds = false;
 
 	*viewer = (struct pt_viewer){ .out = out,
 				      .profile = profile,
 				      .json = &out->json,
 				      .gecko = gecko,
-				      .origin = pt_export_origin(out) };
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		if (!pt_export_wants(out, i))
-			continue;
-		cycles |= profile->events.items[i].cycles;
-		nanoseconds |= profile->events.items[i].unit == PMUTRACE_WEIGHT_CPU_NS;
+				      .origin = pt_profile_origin(profile) };
+	pt_vec_for_each (event, &out->view.events) {
+		cycles |= event->cycles;
+		nanoseconds |= event->unit == PMUTRACE_WEIGHT_CPU_NS;
 	}
 	viewer->cpu_in_cycles = cycles && !nanoseconds;
-	/* Lanes point to threads, so these must be there first. */
-	pt_vec_for_each (counter, &profile->counters) {
-		uint32_t index = pt_profile_thread(profile, counter->pid, counter->pid, UINT64_MAX);
-
-		if (counter->pid < 0 && !profile->threads.items[index].name)
-			profile->threads.items[index].name = pt_profile_string(profile, "Counters");
-	}
 	add_lanes(viewer);
 	choose_mains(viewer);
+	/* The viewer refuses a profile with no threads. */
 	if (!viewer->lanes.count)
-		add_placeholder(viewer);
+		add_stand_in(viewer, 0, "(no samples)");
 	pt_export_got(
 		out,
 		pt_subset_init(&viewer->stacks, profile->stacks.count) &&
@@ -182,7 +181,7 @@ bool pt_viewer_has_cpu(const struct pt_viewer *viewer, const struct pt_lane *lan
 	if (!lane->sample_count || !lane->thread->tid)
 		return false;
 
-	const struct pt_profile_event *event = &viewer->profile->events.items[lane->event];
+	const struct pt_view_event *event = &viewer->out->view.events.items[lane->event];
 
 	return viewer->cpu_in_cycles ? event->cycles : event->unit == PMUTRACE_WEIGHT_CPU_NS;
 }

@@ -1,4 +1,4 @@
 lib_sources += files(
-  'calltree.c', 'export.c', 'firefox.c', 'folded.c', 'gecko.c', 'lanes.c', 'pprof.c', 'subset.c',
-  'svg.c', 'viewer.c', 'viewer_markers.c',
+  'calltree.c', 'export.c', 'firefox.c', 'folded.c', 'formats.c', 'gecko.c', 'lanes.c', 'pprof.c', 'secrets.c',
+  'stream.c', 'subset.c', 'svg.c', 'viewer.c', 'viewer_markers.c',
 )

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* pprof's profile.proto. Its fields may come in any order, so each table is written once known. */
+#include <stdio.h>
+
 #include "export/export.h"
 
 enum {
@@ -63,18 +65,26 @@ static const char *const unit_names[] = {
 	[PMUTRACE_WEIGHT_BYTES] = "bytes",
 };
 
+/* The samples of one track that have the same stack and the same labels. */
 struct total {
+	uint32_t stack;
+	uint32_t labels; /* in label_sets */
 	uint64_t samples, weight;
 };
 
 struct pprof {
 	struct pt_export *out;
-	struct pmutrace_profile *profile;
+	const struct pmutrace_profile *profile;
 	struct pt_text message, part, labels;
 	struct pt_intern strings;
 	/* A location is a frame together with those that it is inlined in. */
-	struct pt_subset stacks, locations, functions, libraries;
-	struct total *totals; /* by number in stacks */
+	struct pt_subset locations, functions, libraries;
+
+	/* These are for the track that is being written. */
+	PT_VEC(struct pt_label) current; /* the application's labels that hold now */
+	struct pt_intern label_sets; /* each encoded as the members of a sample */
+	PT_VEC(struct total) totals;
+	struct pt_map total_index;
 };
 
 static void put_varint(struct pt_text *text, uint64_t value)
@@ -131,9 +141,9 @@ static uint32_t string_index(struct pprof *pprof, uint32_t string)
 	return text_index(pprof, pt_string_at(pprof->profile, string));
 }
 
-static void put_value_type(struct pprof *pprof, unsigned int field, uint32_t name, uint32_t unit)
+static void put_value_type(struct pprof *pprof, unsigned int field, const char *name, uint32_t unit)
 {
-	put_number(&pprof->message, VALUE_TYPE_TYPE, string_index(pprof, name));
+	put_number(&pprof->message, VALUE_TYPE_TYPE, text_index(pprof, name));
 	put_number(&pprof->message, VALUE_TYPE_UNIT, text_index(pprof, unit_names[unit]));
 	end_message(pprof, field);
 }
@@ -141,63 +151,84 @@ static void put_value_type(struct pprof *pprof, unsigned int field, uint32_t nam
 /* Each event has two values: its samples and their weight. The first event's are the default. */
 static void put_sample_types(struct pprof *pprof)
 {
-	struct pmutrace_profile *profile = pprof->profile;
 	struct pt_export *out = pprof->out;
-	bool first = true;
 
-	for (uint32_t i = 0; i < profile->events.count; i++) {
-		const struct pt_profile_event *event = &profile->events.items[i];
+	pt_vec_for_each (event, &out->view.events) {
+		bool first = event == out->view.events.items;
 
-		if (!pt_export_wants(out, i))
-			continue;
-
-		uint32_t counted = pt_profile_format(
-			profile, "%s%ssamples", first ? "" : pt_string_at(profile, event->name),
-			first ? "" : "_");
-		bool unweighted = out->flags & PMUTRACE_EXPORT_UNWEIGHTED;
-
-		put_value_type(pprof, PROFILE_SAMPLE_TYPE, counted, PMUTRACE_WEIGHT_COUNT);
-		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, event->unit);
-		if (first) {
-			put_value_type(pprof, PROFILE_PERIOD_TYPE, event->name, event->unit);
-			put_number(&out->text, PROFILE_PERIOD, event->weight / event->samples);
-			put_number(&out->text, PROFILE_DEFAULT_SAMPLE_TYPE,
-				   string_index(pprof, unweighted ? counted : event->name));
-		}
-		first = false;
-	}
-	if (first)
-		put_value_type(pprof, PROFILE_SAMPLE_TYPE, pt_profile_string(profile, "samples"),
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE,
+			       first ? "samples" : pt_export_format(out, "%s_samples", event->name),
 			       PMUTRACE_WEIGHT_COUNT);
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, event->unit);
+		if (!first)
+			continue;
+		put_value_type(pprof, PROFILE_PERIOD_TYPE, event->name, event->unit);
+		put_number(&out->text, PROFILE_PERIOD,
+			   event->sampled_weight / (event->samples ?: 1));
+		put_number(&out->text, PROFILE_DEFAULT_SAMPLE_TYPE,
+			   text_index(pprof, out->flags & PMUTRACE_EXPORT_UNWEIGHTED ?
+						     "samples" :
+						     event->name));
+	}
+	if (!out->view.events.count)
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", PMUTRACE_WEIGHT_COUNT);
 }
 
-static void add_label(struct pprof *pprof, const char *key, uint32_t value)
+static void add_label(struct pprof *pprof, const char *key, const char *value)
 {
 	put_number(&pprof->part, LABEL_KEY, text_index(pprof, key));
-	put_number(&pprof->part, LABEL_STRING, string_index(pprof, value));
+	put_number(&pprof->part, LABEL_STRING, text_index(pprof, value));
 	put_part(pprof, &pprof->labels, SAMPLE_LABEL, &pprof->part);
 }
 
 /* Ids are text, because pprof drops a numeric label of 0 and scales the others like sizes. */
-static void make_labels(struct pprof *pprof, uint32_t index)
+static void add_id_label(struct pprof *pprof, const char *key, int32_t id)
 {
-	struct pmutrace_profile *profile = pprof->profile;
-	const struct pt_thread *thread = &profile->threads.items[index];
+	char text[16];
 
-	pt_text_clear(&pprof->labels);
-	add_label(pprof, "process", pt_profile_thread_name(profile, thread->leader));
-	add_label(pprof, "thread", pt_profile_thread_name(profile, index));
-	add_label(pprof, "pid", pt_profile_format(profile, "%d", thread->pid));
-	add_label(pprof, "tid", pt_profile_format(profile, "%d", thread->tid));
-	pt_export_got(pprof->out, !pprof->labels.failed);
+	snprintf(text, sizeof(text), "%d", id);
+	add_label(pprof, key, text);
 }
 
-static void put_sample(struct pprof *pprof, uint32_t stack, uint32_t event,
-		       const struct total *total)
+/* The number in label_sets of the labels that the thread has now. */
+static uint32_t make_labels(struct pprof *pprof, const struct pt_thread *thread)
 {
+	const struct pmutrace_profile *profile = pprof->profile;
+
+	pt_text_clear(&pprof->labels);
+	add_label(pprof, "process",
+		  pt_string_at(profile, pt_thread_name(&profile->threads.items[thread->leader])));
+	add_label(pprof, "thread", pt_string_at(profile, pt_thread_name(thread)));
+	add_id_label(pprof, "pid", thread->pid);
+	add_id_label(pprof, "tid", thread->tid);
+	pt_vec_for_each (label, &pprof->current)
+		add_label(pprof, pt_string_at(profile, label->key),
+			  pt_string_at(profile, label->value));
+
+	uint32_t set = pt_intern_add(&pprof->label_sets, pprof->labels.data, pprof->labels.size);
+
+	pt_export_got(pprof->out, !pprof->labels.failed && set != PT_NONE);
+	return set;
+}
+
+static void change_label(struct pprof *pprof, const struct pt_label *change)
+{
+	pt_vec_for_each (label, &pprof->current) {
+		if (label->key != change->key)
+			continue;
+		*label = change->value ? *change : pprof->current.items[--pprof->current.count];
+		return;
+	}
+	if (change->value)
+		pt_export_got(pprof->out, pt_vec_push(&pprof->current, *change));
+}
+
+static void put_sample(struct pprof *pprof, uint32_t event, const struct total *total)
+{
+	const struct pt_interned *labels = &pprof->label_sets.all.items[total->labels];
 	const struct pt_node *nodes = pprof->profile->stacks.items;
 
-	while (stack) {
+	for (uint32_t stack = total->stack; stack;) {
 		uint32_t frame = nodes[stack].frame;
 
 		put_varint(&pprof->part, pt_subset_add(&pprof->locations, frame) + 1);
@@ -205,43 +236,71 @@ static void put_sample(struct pprof *pprof, uint32_t stack, uint32_t event,
 			stack = nodes[stack].prefix;
 	}
 	put_part(pprof, &pprof->message, SAMPLE_LOCATION, &pprof->part);
-	for (uint32_t i = 0; i < pprof->profile->events.count; i++) {
-		if (!pt_export_wants(pprof->out, i))
-			continue;
+	for (uint32_t i = 0; i < pprof->out->view.events.count; i++) {
 		put_varint(&pprof->part, i == event ? total->samples : 0);
 		put_varint(&pprof->part, i == event ? PT_MIN(total->weight, INT64_MAX) : 0);
 	}
 	put_part(pprof, &pprof->message, SAMPLE_VALUE, &pprof->part);
-	pt_text_add(&pprof->message, pprof->labels.data, pprof->labels.size);
+	pt_text_add(&pprof->message, labels->bytes, labels->size);
 	end_message(pprof, PROFILE_SAMPLE);
 }
 
-static void put_track(struct pprof *pprof, const struct pt_track *track)
+static void add_to_total(struct pprof *pprof, const struct pt_profile_sample *sample,
+			 uint32_t labels)
 {
-	pt_vec_for_each (sample, &track->samples) {
-		struct total *total = &pprof->totals[pt_subset_add(&pprof->stacks, sample->stack)];
+	uint64_t key = (uint64_t)labels << 32 | sample->stack;
+	uint32_t at = pt_map_get(&pprof->total_index, key);
 
-		total->samples++;
-		total->weight = pt_add_weights(total->weight, sample->weight);
+	if (at == PT_NONE) {
+		at = pprof->totals.count;
+		if (!pt_export_got(pprof->out, pt_vec_push(&pprof->totals,
+							   (struct total){ .stack = sample->stack,
+									   .labels = labels }) &&
+						       pt_map_set(&pprof->total_index, key, at)))
+			return;
 	}
-	for (uint32_t i = 0; i < pprof->stacks.count; i++) {
-		put_sample(pprof, pprof->stacks.rows[i], track->event, &pprof->totals[i]);
-		pprof->totals[i] = (struct total){ 0 };
+	pprof->totals.items[at].samples += !sample->unsampled;
+	pprof->totals.items[at].weight =
+		pt_add_weights(pprof->totals.items[at].weight, sample->weight);
+}
+
+/* Samples and changes of labels are both in time order, so they are walked side by side. */
+static void sum_track(struct pprof *pprof, const struct pt_view_track *track)
+{
+	const struct pmutrace_profile *profile = pprof->profile;
+	const struct pt_thread *thread = &profile->threads.items[track->thread];
+	const struct pt_label *changes = profile->labels.items;
+	size_t next = pt_vec_after(&profile->labels, tid, (int64_t)thread->tid - 1);
+	size_t end = pt_vec_after(&profile->labels, tid, thread->tid);
+	uint32_t unlabelled = make_labels(pprof, thread), labels = unlabelled;
+
+	/* Those from before its start were for another task with this tid. */
+	while (next < end && changes[next].time < thread->start)
+		next++;
+	for (size_t i = 0; i < track->count && !pprof->out->failure; i++) {
+		size_t first = next;
+
+		for (; next < end && changes[next].time <= track->samples[i].time; next++)
+			change_label(pprof, &changes[next]);
+		if (next != first)
+			labels = make_labels(pprof, thread);
+		add_to_total(pprof, &track->samples[i],
+			     track->samples[i].unsampled ? unlabelled : labels);
 	}
-	pt_subset_clear(&pprof->stacks);
-	pprof->out->samples_done += track->samples.count;
 }
 
 static void put_samples(struct pprof *pprof)
 {
-	for (uint32_t i = 1; i < pprof->profile->threads.count && !pprof->out->failure; i++) {
-		const struct pt_thread *thread = &pprof->profile->threads.items[i];
+	struct pt_export *out = pprof->out;
 
-		if (thread->tracks.count)
-			make_labels(pprof, i);
-		pt_vec_for_each (track, &thread->tracks)
-			if (pt_export_wants(pprof->out, track->event))
-				put_track(pprof, track);
+	pt_vec_for_each (track, &out->view.tracks) {
+		sum_track(pprof, track);
+		for (size_t i = 0; i < pprof->totals.count && !out->failure; i++)
+			put_sample(pprof, track->event, &pprof->totals.items[i]);
+		pprof->current.count = pprof->totals.count = 0;
+		pt_intern_free(&pprof->label_sets);
+		pt_map_free(&pprof->total_index);
+		out->samples_done += track->count;
 	}
 }
 
@@ -298,7 +357,7 @@ static void put_facts(struct pprof *pprof)
 
 	put_number(&out->text, PROFILE_TIME_NANOS, out->date_ns);
 	put_number(&out->text, PROFILE_DURATION_NANOS,
-		   pprof->profile->last_time - pt_export_origin(out));
+		   pprof->profile->last_time - pt_profile_origin(pprof->profile));
 	for (const char *line = out->summary; *line; line = strchr(line, '\n') + 1)
 		put_number(&out->text, PROFILE_COMMENT,
 			   bytes_index(pprof, line, strcspn(line, "\n")));
@@ -307,7 +366,7 @@ static void put_facts(struct pprof *pprof)
 /* pprof takes the first mapping for the program. */
 static void put_program_first(struct pprof *pprof)
 {
-	const char *title = pt_string_at(pprof->profile, pprof->out->title);
+	const char *title = pprof->out->title;
 
 	for (uint32_t i = 1; i < pprof->profile->stacks.libraries.all.count; i++) {
 		uint32_t name = pt_library_at(pprof->profile, i)->name;
@@ -325,23 +384,22 @@ static void release(struct pprof *pprof)
 	pt_text_free(&pprof->part);
 	pt_text_free(&pprof->labels);
 	pt_intern_free(&pprof->strings);
-	pt_subset_free(&pprof->stacks);
 	pt_subset_free(&pprof->locations);
 	pt_subset_free(&pprof->functions);
 	pt_subset_free(&pprof->libraries);
-	free(pprof->totals);
+	pt_vec_free(&pprof->current);
+	pt_vec_free(&pprof->totals);
 }
 
 void pt_write_pprof(struct pt_export *out)
 {
-	struct pmutrace_profile *profile = out->profile;
+	const struct pmutrace_profile *profile = out->profile;
 	PT_CLEANUP(release) struct pprof pprof = { .out = out, .profile = profile };
 
-	pprof.totals = calloc(profile->stacks.count, sizeof(*pprof.totals));
 	if (!pt_export_got(
 		    out,
-		    pprof.totals && pt_subset_init(&pprof.stacks, profile->stacks.count) &&
-			    pt_subset_init(&pprof.locations, profile->stacks.frames.all.count) &&
+
+		    pt_subset_init(&pprof.locations, profile->stacks.frames.all.count) &&
 			    pt_subset_init(&pprof.functions, profile->stacks.functions.all.count) &&
 			    pt_subset_init(&pprof.libraries, profile->stacks.libraries.all.count)))
 		return;

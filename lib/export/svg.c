@@ -14,6 +14,9 @@
 #define FINE 1000
 #define SPAN ((uint64_t)(WIDTH - 2 * MARGIN) * FINE)
 #define NARROWEST (FINE / 10)
+/* In a comparison: every channel of an unchanged call, and the others of the most changed. */
+#define NEUTRAL 0xee
+#define DEEPEST 0x55
 
 static const char style[] =
 	"<style>text{font:11.6px monospace;fill:#111}#title{font:bold 16px sans-serif}"
@@ -60,6 +63,7 @@ struct graph {
 	struct pt_text *text;
 	struct pt_calltree tree;
 	uint64_t total;
+	uint64_t largest_change; /* of any call's own weight from the baseline */
 	uint32_t unit;
 	uint32_t rows;
 };
@@ -134,6 +138,22 @@ static void add_colour(struct pt_text *text, const char *name, uint8_t category)
 				       palettes[category].range[i] * (hash % 61) / 60);
 }
 
+static uint64_t change_of(const struct pt_call *call)
+{
+	return PT_MAX(call->self, call->self_before) - PT_MIN(call->self, call->self_before);
+}
+
+/* Red where a call's own weight grew and blue where it shrank, the deeper the more it did. */
+static void add_change_colour(const struct graph *graph, const struct pt_call *call)
+{
+	unsigned int pale = NEUTRAL - pt_mul_div(change_of(call), NEUTRAL - DEEPEST,
+						 graph->largest_change ?: 1);
+	bool grew = call->self > call->self_before;
+
+	pt_text_printf(graph->text, "%02x%02x%02x", grew ? NEUTRAL : pale, pale,
+		       grew ? pale : NEUTRAL);
+}
+
 static uint64_t place(const struct graph *graph, uint64_t weight)
 {
 	return graph->total ? pt_mul_div(PT_MIN(weight, graph->total), SPAN, graph->total) : 0;
@@ -141,7 +161,7 @@ static uint64_t place(const struct graph *graph, uint64_t weight)
 
 static void draw_call(struct graph *graph, const struct pt_call *call, uint64_t before)
 {
-	const char *name = call->depth ? pt_string_at(graph->out->profile, call->name) : "all";
+	const char *name = pt_call_name(&graph->tree, call);
 	uint64_t x = (uint64_t)MARGIN * FINE + place(graph, before);
 	uint64_t width = call->depth ? place(graph, call->total) : SPAN;
 	uint64_t y = HEADER + (uint64_t)(graph->rows - 1 - call->depth) * ROW;
@@ -153,12 +173,20 @@ static void draw_call(struct graph *graph, const struct pt_call *call, uint64_t 
 	add_weight(graph, call->total);
 	pt_text_puts(text, ", ");
 	add_fixed(text, (pt_mul_div(width, 20000, SPAN) + 1) / 2, 2);
-	pt_text_printf(text, "%%%s</title><rect x=\"", call->inlined ? ", inlined" : "");
+	pt_text_puts(text, call->inlined ? "%, inlined" : "%");
+	if (graph->out->baseline.profile) {
+		pt_text_puts(text, "; before: ");
+		add_weight(graph, call->total_before);
+	}
+	pt_text_puts(text, "</title><rect x=\"");
 	add_fixed(text, x, 3);
 	pt_text_printf(text, "\" y=\"%" PRIu64 "\" width=\"", y);
 	add_fixed(text, width, 3);
 	pt_text_printf(text, "\" height=\"%d\" rx=\"2\" fill=\"#", ROW - 1);
-	add_colour(text, name, call->category);
+	if (graph->out->baseline.profile)
+		add_change_colour(graph, call);
+	else
+		add_colour(text, name, call->category);
 	pt_text_printf(text, "\"/><text x=\"%" PRIu64 "\" y=\"%" PRIu64 "\">", x / FINE + 3,
 		       y + 12);
 	add_label(text, name, width);
@@ -206,18 +234,23 @@ static void draw_header(struct graph *graph)
 		       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
 		       "<text id=\"title\" x=\"%d\" y=\"24\">",
 		       WIDTH, height, WIDTH, height, style, MARGIN);
-	add_string(text, pt_string_at(out->profile, out->title));
-	if (out->event != PT_NONE) {
+	add_string(text, out->title);
+	if (out->view.events.count) {
 		pt_text_puts(text, ": ");
-		add_string(text,
-			   pt_string_at(out->profile, out->profile->events.items[out->event].name));
+		add_string(text, out->view.events.items[0].name);
 	}
 	pt_text_printf(text, "</text>\n<text id=\"about\" x=\"%d\" y=\"43\"><title>", MARGIN);
 	add_string(text, out->summary);
 	pt_text_puts(text, "</title>");
+	if (out->baseline.profile) {
+		pt_text_puts(text, "Widths are after; red grew and blue shrank. In all, before: ");
+		add_weight(graph, graph->tree.calls.items[0].total_before);
+		pt_text_puts(text, ", after: ");
+		add_weight(graph, graph->total);
+	}
 	/* The counts are shown, and their causes and remedies are left to the tooltip. */
 	for (const char *line = out->summary; *line; line = strchr(line, '\n') + 1) {
-		if (*line < '0' || *line > '9')
+		if (*line < '0' || *line > '9' || out->baseline.profile)
 			continue;
 		pt_text_puts(text, between);
 		add_text(text, line, strcspn(line, ":\n"), SIZE_MAX);
@@ -232,10 +265,13 @@ void pt_write_svg(struct pt_export *out)
 
 	if (pt_calltree_build(&graph.tree, out, true)) {
 		graph.total = graph.tree.calls.items[0].total;
-		graph.unit = out->event == PT_NONE ? 0 : pt_export_unit(out, out->event);
-		pt_vec_for_each (call, &graph.tree.calls)
-			if (visible(&graph, call))
-				graph.rows = PT_MAX(graph.rows, call->depth + 1);
+		graph.unit = out->view.events.count ? pt_export_unit(out, 0) : 0;
+		pt_vec_for_each (call, &graph.tree.calls) {
+			if (!visible(&graph, call))
+				continue;
+			graph.rows = PT_MAX(graph.rows, call->depth + 1);
+			graph.largest_change = PT_MAX(graph.largest_change, change_of(call));
+		}
 		draw_header(&graph);
 		pt_text_puts(graph.text, "<g id=\"calls\">\n");
 		draw_calls(&graph);

@@ -51,6 +51,12 @@ void pt_viewer_member(struct pt_viewer *viewer, const char *key, uint32_t string
 	pt_viewer_text(viewer, string);
 }
 
+void pt_viewer_named(struct pt_viewer *viewer, const char *key, const char *text)
+{
+	pt_json_key(viewer->json, key);
+	pt_json_string(viewer->json, text);
+}
+
 static int by_value(const void *a, const void *b)
 {
 	return PT_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
@@ -86,14 +92,14 @@ static const struct pt_lane *busiest_lane(const struct pt_viewer *viewer)
 /* A profile has one interval: that of a clock if one was sampled, else of the busiest event. */
 static uint64_t interval_ns(const struct pt_viewer *viewer)
 {
-	const struct pt_profile_event *events = viewer->profile->events.items;
+	const struct pt_view_event *events = viewer->out->view.events.items;
 	const struct pt_lane *lane = busiest_lane(viewer);
 
 	if (!lane->sample_count)
 		return 0;
-	for (uint32_t i = 0; i < viewer->profile->events.count; i++)
-		if (pt_export_wants(viewer->out, i) && events[i].unit == PMUTRACE_WEIGHT_CPU_NS)
-			return events[i].weight / events[i].samples;
+	for (uint32_t i = 0; i < viewer->out->view.events.count; i++)
+		if (events[i].samples && events[i].unit == PMUTRACE_WEIGHT_CPU_NS)
+			return events[i].sampled_weight / events[i].samples;
 	return events[lane->event].interval_ns ?: usual_gap(lane);
 }
 
@@ -161,7 +167,7 @@ void pt_viewer_meta(struct pt_viewer *viewer)
 	pt_json_raw(json, "\"profilingStartTime\":0");
 	pt_json_key(json, "profilingEndTime");
 	pt_viewer_time(viewer, pt_add_weights(viewer->profile->last_time, interval));
-	pt_viewer_member(viewer, "product", viewer->out->title);
+	pt_viewer_named(viewer, "product", viewer->out->title);
 	pt_viewer_open(viewer, "sampleUnits", '{');
 	pt_json_raw(json, "\"time\":\"ms\",\"eventDelay\":\"ms\"");
 	pt_json_key(json, "threadCPUDelta");
@@ -184,7 +190,7 @@ void pt_viewer_thread(struct pt_viewer *viewer, const struct pt_lane *lane)
 		start = PT_MIN(start, lane->samples[0].time);
 		end = PT_MAX(end, lane->samples[lane->sample_count - 1].time);
 	}
-	pt_viewer_member(viewer, "processName", lane->process_name);
+	pt_viewer_named(viewer, "processName", lane->process_name);
 	pt_json_raw(json, "\"processType\":\"default\"");
 	pt_json_key(json, "tid");
 	pt_json_i64(json, thread->tid);

@@ -10,16 +10,16 @@ struct pt_lane {
 	const struct pt_profile_sample *samples;
 	const struct pt_marker *markers;
 	size_t sample_count, marker_count;
-	uint32_t event; /* if it has samples */
-	uint32_t label;
-	uint32_t process_name;
+	uint32_t event; /* in the view, if it has samples */
+	const char *label;
+	const char *process_name;
 	/* Each pid has exactly one, under which the viewer lists the others and the counters. */
 	bool main;
 };
 
 struct pt_viewer {
 	struct pt_export *out;
-	struct pmutrace_profile *profile;
+	const struct pmutrace_profile *profile;
 	struct pt_json *json;
 	bool gecko;
 	bool cpu_in_cycles;
@@ -30,7 +30,7 @@ struct pt_viewer {
 	struct pt_subset stacks, frames, functions, libraries, strings;
 };
 
-/* Lay the lanes out. No string may be added to the profile after this. */
+/* Lay the lanes out. */
 bool pt_viewer_init(struct pt_viewer *viewer, struct pt_export *out, bool gecko);
 void pt_viewer_free(struct pt_viewer *viewer);
 /* Number the lane's stacks and frames, and empty the other tables. */
@@ -46,6 +46,7 @@ void pt_viewer_marker_time(struct pt_viewer *viewer, const struct pt_marker *mar
 
 /* Members of an object that is open. */
 void pt_viewer_member(struct pt_viewer *viewer, const char *key, uint32_t string);
+void pt_viewer_named(struct pt_viewer *viewer, const char *key, const char *text);
 void pt_viewer_meta(struct pt_viewer *viewer);
 void pt_viewer_thread(struct pt_viewer *viewer, const struct pt_lane *lane);
 void pt_viewer_marker_fields(struct pt_viewer *viewer, const struct pt_marker *marker);

@@ -2,12 +2,12 @@
 /* Reading a source into a profile. */
 #include "profile/import.h"
 
-#include <sys/stat.h>
-
 #include "base/job.h"
 #include "base/sized.h"
 #include "base/clock.h"
 
+#define KNOWN_FLAGS \
+	(PMUTRACE_IMPORT_NO_LINES | PMUTRACE_IMPORT_OFF_CPU | PMUTRACE_IMPORT_NO_PARAMETERS)
 #define BATCH 256
 /* A source that is never found empty must not keep a caller who asked not to wait. */
 #define MOST_WITHOUT_WAITING (64 * 1024)
@@ -22,6 +22,8 @@ static pt_import_handler *const handlers[] = {
 	[PMUTRACE_RECORD_EXIT] = pt_import_exit,
 	[PMUTRACE_RECORD_SWITCH_IN] = pt_import_switch,
 	[PMUTRACE_RECORD_SWITCH_OUT] = pt_import_switch,
+	[PMUTRACE_RECORD_CPU_TIME] = pt_import_cpu_time,
+	[PMUTRACE_RECORD_LABEL] = pt_import_label,
 };
 
 void pt_import_free(struct pt_import *import)
@@ -39,6 +41,11 @@ void pt_import_free(struct pt_import *import)
 	pt_vec_free(&import->ranges);
 	pt_trace_timeline_free(import->timeline);
 	free(import);
+}
+
+void pt_import_carry(struct pt_import *import, struct pt_carry *carry)
+{
+	pt_namer_clear(&import->namer);
 }
 
 static void free_at(struct pt_import **import)
@@ -83,45 +90,15 @@ static void adopt_machine(struct pmutrace_profile *profile, const struct pmutrac
 		machine->cpu_count = info->cpu_count;
 }
 
-static int open_symbolizer(struct pt_import *import, const char *symfs, struct pmutrace_error **err)
+static uint32_t symbolizer_flags(uint32_t flags)
 {
-	struct pmutrace_reader *reader = import->reader;
-	struct pt_span kallsyms = { 0 };
-
-	if (reader->tracing && !is_live(reader))
-		PT_TRY(pt_tracing_text(reader->tracing, PT_TEXT_KALLSYMS, &kallsyms, err));
-
-	struct pt_symbolizer_options options = {
-		.live = is_live(reader),
-		.no_lines = import->flags & PMUTRACE_IMPORT_NO_LINES,
-		.symfs = symfs,
-		.arch = *reader->info.arch ? reader->info.arch : NULL,
-		.kallsyms = kallsyms.size ? kallsyms.data : NULL,
-		.kallsyms_size = kallsyms.size,
-	};
-
-	pt_vec_for_each (event, &reader->events)
-		options.preload_kernel |= options.live && !event->attr.exclude_kernel;
-	return pt_symbolizer_new(import->profile->ctx, &options, &import->symbolizer, err);
-}
-
-/* A mistyped directory would otherwise give a profile with no names. */
-static int check_symfs(const char *symfs, struct pmutrace_error **err)
-{
-	struct stat status;
-
-	if (symfs && stat(symfs, &status))
-		return pt_fail_errno(err, errno, "cannot use %s as the symfs", symfs);
-	if (symfs && !S_ISDIR(status.st_mode))
-		return pt_fail(err, PMUTRACE_E_INVALID, "the symfs %s is not a directory", symfs);
-	return 0;
+	return (flags & PMUTRACE_IMPORT_NO_LINES ? PMUTRACE_SYMBOLIZER_NO_LINES : 0) |
+	       (flags & PMUTRACE_IMPORT_NO_PARAMETERS ? PMUTRACE_SYMBOLIZER_NO_PARAMETERS : 0);
 }
 
 static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 		 const struct pmutrace_import_options *options, struct pmutrace_error **err)
 {
-	PT_TRY(check_symfs(options->symfs, err));
-
 	PT_CLEANUP(free_at) struct pt_import *import = calloc(1, sizeof(*import));
 
 	if (!import || !pt_vec_reserve(&profile->imports, 1))
@@ -131,11 +108,14 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	import->flags = options->flags;
 	import->earlier_threads = profile->threads.count;
 	if (reader->events.count)
-		PT_TRY(open_symbolizer(import, options->symfs, err));
+		PT_TRY(pt_symbolizer_open(reader, symbolizer_flags(options->flags), options->symfs,
+					  &import->symbolizer, err));
 	import->namer =
 		(struct pt_namer){ .stacks = &profile->stacks, .symbolizer = import->symbolizer };
 	PT_TRY(pt_import_clock(import, options->clock_hz, err));
 	adopt_machine(profile, &reader->info);
+	if (reader->origin.is_file)
+		pt_profile_got(profile, pt_vec_push(&profile->inputs, reader->origin));
 	pt_import_events(import);
 	PT_TRY(pt_import_begin_waits(import, err));
 	profile->imports.items[profile->imports.count++] = pt_take(import);
@@ -156,6 +136,8 @@ static int take_batch(struct pt_import *import, int32_t timeout_ms, size_t *coun
 			PT_TRY(handlers[record->type](import, record, err));
 	}
 	import->records += *count;
+	if (*count)
+		import->profile->read_until = pt_import_time(import, &records[*count - 1]);
 	return pt_profile_check(import->profile, err);
 }
 
@@ -188,6 +170,7 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 	quality->uncounted_losses += totals.uncounted_losses - import->counted.uncounted_losses;
 	quality->throttled += totals.throttled - import->counted.throttled;
 	quality->filtered += totals.filtered - import->counted.filtered;
+	quality->dropped += totals.dropped - import->counted.dropped;
 	import->counted = totals;
 	if (import->reader->damage.count)
 		pt_profile_note(import->profile,
@@ -204,7 +187,7 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 	size_t at = 0;
 
 	PT_REQUIRE(err, profile && reader);
-	PT_TRY(pt_options(&ours, options, PMUTRACE_IMPORT_NO_LINES | PMUTRACE_IMPORT_OFF_CPU, err));
+	PT_TRY(pt_options(&ours, options, KNOWN_FLAGS, err));
 	PT_TRY(pt_profile_check(profile, err));
 	while (at < profile->imports.count && profile->imports.items[at]->reader != reader)
 		at++;
@@ -221,6 +204,7 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 	if (pmutrace_reader_at_end(reader))
 		pt_import_end_waits(import);
 	estimate_date(profile, reader);
+	pt_profile_take_inbox(profile);
 	PT_TRY(rc);
 	/* Symbol tables are the larger part of the memory, and a writer has no use for them. */
 	if (pmutrace_reader_at_end(reader)) {

@@ -4,6 +4,7 @@
 
 #include "profile/profile.h"
 #include "record/reader.h"
+#include "stack/carry.h"
 #include "stack/namer.h"
 
 /* A thread's time off its CPU. The sample with its stack comes just before the wait starts. */
@@ -38,6 +39,8 @@ struct pt_import {
 };
 
 void pt_import_free(struct pt_import *import);
+/* After a reset: move to the profile's new tables, and forget what has ended. */
+void pt_import_carry(struct pt_import *import, struct pt_carry *carry);
 
 /* A handler need not call pt_profile_check(): that follows each batch. */
 typedef int pt_import_handler(struct pt_import *import, const struct pmutrace_record *record,
@@ -45,6 +48,7 @@ typedef int pt_import_handler(struct pt_import *import, const struct pmutrace_re
 
 /* import_tasks.c */
 pt_import_handler pt_import_map, pt_import_name, pt_import_fork, pt_import_exit;
+pt_import_handler pt_import_cpu_time, pt_import_label;
 
 /* import_samples.c */
 pt_import_handler pt_import_sample;

@@ -112,8 +112,8 @@ int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error
 	profile->clock.name = clock.name;
 	profile->clock.host = profile->clock.host ?: clock.host;
 	if (has_option(reader, PT_OPTION_OFFSET))
-		pt_profile_note(profile,
-				"A trace's times include the offset that it was recorded with");
+		pt_profile_caveat(profile,
+				  "A trace's times include the offset that it was recorded with");
 	if (profile->clock.dated || ticks)
 		return 0;
 	if (!strcmp(name, DATE)) {

@@ -2,6 +2,8 @@
 /* From the reader's events and samples to the profile's. */
 #include "profile/import.h"
 
+#include "base/ascii.h"
+
 static bool name_is_taken(const struct pt_import *import, uint32_t name, uint32_t unit)
 {
 	uint32_t event = pt_profile_find_event(import->profile, name);
@@ -10,6 +12,49 @@ static bool name_is_taken(const struct pt_import *import, uint32_t name, uint32_
 		if (*own == event)
 			return true;
 	return event != PT_NONE && import->profile->events.items[event].unit != unit;
+}
+
+/* For a name such as "cpu_atom/cycles/P", the one that all core types share: "cycles:P". Else 0. */
+static uint32_t family_of(struct pmutrace_profile *profile, const char *name)
+{
+	static const char *const core_pmus[] = { "cpu_core/*/*", "cpu_atom/*/*", "cpu_lowpower/*/*",
+						 "armv[89]_*/*/*", "apple_*_pmu/*/*" };
+
+	for (size_t i = 0; i < PT_COUNT(core_pmus); i++) {
+		if (!pt_glob(core_pmus[i], name, false))
+			continue;
+
+		const char *inside = strchr(name, '/') + 1, *end = strrchr(name, '/');
+
+		return pt_profile_format(profile, "%.*s%s%s", (int)(end - inside), inside,
+					 end[1] && end[1] != ':' ? ":" : "", end + 1);
+	}
+	return 0;
+}
+
+static void describe_event(struct pmutrace_profile *profile, uint32_t index,
+			   const struct pt_reader_event *from)
+{
+	struct pt_profile_event *event = &profile->events.items[index];
+	const struct pt_attr *attr = &from->attr;
+	bool switches = (attr->type == PERF_TYPE_SOFTWARE &&
+			 attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+			pt_skip_prefix(from->name, "sched:sched_switch");
+
+	event->family = family_of(profile, from->name);
+	event->cycles = attr->type == PERF_TYPE_HARDWARE &&
+			(uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	event->user_only = attr->exclude_kernel;
+	event->method.copy_size =
+		attr->sample_type & PERF_SAMPLE_STACK_USER ? attr->sample_stack_user : 0;
+	if (attr->freq && attr->sample_freq)
+		event->interval_ns = PT_NS_PER_S / attr->sample_freq;
+	if (event->unit == PMUTRACE_WEIGHT_CPU_NS && profile->clock_event == PT_NONE)
+		profile->clock_event = index;
+	if (switches && profile->wait_stacks != PT_WAIT_STACKS_ALL)
+		profile->wait_stacks = attr->exclude_kernel && attr->type == PERF_TYPE_SOFTWARE ?
+					       PT_WAIT_STACKS_REFUSED :
+					       PT_WAIT_STACKS_ALL;
 }
 
 /* Events of one name are merged across sources, but those of one source stay apart. */
@@ -28,23 +73,20 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 
 	if (!pt_profile_got(profile, !profile->failed && pt_vec_push(&import->events, event)))
 		return;
-	profile->events.items[event].cycles = attr->type == PERF_TYPE_HARDWARE &&
-					      (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	describe_event(profile, event, from);
 	if (attr->type == PERF_TYPE_TRACEPOINT && (attr->freq || attr->sample_period > 1))
-		pt_profile_note(
+		pt_profile_caveat(
 			profile,
 			"Only some hits of %s were sampled: add /period=1/ to its name for a marker at each",
 			from->name);
 	if (clock && !attr->freq && attr->sample_period &&
 	    attr->sample_period < PT_LEAST_CLOCK_PERIOD_NS &&
 	    !(attr->sample_type & PERF_SAMPLE_READ))
-		pt_profile_note(
+		pt_profile_caveat(
 			profile,
 			"The times of %s are too short: each sample claims its period, but the kernel "
 			"takes at most one in %d ns",
 			from->name, PT_LEAST_CLOCK_PERIOD_NS);
-	if (attr->freq && attr->sample_freq)
-		profile->events.items[event].interval_ns = PT_NS_PER_S / attr->sample_freq;
 }
 
 void pt_import_events(struct pt_import *import)
@@ -80,8 +122,6 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 	const struct pt_attr *attr = &import->reader->events.items[record->event].attr;
 	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
 	uint32_t stack = pt_namer_stack(&import->namer, record->tid, &found);
-	const struct pt_stack_frame *leaf =
-		pt_frame_at(profile, profile->stacks.items[stack].frame);
 
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		PT_TRY(pt_reader_format(import->reader, record->event, &format, err));
@@ -97,14 +137,13 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 			return 0;
 	}
 
-	if (leaf->unnamed) {
-		const struct pt_library *library =
-			pt_symbolizer_location(import->symbolizer, found.locations[0])->library;
-
-		pt_profile_unnamed(profile, leaf, library ? library->state : PT_LIBRARY_MISSING);
-	}
-	profile->quality.cut_short[found.end]++;
-	pt_profile_sample(profile, thread, import->events.items[record->event], record->time, stack,
-			  record->period);
+	pt_profile_add(
+		profile, thread, import->events.items[record->event],
+		(struct pt_profile_sample){
+			.time = record->time,
+			.weight = record->period,
+			.stack = stack,
+			.cpu = record->cpu >= 0 && record->cpu <= INT16_MAX ? record->cpu : -1,
+			.end = found.end });
 	return 0;
 }

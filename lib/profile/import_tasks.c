@@ -72,8 +72,14 @@ int pt_import_name(struct pt_import *import, const struct pmutrace_record *recor
 	if (superseded || (exec && is_known(import, record, true)))
 		return pt_symbolizer_observe(import->symbolizer, record, err);
 	/* What ran before an exec keeps its name. A thread that renames itself stays one thread. */
-	if ((thread->tracks.count || thread->markers.count) && exec)
+	if ((thread->tracks.count || thread->markers.count) && exec) {
+		/* The source tells of a process's CPU time as a whole, across an exec. */
+		int64_t unsampled_ns = thread->unsampled_ns;
+
+		thread->unsampled_ns = 0;
 		thread = start_thread(profile, record);
+		thread->unsampled_ns = unsampled_ns;
+	}
 	if (exec)
 		thread->exec_time = record->time;
 	thread->name = pt_profile_string(profile, task->name);
@@ -105,4 +111,40 @@ int pt_import_exit(struct pt_import *import, const struct pmutrace_record *recor
 {
 	thread_of(import->profile, record->pid, record->tid, record->time)->end = record->time;
 	return pt_symbolizer_observe(import->symbolizer, record, err);
+}
+
+int pt_import_cpu_time(struct pt_import *import, const struct pmutrace_record *record,
+		       struct pmutrace_error **err)
+{
+	struct pmutrace_profile *profile = import->profile;
+
+	pt_profile_cpu_time(profile,
+			    pt_profile_thread(profile, record->pid, record->pid, record->time),
+			    record->period);
+	return 0;
+}
+
+/* The data is the key and the value, each with a NUL after it. */
+int pt_import_label(struct pt_import *import, const struct pmutrace_record *record,
+		    struct pmutrace_error **err)
+{
+	struct pmutrace_profile *profile = import->profile;
+	const char *key = record->data;
+	size_t key_size = key ? strnlen(key, record->data_size) : 0;
+
+	if (!key_size || key_size == record->data_size)
+		return 0;
+
+	const char *value = key + key_size + 1;
+	struct pt_label label = {
+		.time = record->time,
+		.tid = record->tid,
+		.order = profile->labels.count,
+		.key = pt_profile_bytes(profile, key, key_size),
+		.value = pt_profile_bytes(profile, value,
+					  strnlen(value, record->data_size - key_size - 1)),
+	};
+
+	pt_profile_got(profile, pt_vec_push(&profile->labels, label));
+	return 0;
 }

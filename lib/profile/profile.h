@@ -10,26 +10,42 @@
 
 #include <pmutrace/profile.h>
 
+#include "base/access.h"
 #include "base/context.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "stack/stacks.h"
 #include "symbol/symbolizer.h"
 
+/* The names of the event of waits, and of the one that joins it with CPU time. */
+#define PT_OFF_CPU "off-cpu"
+#define PT_WALL "wall"
+/* The name of the kind of marker that an application's spans have. */
+#define PT_SPAN_KIND "Span"
+
+/* How an event's stacks were recorded, which decides what to advise when they are cut short. */
+struct pt_stack_method {
+	uint32_t copy_size; /* the bytes of the user stack that the kernel was to copy, or 0 */
+};
+
 struct pt_profile_event {
 	uint32_t name;
+	uint32_t family; /* for one core type's part of an event: the name of the whole; else 0 */
 	uint32_t unit; /* PMUTRACE_WEIGHT_* */
 	bool cycles; /* CPU use can be drawn from its weights, though not in nanoseconds */
+	bool user_only; /* it does not sample the kernel */
+	struct pt_stack_method method;
 	uint64_t interval_ns; /* between samples, as asked for; 0 if unknown */
 	uint64_t samples;
-	uint64_t weight;
-	uint64_t least_weight, most_weight;
 };
 
 struct pt_profile_sample {
-	uint64_t time;
+	uint64_t time; /* of a wait: its start */
 	uint64_t weight;
 	uint32_t stack;
+	int16_t cpu; /* or -1 */
+	uint8_t end; /* enum pt_stack_end */
+	bool unsampled; /* only in a view: it was never taken, and stands for unsampled time */
 };
 
 /* One thread's samples of one event. They need not be added in time order. */
@@ -89,13 +105,18 @@ struct pt_marker {
 /* A task from its fork or exec until its exit or next exec. */
 struct pt_thread {
 	int32_t pid, tid;
-	uint32_t name;
+	uint32_t name; /* or 0 */
+	uint32_t number_name; /* made from its tid, for when it has no other */
 	uint32_t leader; /* the main thread of its process, which may be itself */
 	uint32_t previous; /* what had this pid and tid before, or PT_NONE */
 	uint64_t start, end; /* 0 if unknown */
 	uint64_t exec_time; /* of the exec that gave it its name; 0 if none is known */
 	bool traced; /* only ftrace events tell of it */
 	bool guessed; /* its process is unknown, so it stands as its own */
+	bool stale; /* it had ended by the last reset */
+	/* For a process's main thread: the CPU time that the source told of, less that sampled. */
+	bool cpu_time_told;
+	int64_t unsampled_ns;
 	PT_VEC(struct pt_track) tracks; /* by ascending event */
 	PT_VEC(struct pt_marker) markers; /* in any order */
 };
@@ -113,20 +134,13 @@ struct pt_counter_track {
 	PT_VEC(struct pt_counter_point) points; /* in any order */
 };
 
-struct pt_unnamed {
-	uint64_t samples;
-	enum pt_library_state state;
-	enum pt_category category;
-};
-
 struct pt_quality {
 	uint64_t trace_events;
 	uint64_t lost;
 	uint64_t uncounted_losses;
-	uint64_t throttled, filtered;
+	uint64_t throttled, filtered, dropped;
 	uint64_t stackless_waits;
-	uint64_t cut_short[PT_STACK_TOO_DEEP + 1];
-	PT_VEC(struct pt_unnamed) unnamed; /* by library */
+	uint64_t cut_short[16];
 	struct pt_intern notes; /* further lines for the summary */
 };
 
@@ -152,6 +166,27 @@ struct pt_profile_machine {
 	uint32_t cpu_count;
 };
 
+/* Whether a perf source samples context switches, from which waits get their stacks. */
+enum pt_wait_stacks {
+	PT_WAIT_STACKS_NONE,
+	PT_WAIT_STACKS_REFUSED, /* only in user space, where none happens */
+	PT_WAIT_STACKS_ALL,
+};
+
+/* From this time on, the thread's samples have this value for the key, or for 0 none. */
+struct pt_label {
+	uint64_t time;
+	int32_t tid;
+	uint32_t order; /* of arrival, which breaks ties */
+	uint32_t key, value;
+};
+
+/* The spans and labels that any thread may add, until the profile's own thread takes them in. */
+struct pt_inbox {
+	pthread_mutex_t lock;
+	struct pt_text items; /* see annotations.c */
+};
+
 struct pmutrace_profile {
 	struct pmutrace_context *ctx;
 	bool failed;
@@ -171,9 +206,21 @@ struct pmutrace_profile {
 
 	PT_VEC(struct pt_import *) imports; /* the readers that have not ended yet */
 	PT_VEC(struct pt_time_range) ranges;
+	PT_VEC(struct pt_provenance) inputs; /* the files that were imported */
 	bool has_waits[2]; /* from perf sources, and from traces */
 	struct pt_quality quality;
+	struct pt_intern caveats; /* notes about a source as a whole, which outlast a reset */
+	enum pt_wait_stacks wait_stacks;
+	uint32_t clock_event; /* the one whose samples are compared with CPU time, or PT_NONE */
+	uint32_t unsampled_stack; /* 0 until CPU time is told of */
+	uint64_t read_until; /* no source will give a record from before this time */
 	struct pt_text summary;
+
+	/* The application's numbers of stacks index this, so that a reset can renumber stacks. */
+	PT_VEC(uint32_t) given_stacks;
+	struct pt_map given_by_stack;
+	PT_VEC(struct pt_label) labels; /* by tid and then by time, once sorted */
+	struct pt_inbox inbox;
 };
 
 /* Fails if memory ran out in any call so far. Such a profile lacks something, and stays failed. */
@@ -207,6 +254,11 @@ static inline bool pt_profile_got(struct pmutrace_profile *profile, bool succeed
 
 /* Threads: threads.c. Thread 0 is nobody's, and is never written. */
 
+static inline uint64_t pt_thread_key(int32_t pid, int32_t tid)
+{
+	return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
+}
+
 /* The thread that had these ids at that time, which is added if there is none. */
 uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 			   uint64_t time);
@@ -217,8 +269,12 @@ void pt_profile_join(struct pmutrace_profile *profile, uint32_t index, int32_t p
 /* A thread that starts now, by a fork or an exec. What had its ids before has ended. */
 uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 				 uint64_t time);
-/* The thread's name, made from its ids if it has none. */
-uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t index);
+
+static inline uint32_t pt_thread_name(const struct pt_thread *thread)
+{
+	return thread->name ?: thread->number_name;
+}
+
 /* Drop its samples and markers. */
 void pt_thread_empty(struct pt_thread *thread);
 void pt_profile_threads_free(struct pmutrace_profile *profile);
@@ -229,8 +285,20 @@ void pt_profile_threads_free(struct pmutrace_profile *profile);
 uint32_t pt_profile_find_event(const struct pmutrace_profile *profile, uint32_t name);
 /* Finds or adds. Each event has a track of its own in each thread that has its samples. */
 uint32_t pt_profile_event(struct pmutrace_profile *profile, uint32_t name, uint32_t unit);
-void pt_profile_sample(struct pmutrace_profile *profile, uint32_t thread, uint32_t event,
-		       uint64_t time, uint32_t stack, uint64_t weight);
+void pt_profile_add(struct pmutrace_profile *profile, uint32_t thread, uint32_t event,
+		    struct pt_profile_sample sample);
+
+/* The same, for a whole stack on an unknown CPU. */
+static inline void pt_profile_sample(struct pmutrace_profile *profile, uint32_t thread,
+				     uint32_t event, uint64_t time, uint32_t stack, uint64_t weight)
+{
+	pt_profile_add(profile, thread, event,
+		       (struct pt_profile_sample){
+			       .time = time, .weight = weight, .stack = stack, .cpu = -1 });
+}
+
+/* The thread's process has used that much more CPU time. */
+void pt_profile_cpu_time(struct pmutrace_profile *profile, uint32_t thread, uint64_t used_ns);
 /* Finds the kind with this name, or adds it with a copy of kind->field_count fields. */
 uint32_t pt_profile_marker_kind(struct pmutrace_profile *profile, const struct pt_marker_kind *kind,
 				const struct pt_marker_field *fields);
@@ -239,16 +307,29 @@ void pt_profile_marker(struct pmutrace_profile *profile, uint32_t thread,
 		       const struct pt_marker *marker, const uint64_t *values);
 void pt_profile_point(struct pmutrace_profile *profile, uint32_t counter, uint64_t time,
 		      double value);
-/* Put samples, markers and points in time order. */
+/* Put samples, markers, points and labels in time order. */
 void pt_profile_sort(struct pmutrace_profile *profile);
 
-/* Quality: summary.c. */
+/* Add a line to the summary, unless it is there already. A caveat outlasts a reset. */
+PT_PRINTF(3, 4)
+void pt_profile_remark(struct pmutrace_profile *profile, struct pt_intern *lines, const char *fmt,
+		       ...);
+#define pt_profile_note(profile, ...) \
+	pt_profile_remark(profile, &(profile)->quality.notes, __VA_ARGS__)
+#define pt_profile_caveat(profile, ...) pt_profile_remark(profile, &(profile)->caveats, __VA_ARGS__)
 
-/* Count a sample whose innermost frame has no name. */
-void pt_profile_unnamed(struct pmutrace_profile *profile, const struct pt_stack_frame *frame,
-			enum pt_library_state state);
-/* Add a line to the summary, unless it is there already. */
-PT_PRINTF(2, 3) void pt_profile_note(struct pmutrace_profile *profile, const char *fmt, ...);
-/* Fill in the summary, whose text is in profile->summary. */
-void pt_profile_summarize(struct pmutrace_profile *profile,
-			  struct pmutrace_profile_summary *summary);
+/* Spans and labels from the application: annotations.c. */
+
+/* Move what waits in the inbox into the profile. */
+void pt_profile_take_inbox(struct pmutrace_profile *profile);
+
+static inline uint64_t pt_add_weights(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+/* The time from which the others count. */
+static inline uint64_t pt_profile_origin(const struct pmutrace_profile *profile)
+{
+	return profile->first_time <= profile->last_time ? profile->first_time : 0;
+}

@@ -1,92 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The quality of a profile: what is missing from it, why, and what to do. */
+#include "profile/summary.h"
+
 #include <inttypes.h>
 
+#include "base/printable.h"
 #include "base/sized.h"
-#include "codec/json.h"
-#include "profile/profile.h"
+#include "profile/problems.h"
 
-#define LIBRARIES_LISTED 5
-
-struct cause {
-	const char *what, *remedy;
-};
-
-static const struct cause library_causes[] = {
-	[PT_LIBRARY_OK] = { "no symbol covers the address", "build it with symbols" },
-	[PT_LIBRARY_STRIPPED] = { "the file is stripped",
-				  "install its debug package, or build it unstripped" },
-	[PT_LIBRARY_MISSING] = { "the file is missing or unreadable",
-				 "put a copy in a directory tree and give that as symfs" },
-	[PT_LIBRARY_MISMATCH] = { "the file here is not the one that was recorded",
-				  "put that build in a directory tree and give that as symfs" },
-	[PT_LIBRARY_HIDDEN] = { "the kernel hides its addresses from this user",
-				"run with CAP_SYSLOG, or with kernel.kptr_restrict=0 and "
-				"kernel.perf_event_paranoid=1" },
-};
-static const struct cause jit_cause = {
-	"compiled at run time",
-	"have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does"
-};
-static const struct cause kernel_cause = {
-	"the symbols of the recording's kernel are not here",
-	"export where it was recorded, or copy that machine's /proc/kallsyms into the symfs"
-};
-static const struct cause unmapped_cause = {
-	"no recorded mapping holds the address",
-	"start the program under the profiler; a sampler needs PMUTRACE_SAMPLER_SIDE_BAND"
-};
-
-static const struct cause stack_causes[] = {
-	[PT_STACK_NO_FRAME_POINTER] = { "in code without frame pointers",
-					"build it with -fno-omit-frame-pointer, or record with "
-					"--call-graph dwarf" },
-	[PT_STACK_COPY_TOO_SHORT] = { "at the end of the copy of the stack",
-				      "record a larger copy, as with --call-graph dwarf,65528" },
-	[PT_STACK_NO_UNWIND_INFO] = { "in code whose unwind tables are missing",
-				      "make its file available, or record with --call-graph fp" },
-	[PT_STACK_TOO_DEEP] = { "at the kernel's limit on depth",
-				"raise kernel.perf_event_max_stack" },
-};
-
-void pt_profile_unnamed(struct pmutrace_profile *profile, const struct pt_stack_frame *frame,
-			enum pt_library_state state)
-{
-	uint32_t library = pt_function_at(profile, frame->function)->library;
-
-	while (profile->quality.unnamed.count <= library)
-		if (!pt_profile_got(profile, pt_vec_add(&profile->quality.unnamed)))
-			return;
-
-	struct pt_unnamed *unnamed = &profile->quality.unnamed.items[library];
-
-	unnamed->samples++;
-	unnamed->state = state;
-	unnamed->category = frame->category;
-}
-
-void pt_profile_note(struct pmutrace_profile *profile, const char *fmt, ...)
-{
-	PT_AUTO_TEXT struct pt_text text = { 0 };
-	va_list args;
-
-	va_start(args, fmt);
-	pt_text_vprintf(&text, fmt, args);
-	va_end(args);
-	pt_profile_got(profile, !text.failed && pt_intern_add(&profile->quality.notes, text.data,
-							      text.size) != PT_NONE);
-}
-
-/* The summary goes to terminals, so names from outside lose their control characters. */
-static void add_name(struct pt_text *text, const char *name)
-{
-	size_t from = text->size;
-
-	pt_utf8_add(text, name, strlen(name));
-	for (size_t at = from; at < text->size; at++)
-		if ((uint8_t)text->data[at] < ' ' || text->data[at] == 0x7f)
-			text->data[at] = '?';
-}
+/* Of the problems of one kind, so many get a line each. */
+#define MOST_LISTED 5
 
 static void add_share(struct pt_text *text, uint64_t part, uint64_t whole, const char *what)
 {
@@ -96,150 +18,199 @@ static void add_share(struct pt_text *text, uint64_t part, uint64_t whole, const
 		       tenths % 10);
 }
 
-static void add_events(struct pmutrace_profile *profile)
+static uint64_t total_of(const pt_problems *problems, enum pt_problem_kind kind)
 {
+	uint64_t total = 0;
+
+	pt_vec_for_each (problem, problems)
+		if (problem->kind == kind)
+			total = pt_add_weights(total, problem->count);
+	return total;
+}
+
+static void add_kept(struct pt_text *text, const struct pt_view *view, uint64_t samples)
+{
+	const struct pt_quality *quality = &view->profile->quality;
 	const char *before = ": ";
 
-	pt_vec_for_each (event, &profile->events) {
+	pt_text_printf(text, "%" PRIu64 " samples kept", samples);
+	pt_vec_for_each (event, &view->events) {
 		if (!event->samples)
 			continue;
-		pt_text_printf(&profile->summary, "%s%" PRIu64 " ", before, event->samples);
-		add_name(&profile->summary, pt_string_at(profile, event->name));
+		pt_text_printf(text, "%s%" PRIu64 " ", before, event->samples);
+		pt_printable_puts(text, event->name);
 		before = ", ";
 	}
-	pt_text_putc(&profile->summary, '\n');
-}
-
-static void add_losses(struct pt_text *text, const struct pt_quality *quality, uint64_t kept)
-{
-	add_share(text, quality->lost, kept + quality->lost, "lost");
-	if (quality->uncounted_losses)
-		pt_text_printf(text, ", and an unknown number in %" PRIu64 " more gaps",
-			       quality->uncounted_losses);
-	if (quality->lost || quality->uncounted_losses)
-		pt_text_puts(text, ": use a larger buffer, or sample less often");
 	pt_text_putc(text, '\n');
-	if (quality->throttled)
-		pt_text_printf(text,
-			       "%" PRIu64 " pauses by the kernel's throttle: sample less often, or "
-			       "raise kernel.perf_event_max_sample_rate\n",
-			       quality->throttled);
-}
-
-static const struct cause *cause_of(const struct pt_unnamed *unnamed, uint32_t library)
-{
-	if (!library)
-		return &unmapped_cause;
-	if (unnamed->category == PT_CATEGORY_JIT)
-		return &jit_cause;
-	if (unnamed->category == PT_CATEGORY_KERNEL && unnamed->state != PT_LIBRARY_HIDDEN)
-		return &kernel_cause;
-	return &library_causes[unnamed->state];
-}
-
-/* The library with the most unnamed samples after another in that order; PT_NONE at both ends. */
-static uint32_t next_library(const struct pt_quality *quality, uint32_t after)
-{
-	const struct pt_unnamed *all = quality->unnamed.items;
-	uint32_t best = PT_NONE;
-
-	for (uint32_t i = 0; i < quality->unnamed.count; i++) {
-		bool later = after == PT_NONE || all[i].samples < all[after].samples ||
-			     (all[i].samples == all[after].samples && i > after);
-
-		if (later && all[i].samples > (best == PT_NONE ? 0 : all[best].samples))
-			best = i;
-	}
-	return best;
-}
-
-static void add_unnamed(struct pmutrace_profile *profile, uint64_t left)
-{
-	struct pt_text *text = &profile->summary;
-	uint32_t library = PT_NONE;
-
-	for (int listed = 0; left && listed < LIBRARIES_LISTED; listed++) {
-		library = next_library(&profile->quality, library);
-
-		const struct pt_unnamed *unnamed = &profile->quality.unnamed.items[library];
-		const struct cause *cause = cause_of(unnamed, library);
-
-		pt_text_printf(text, "  %" PRIu64 " in ", unnamed->samples);
-		add_name(text,
-			 library ? pt_string_at(profile, pt_library_at(profile, library)->path) :
-				   "[unknown]");
-		pt_text_printf(text, ": %s; %s\n", cause->what, cause->remedy);
-		left -= unnamed->samples;
-	}
-	if (left)
-		pt_text_printf(text, "  %" PRIu64 " in other libraries\n", left);
-}
-
-static void add_totals(const struct pmutrace_profile *profile,
-		       struct pmutrace_profile_summary *summary)
-{
-	const struct pt_quality *quality = &profile->quality;
-
-	*summary = (struct pmutrace_profile_summary){ .lost = quality->lost,
-						      .throttled = quality->throttled };
-	pt_vec_for_each (event, &profile->events)
-		summary->samples += event->samples;
-	pt_vec_for_each (unnamed, &quality->unnamed)
-		summary->unnamed += unnamed->samples;
-	for (size_t end = PT_STACK_WHOLE + 1; end < PT_COUNT(quality->cut_short); end++)
-		summary->cut_short += quality->cut_short[end];
-}
-
-void pt_profile_summarize(struct pmutrace_profile *profile,
-			  struct pmutrace_profile_summary *summary)
-{
-	const struct pt_quality *quality = &profile->quality;
-	struct pt_text *text = &profile->summary;
-
-	add_totals(profile, summary);
-	pt_text_clear(text);
-	pt_text_printf(text, "%" PRIu64 " samples kept", summary->samples);
-	add_events(profile);
 	if (quality->trace_events)
 		pt_text_printf(text, "%" PRIu64 " trace events kept\n", quality->trace_events);
 	if (quality->filtered)
 		pt_text_printf(text, "%" PRIu64 " filtered out\n", quality->filtered);
-	add_losses(text, quality, summary->samples + quality->trace_events);
+}
+
+/* Losses belong to no one event, so their share is of all that the profile has. */
+static void add_losses(struct pt_text *text, const struct pmutrace_profile *profile,
+		       const pt_problems *problems)
+{
+	const struct pt_quality *quality = &profile->quality;
+	uint64_t all = quality->lost + quality->trace_events;
+
+	pt_vec_for_each (event, &profile->events)
+		all += event->samples;
+	add_share(text, quality->lost, all, "lost");
+	if (quality->uncounted_losses)
+		pt_text_printf(text, ", and an unknown number in %" PRIu64 " more gaps",
+			       quality->uncounted_losses);
+	if (quality->lost || quality->uncounted_losses)
+		pt_text_printf(text, ": %s", problems->items[0].remedy);
+	pt_text_putc(text, '\n');
+}
+
+static void add_milliseconds(struct pt_text *text, uint64_t ns)
+{
+	pt_text_printf(text, "%" PRIu64 ".%" PRIu64 " ms", ns / PT_NS_PER_MS,
+		       ns % PT_NS_PER_MS / (PT_NS_PER_MS / 10));
+}
+
+static void add_cause(struct pt_text *text, const char *before, const struct pt_problem *problem,
+		      const char *between)
+{
+	pt_text_printf(text, "%s%s%s%s\n", before, problem->cause, problem->remedy ? between : "",
+		       problem->remedy ?: "");
+}
+
+static void add_line(struct pt_text *text, const struct pt_problem *problem)
+{
+	static const char *const nouns[] = { [PT_PROBLEM_DROPPED] = "dropped",
+					     [PT_PROBLEM_THROTTLED] =
+						     "pauses by the kernel's throttle",
+					     [PT_PROBLEM_STACKLESS] = "waits with no stack" };
+
+	switch (problem->kind) {
+	case PT_PROBLEM_UNNAMED:
+		pt_text_printf(text, "  %" PRIu64 " in ", problem->count);
+		pt_printable_puts(text, problem->subject ?: "[unknown]");
+		add_cause(text, ": ", problem, "; ");
+		break;
+	case PT_PROBLEM_CUT_SHORT:
+		pt_text_printf(text, "  %" PRIu64, problem->count);
+		add_cause(text, " ", problem, ": ");
+		break;
+	case PT_PROBLEM_UNSAMPLED:
+		pt_text_puts(text, "  ");
+		add_milliseconds(text, problem->count);
+		pt_text_puts(text, " in ");
+		pt_printable_puts(text, problem->subject);
+		pt_text_putc(text, '\n');
+		break;
+	case PT_PROBLEM_LEFT_OUT:
+		pt_text_printf(text, "%" PRIu64 " samples of ", problem->count);
+		pt_printable_puts(text, problem->subject ?: "");
+		pt_text_puts(text, " are left out\n");
+		break;
+	case PT_PROBLEM_NOTE:
+		pt_printable_puts(text, problem->cause);
+		pt_text_putc(text, '\n');
+		break;
+	default:
+		pt_text_printf(text, "%" PRIu64 " %s", problem->count, nouns[problem->kind]);
+		add_cause(text, ": ", problem, "; ");
+	}
+}
+
+/* Add a line for each problem of a kind, up to a number, and give the count of the others. */
+static uint64_t add_lines(struct pt_text *text, const pt_problems *problems,
+			  enum pt_problem_kind kind, size_t most)
+{
+	uint64_t rest = 0;
+
+	pt_vec_for_each (problem, problems) {
+		if (problem->kind != kind)
+			continue;
+		if (most)
+			add_line(text, problem);
+		rest = most ? 0 : pt_add_weights(rest, problem->count);
+		most -= most > 0;
+	}
+	return rest;
+}
+
+static void add_unsampled(struct pt_text *text, const pt_problems *problems, uint64_t total)
+{
+	const struct pt_problem *first = problems->items;
+
+	while (first->kind != PT_PROBLEM_UNSAMPLED)
+		first++;
+	add_milliseconds(text, total);
+	add_cause(text, " of CPU time unsampled: ", first, "; ");
+
+	uint64_t rest = add_lines(text, problems, PT_PROBLEM_UNSAMPLED, MOST_LISTED);
+
+	if (rest) {
+		pt_text_puts(text, "  ");
+		add_milliseconds(text, rest);
+		pt_text_puts(text, " in other programs\n");
+	}
+}
+
+bool pt_view_summarize(const struct pt_view *view, struct pt_text *text,
+		       struct pmutrace_profile_summary *summary)
+{
+	PT_AUTOFREE pt_problems problems = { 0 };
+
+	if (!pt_view_problems(view, &problems))
+		return false;
+	*summary = (struct pmutrace_profile_summary){
+		.lost = total_of(&problems, PT_PROBLEM_LOST),
+		.unnamed = total_of(&problems, PT_PROBLEM_UNNAMED),
+		.cut_short = total_of(&problems, PT_PROBLEM_CUT_SHORT),
+		.throttled = total_of(&problems, PT_PROBLEM_THROTTLED),
+		.unsampled_ns = total_of(&problems, PT_PROBLEM_UNSAMPLED),
+	};
+	pt_vec_for_each (event, &view->events)
+		summary->samples += event->samples;
+	pt_text_clear(text);
+	add_kept(text, view, summary->samples);
+	add_losses(text, view->profile, &problems);
+	add_lines(text, &problems, PT_PROBLEM_DROPPED, SIZE_MAX);
+	add_lines(text, &problems, PT_PROBLEM_THROTTLED, SIZE_MAX);
 	add_share(text, summary->unnamed, summary->samples, "unnamed");
 	pt_text_putc(text, '\n');
-	add_unnamed(profile, summary->unnamed);
+
+	uint64_t rest = add_lines(text, &problems, PT_PROBLEM_UNNAMED, MOST_LISTED);
+
+	if (rest)
+		pt_text_printf(text, "  %" PRIu64 " in other libraries\n", rest);
 	add_share(text, summary->cut_short, summary->samples, "cut short");
 	pt_text_putc(text, '\n');
-	for (size_t end = PT_STACK_WHOLE + 1; end < PT_COUNT(quality->cut_short); end++)
-		if (quality->cut_short[end])
-			pt_text_printf(text, "  %" PRIu64 " %s: %s\n", quality->cut_short[end],
-				       stack_causes[end].what, stack_causes[end].remedy);
-	if (quality->stackless_waits)
-		pt_text_printf(
-			text,
-			"%" PRIu64
-			" waits with no stack: sample every one of the context-switches too, "
-			"which needs kernel.perf_event_paranoid=1 or CAP_PERFMON\n",
-			quality->stackless_waits);
-	pt_vec_for_each (note, &quality->notes.all) {
-		add_name(text, note->bytes);
-		pt_text_putc(text, '\n');
-	}
+	add_lines(text, &problems, PT_PROBLEM_CUT_SHORT, SIZE_MAX);
+	if (summary->unsampled_ns)
+		add_unsampled(text, &problems, summary->unsampled_ns);
+	for (int kind = PT_PROBLEM_STACKLESS; kind <= PT_PROBLEM_NOTE; kind++)
+		add_lines(text, &problems, kind, SIZE_MAX);
 	summary->text = text->data;
+	return !text->failed;
+}
+
+int pt_profile_summary_of(struct pmutrace_profile *profile, const struct pt_choice *choice,
+			  struct pmutrace_profile_summary *summary, size_t summary_size,
+			  struct pmutrace_error **err)
+{
+	PT_AUTO_VIEW struct pt_view view = { 0 };
+	struct pmutrace_profile_summary ours;
+
+	PT_TRY(pt_row_check(summary_size, err));
+	PT_TRY(pt_view_open(&view, profile, choice, err));
+	if (!pt_view_summarize(&view, &profile->summary, &ours))
+		return pt_no_memory(err);
+	pt_row_store(summary, summary_size, 0, &ours);
+	return 0;
 }
 
 PT_EXPORT int pmutrace_profile_summary(struct pmutrace_profile *profile,
 				       struct pmutrace_profile_summary *summary,
 				       size_t summary_size, struct pmutrace_error **err)
 {
-	struct pmutrace_profile_summary ours;
-
 	PT_REQUIRE(err, profile && summary);
-	PT_TRY(pt_row_check(summary_size, err));
-	PT_TRY(pt_profile_check(profile, err));
-	pt_profile_summarize(profile, &ours);
-	if (profile->summary.failed)
-		return pt_no_memory(err);
-	pt_row_store(summary, summary_size, 0, &ours);
-	return 0;
+	return pt_profile_summary_of(profile, &(struct pt_choice){ 0 }, summary, summary_size, err);
 }

@@ -2,11 +2,6 @@
 /* The threads of a profile, through fork, exec and the reuse of ids. */
 #include "profile/profile.h"
 
-static uint64_t key_of(int32_t pid, int32_t tid)
-{
-	return (uint64_t)(uint32_t)pid << 32 | (uint32_t)tid;
-}
-
 static uint32_t add_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 			   uint32_t leader)
 {
@@ -14,11 +9,14 @@ static uint32_t add_thread(struct pmutrace_profile *profile, int32_t pid, int32_
 	struct pt_thread thread = {
 		.pid = pid,
 		.tid = tid,
+		/* These are the names that perf gives. */
+		.number_name = tid ? pt_profile_format(profile, ":%d", tid) :
+				     pt_profile_string(profile, "swapper"),
 		.leader = leader == PT_NONE ? index : leader,
-		.previous = pt_map_get(&profile->thread_by_ids, key_of(pid, tid)),
+		.previous = pt_map_get(&profile->thread_by_ids, pt_thread_key(pid, tid)),
 	};
 	bool added = pt_vec_push(&profile->threads, thread) &&
-		     pt_map_set(&profile->thread_by_ids, key_of(pid, tid), index) &&
+		     pt_map_set(&profile->thread_by_ids, pt_thread_key(pid, tid), index) &&
 		     pt_map_set(&profile->thread_by_tid, (uint32_t)tid, index);
 
 	return pt_profile_got(profile, added) ? index : 0;
@@ -39,7 +37,7 @@ static uint32_t leader_of(struct pmutrace_profile *profile, int32_t pid, int32_t
 	if (pid == tid)
 		return PT_NONE;
 
-	uint32_t found = pt_map_get(&profile->thread_by_ids, key_of(pid, pid));
+	uint32_t found = pt_map_get(&profile->thread_by_ids, pt_thread_key(pid, pid));
 
 	return found == PT_NONE ? add_thread(profile, pid, pid, PT_NONE) :
 				  at_time(profile, found, time);
@@ -63,15 +61,16 @@ void pt_profile_join(struct pmutrace_profile *profile, uint32_t index, int32_t p
 		profile->threads.items[leader].traced = true;
 	thread->pid = pid;
 	thread->leader = leader;
-	if (pt_map_get(&profile->thread_by_ids, key_of(tid, tid)) == index)
-		pt_map_remove(&profile->thread_by_ids, key_of(tid, tid));
-	pt_profile_got(profile, pt_map_set(&profile->thread_by_ids, key_of(pid, tid), index));
+	if (pt_map_get(&profile->thread_by_ids, pt_thread_key(tid, tid)) == index)
+		pt_map_remove(&profile->thread_by_ids, pt_thread_key(tid, tid));
+	pt_profile_got(profile,
+		       pt_map_set(&profile->thread_by_ids, pt_thread_key(pid, tid), index));
 }
 
 uint32_t pt_profile_thread(struct pmutrace_profile *profile, int32_t pid, int32_t tid,
 			   uint64_t time)
 {
-	uint32_t found = pt_map_get(&profile->thread_by_ids, key_of(pid, tid));
+	uint32_t found = pt_map_get(&profile->thread_by_ids, pt_thread_key(pid, tid));
 
 	if (pt_unlikely(found == PT_NONE)) {
 		found = pt_map_get(&profile->thread_by_tid, (uint32_t)tid);
@@ -126,17 +125,6 @@ uint32_t pt_profile_start_thread(struct pmutrace_profile *profile, int32_t pid, 
 		break;
 	}
 	return index;
-}
-
-uint32_t pt_profile_thread_name(struct pmutrace_profile *profile, uint32_t index)
-{
-	const struct pt_thread *thread = &profile->threads.items[index];
-
-	if (thread->name)
-		return thread->name;
-	/* These are the names that perf gives. */
-	return thread->tid ? pt_profile_format(profile, ":%d", thread->tid) :
-			     pt_profile_string(profile, "swapper");
 }
 
 void pt_thread_empty(struct pt_thread *thread)

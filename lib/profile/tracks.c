@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a profile holds in time: samples, markers and counters. */
+/* What a profile holds in time: samples, markers and counters; and its notes. */
 #include "profile/profile.h"
 
 static void cover(struct pmutrace_profile *profile, uint64_t time)
@@ -18,7 +18,7 @@ uint32_t pt_profile_find_event(const struct pmutrace_profile *profile, uint32_t 
 
 uint32_t pt_profile_event(struct pmutrace_profile *profile, uint32_t name, uint32_t unit)
 {
-	struct pt_profile_event event = { .name = name, .unit = unit, .least_weight = UINT64_MAX };
+	struct pt_profile_event event = { .name = name, .unit = unit };
 	uint32_t found = pt_profile_find_event(profile, name);
 
 	if (found != PT_NONE)
@@ -45,28 +45,43 @@ static struct pt_track *track_of(struct pt_thread *thread, uint32_t event)
 	return track;
 }
 
-void pt_profile_sample(struct pmutrace_profile *profile, uint32_t thread, uint32_t event,
-		       uint64_t time, uint32_t stack, uint64_t weight)
+static void add_unsampled(struct pmutrace_profile *profile, uint32_t thread, int64_t ns)
+{
+	struct pt_thread *leader = &profile->threads.items[profile->threads.items[thread].leader];
+
+	if (__builtin_add_overflow(leader->unsampled_ns, ns, &leader->unsampled_ns))
+		leader->unsampled_ns = ns < 0 ? INT64_MIN : INT64_MAX;
+}
+
+void pt_profile_cpu_time(struct pmutrace_profile *profile, uint32_t thread, uint64_t used_ns)
+{
+	if (!profile->unsampled_stack)
+		profile->unsampled_stack = pt_profile_push(
+			profile, 0,
+			pt_stacks_label(&profile->stacks, "[unsampled]", PT_CATEGORY_OTHER));
+	add_unsampled(profile, thread, PT_MIN(used_ns, INT64_MAX));
+	profile->threads.items[profile->threads.items[thread].leader].cpu_time_told = true;
+}
+
+void pt_profile_add(struct pmutrace_profile *profile, uint32_t thread, uint32_t event,
+		    struct pt_profile_sample sample)
 {
 	if (profile->failed)
 		return;
 
-	struct pt_profile_sample sample = { .time = time, .weight = weight, .stack = stack };
 	struct pt_track *track = track_of(&profile->threads.items[thread], event);
-	struct pt_profile_event *totals = &profile->events.items[event];
 
 	if (!track || !pt_vec_push(&track->samples, sample)) {
 		profile->failed = true;
 		return;
 	}
-	if (track->samples.count > 1 && time < track->samples.items[track->samples.count - 2].time)
+	if (track->samples.count > 1 &&
+	    sample.time < track->samples.items[track->samples.count - 2].time)
 		track->unsorted = true;
-	cover(profile, time);
-	totals->samples++;
-	if (__builtin_add_overflow(totals->weight, weight, &totals->weight))
-		totals->weight = UINT64_MAX;
-	totals->least_weight = PT_MIN(totals->least_weight, weight);
-	totals->most_weight = PT_MAX(totals->most_weight, weight);
+	cover(profile, sample.time);
+	profile->events.items[event].samples++;
+	if (event == profile->clock_event)
+		add_unsampled(profile, thread, -(int64_t)PT_MIN(sample.weight, INT64_MAX));
 }
 
 uint32_t pt_profile_marker_kind(struct pmutrace_profile *profile, const struct pt_marker_kind *kind,
@@ -138,6 +153,15 @@ static int by_start(const void *left, const void *right)
 				  PT_COMPARE(a->first_value, b->first_value);
 }
 
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const struct pt_label *a = left, *b = right;
+
+	return PT_COMPARE(a->tid, b->tid)	    ?:
+		       PT_COMPARE(a->time, b->time) ?:
+						      PT_COMPARE(a->order, b->order);
+}
+
 void pt_profile_sort(struct pmutrace_profile *profile)
 {
 	pt_vec_for_each (thread, &profile->threads) {
@@ -150,24 +174,18 @@ void pt_profile_sort(struct pmutrace_profile *profile)
 	}
 	pt_vec_for_each (counter, &profile->counters)
 		pt_vec_sort(&counter->points, by_time);
+	pt_vec_sort(&profile->labels, by_thread_and_time);
 }
 
-PT_EXPORT int pmutrace_profile_reset(struct pmutrace_profile *profile, struct pmutrace_error **err)
+void pt_profile_remark(struct pmutrace_profile *profile, struct pt_intern *lines, const char *fmt,
+		       ...)
 {
-	PT_REQUIRE(err, profile);
-	PT_TRY(pt_profile_check(profile, err));
-	pt_vec_for_each (thread, &profile->threads)
-		pt_thread_empty(thread);
-	pt_vec_for_each (counter, &profile->counters)
-		pt_vec_free(&counter->points);
-	pt_vec_for_each (event, &profile->events) {
-		event->samples = event->weight = event->most_weight = 0;
-		event->least_weight = UINT64_MAX;
-	}
-	pt_vec_free(&profile->marker_values);
-	pt_vec_free(&profile->quality.unnamed);
-	profile->quality = (struct pt_quality){ .notes = profile->quality.notes };
-	profile->first_time = UINT64_MAX;
-	profile->last_time = 0;
-	return 0;
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	va_list args;
+
+	va_start(args, fmt);
+	pt_text_vprintf(&text, fmt, args);
+	va_end(args);
+	pt_profile_got(profile,
+		       !text.failed && pt_intern_add(lines, text.data, text.size) != PT_NONE);
 }

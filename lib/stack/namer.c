@@ -27,8 +27,6 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 {
 	struct pt_stacks *stacks = namer->stacks;
 	uint32_t library = location->library ? library_of(namer, location->library) : 0;
-	enum pt_library_state state =
-		location->library ? location->library->state : PT_LIBRARY_MISSING;
 	uint32_t innermost = 0;
 
 	for (uint32_t depth = 0; depth < location->function_count; depth++) {
@@ -40,7 +38,9 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 			.inlined_in = innermost,
 			.inline_depth = depth,
 			.category = categories[location->origin],
-			.unnamed = name ? 0 : 1 + state,
+			.unnamed = name		     ? 0 :
+				   location->unnamed ?:
+						       PMUTRACE_UNNAMED_NO_SYMBOL,
 		};
 
 		if (!name)

@@ -50,8 +50,7 @@ struct pt_stack_frame {
 	uint32_t inlined_in; /* the frame that comes before it, if inline_depth is not 0 */
 	uint16_t inline_depth;
 	uint8_t category;
-	/* 0 if it has a name; else 1 plus the enum pt_library_state that says why not. */
-	uint8_t unnamed;
+	uint8_t unnamed; /* enum pmutrace_unnamed: why its name is made of library and offset */
 };
 
 /* A stack: a frame, and the stack of its callers, which has a lower index. */

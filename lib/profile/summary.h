@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* A view's totals and problems, as lines for people. */
+#pragma once
+
+#include "profile/view.h"
+
+/* Replace the text, which the summary then points to. False if memory ran out. */
+bool pt_view_summarize(const struct pt_view *view, struct pt_text *text,
+		       struct pmutrace_profile_summary *summary);
+/* pmutrace_profile_summary() for a choice of the samples. */
+int pt_profile_summary_of(struct pmutrace_profile *profile, const struct pt_choice *choice,
+			  struct pmutrace_profile_summary *summary, size_t summary_size,
+			  struct pmutrace_error **err);
