@@ -15,7 +15,6 @@ struct pt_stored_library {
 	const char *name;
 	uint8_t build_id[20];
 	uint32_t build_id_size;
-	uint32_t state; /* an enum pt_library_state; perhaps one of a later release */
 };
 
 struct pt_stored_function {
@@ -30,6 +29,7 @@ struct pt_stored_location {
 	uint64_t address;
 	uint64_t function_start;
 	uint32_t origin; /* an enum pt_origin; perhaps one of a later release */
+	uint32_t unnamed; /* an enum pmutrace_unnamed; likewise */
 	/*
 	 * The recorder found no name, or did not look for lines, and the file can be recognised
 	 * again. A name that the reading machine finds for the frame is then the better one.
