@@ -9,31 +9,68 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <pmutrace/table.h>
 #include <pmutrace/version.h>
 
 struct pmutrace_error *cli_error;
 volatile sig_atomic_t cli_interrupted;
 
 static struct pmutrace_job *job;
+static const struct option *known_options;
 static bool progress_shown;
 static volatile sig_atomic_t impatient;
 
-static void hide_progress(void)
+void cli_hide_progress(void)
 {
 	if (progress_shown)
 		fputs("\r\033[K", stderr);
 	progress_shown = false;
 }
 
-#define SAY(fmt)                                                        \
-	do {                                                            \
-		va_list args;                                           \
-		hide_progress();                                        \
-		fprintf(stderr, "%s: ", program_invocation_short_name); \
-		va_start(args, fmt);                                    \
-		vfprintf(stderr, fmt, args);                            \
-		va_end(args);                                           \
-		fputc('\n', stderr);                                    \
+static void print_bytes(FILE *out, const char *bytes, size_t size)
+{
+	char *safe = malloc(4 * size + 1);
+
+	if (safe)
+		fwrite(safe, 1, pmutrace_printable(bytes, size, safe, 4 * size + 1), out);
+	free(safe);
+}
+
+void cli_print_text(FILE *out, const char *text)
+{
+	print_bytes(out, text, strlen(text));
+}
+
+/* Only an error's causes and hints may have lines of their own, and those are indented. */
+static void say(const char *fmt, va_list args)
+{
+	char *message;
+
+	if (vasprintf(&message, fmt, args) < 0)
+		message = NULL;
+
+	const char *line = message ? message : "out of memory";
+
+	cli_hide_progress();
+	fprintf(stderr, "%s: ", program_invocation_short_name);
+	for (const char *at = line;; at++) {
+		if (*at && strncmp(at, "\n  cause: ", 10) != 0 && strncmp(at, "\n  hint: ", 9) != 0)
+			continue;
+		print_bytes(stderr, line, at - line);
+		fputc('\n', stderr);
+		line = at + 1;
+		if (!*at)
+			break;
+	}
+	free(message);
+}
+
+#define SAY(fmt)                     \
+	do {                         \
+		va_list args;        \
+		va_start(args, fmt); \
+		say(fmt, args);      \
+		va_end(args);        \
 	} while (0)
 
 void cli_warn(const char *fmt, ...)
@@ -59,10 +96,44 @@ void cli_usage(const char *fmt, ...)
 	suggest_help();
 }
 
+/* The library's hints name its own options, so add the flag that this program has for one. */
+static const char *flag_hint(uint32_t reason)
+{
+	static const struct {
+		uint32_t reason;
+		const char *option, *hint;
+	} hints[] = {
+		{ PMUTRACE_REASON_NEEDS_CPUS, "all-cpus", "\n  hint: use -a or -C" },
+		{ PMUTRACE_REASON_LOCKED_MEMORY, "mmap-pages", "\n  hint: use a smaller -m" },
+		{ PMUTRACE_REASON_SAMPLE_RATE, "freq", "\n  hint: use a lower -F" },
+		{ PMUTRACE_REASON_NO_COUNTER, "split",
+		  "\n  hint: --split divides a group that does not fit" },
+	};
+
+	for (const struct option *option = known_options; option && option->name; option++)
+		for (size_t i = 0; i < CLI_COUNT(hints); i++)
+			if (hints[i].reason == reason && !strcmp(hints[i].option, option->name))
+				return hints[i].hint;
+	return "";
+}
+
 void cli_check(int rc)
 {
 	if (rc < 0)
-		cli_fail("%s", pmutrace_error_describe(cli_error));
+		cli_fail("%s%s", pmutrace_error_describe(cli_error),
+			 flag_hint(pmutrace_error_reason(cli_error)));
+}
+
+/* getopt_long() quotes a wrong option as it is, and a pattern can make one of a file's name. */
+static const char *unsafe_option(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++) {
+		size_t size = strlen(argv[i]);
+
+		if (*argv[i] == '-' && pmutrace_printable(argv[i], size, NULL, 0) != size)
+			return argv[i];
+	}
+	return NULL;
 }
 
 int cli_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -70,9 +141,14 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 {
 	/* getopt_long() puts this before its own messages. */
 	argv[0] = program_invocation_short_name;
+	if (!known_options)
+		opterr = !unsafe_option(argc, argv);
+	known_options = options;
 
 	int option = getopt_long(argc, argv, letters, options, NULL);
 
+	if (option == '?' && !opterr)
+		cli_usage("an option is wrong, perhaps '%s'", unsafe_option(argc, argv));
 	if (option == '?')
 		suggest_help();
 	if (option == 'h')
@@ -192,12 +268,13 @@ struct pmutrace_job *cli_job(void)
 }
 
 /* The length of the well-formed UTF-8 character at the start of the text, or 0. */
-static int character_length(const unsigned char *text)
+static int character_length(const unsigned char *text, uint32_t *point)
 {
 	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	int length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
 	uint32_t code = *text & 0x7f >> length;
 
+	*point = *text;
 	if (*text < 0xc0 || *text > 0xf4)
 		return *text < 0x80;
 	for (int i = 1; i < length; i++) {
@@ -205,6 +282,7 @@ static int character_length(const unsigned char *text)
 			return 0;
 		code = code << 6 | (text[i] & 0x3f);
 	}
+	*point = code;
 	return code < least[length] || code > 0x10ffff || code >> 11 == 0x1b ? 0 : length;
 }
 
@@ -212,12 +290,13 @@ void cli_json_string(FILE *out, const char *text)
 {
 	fputc('"', out);
 	for (const unsigned char *at = (const unsigned char *)text; *at;) {
-		int length = character_length(at);
+		uint32_t code;
+		int length = character_length(at, &code);
 
 		if (!length)
 			fputs("\\ufffd", out);
-		else if (*at < 0x20)
-			fprintf(out, "\\u%04x", *at);
+		else if (pmutrace_printable((const char *)at, length, NULL, 0) != (size_t)length)
+			fprintf(out, "\\u%04x", code);
 		else if (*at == '"' || *at == '\\')
 			fprintf(out, "\\%c", *at);
 		else
@@ -227,15 +306,9 @@ void cli_json_string(FILE *out, const char *text)
 	fputc('"', out);
 }
 
-void cli_print_text(FILE *out, const char *text)
-{
-	for (; *text; text++)
-		fputc((unsigned char)*text < 0x20 || *text == 0x7f ? '?' : *text, out);
-}
-
 int cli_finish(int status)
 {
-	hide_progress();
+	cli_hide_progress();
 	if (!fflush(stdout) && !ferror(stdout))
 		return status;
 	cli_warn("cannot write the output: %s", strerror(errno));

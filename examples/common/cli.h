@@ -17,6 +17,7 @@
 /* Values for long options with no letter. A program numbers its own from CLI_OPTION_OWN. */
 enum {
 	CLI_OPTION_VERSION = 256,
+	CLI_OPTION_FORMAT,
 	CLI_OPTION_CONTEXT = 300,
 	CLI_OPTION_TARGET = 400,
 	CLI_OPTION_OWN = 1000
@@ -39,6 +40,7 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 /* Every library call passes &cli_error; cli_check() prints it and exits with 1 on a failure. */
 extern struct pmutrace_error *cli_error;
 void cli_check(int rc);
+/* These make their messages safe for a terminal. */
 CLI_PRINTF(1, 2) void cli_warn(const char *fmt, ...);
 CLI_PRINTF(1, 2) _Noreturn void cli_fail(const char *fmt, ...);
 /* Exits with 2. */
@@ -60,10 +62,11 @@ extern volatile sig_atomic_t cli_interrupted;
 void cli_survive_broken_pipes(void);
 /* The program's one job, which shows progress if standard error is a terminal. */
 struct pmutrace_job *cli_job(void);
+void cli_hide_progress(void);
 
 /* A quoted JSON string. Bytes that are not UTF-8 become U+FFFD. */
 void cli_json_string(FILE *out, const char *text);
-/* Text for a terminal: control characters become '?'. */
+/* Text for a terminal: see pmutrace_printable(). */
 void cli_print_text(FILE *out, const char *text);
 /* The status to return from main(): 1 if standard output could not be written. */
 int cli_finish(int status);
