@@ -174,6 +174,28 @@ uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64
 	return value;
 }
 
+/* Digit by digit, because a double cannot hold a time of day in nanoseconds. */
+uint64_t cli_time(const char *option, const char *text)
+{
+	size_t whole = strspn(text, "0123456789");
+	const char *fraction = text + whole + (text[whole] == '.');
+	size_t places = strspn(fraction, "0123456789");
+	bool bad = !(whole + places) || places > 9 ||
+		   (fraction[places] && strcmp(fraction + places, "s") != 0);
+	uint64_t time = 0;
+
+	for (size_t i = 0; i < whole + (text[whole] ? 9 : 0); i++) {
+		int digit = i < whole ? text[i] : i - whole < places ? fraction[i - whole] : '0';
+
+		bad |= __builtin_mul_overflow(time, 10, &time);
+		bad |= __builtin_add_overflow(time, digit - '0', &time);
+	}
+	if (bad)
+		cli_usage("%s takes a time such as 12.5, 12s or 12500000000, not '%s'", option,
+			  text);
+	return time;
+}
+
 void *cli_alloc(size_t count, size_t size)
 {
 	void *memory = calloc(count ? count : 1, size);

@@ -48,6 +48,8 @@ CLI_PRINTF(1, 2) _Noreturn void cli_usage(const char *fmt, ...);
 
 /* An option's value, or a usage error. */
 uint64_t cli_number(const char *option, const char *text, uint64_t least, uint64_t most);
+/* Likewise, in nanoseconds: from seconds, such as 12.5 or 12s, or else from digits alone. */
+uint64_t cli_time(const char *option, const char *text);
 /* Zeroed memory, or an exit. */
 void *cli_alloc(size_t count, size_t size);
 uint64_t cli_now_ns(void);
