@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Sample a program or the machine, and write a profile. */
-#include <pmutrace/events.h>
+/* Sample a program or the machine, and write a profile or print the top functions. */
+#include <pmutrace/analysis.h>
+#include <pmutrace/capture.h>
 #include <pmutrace/filter.h>
-#include <pmutrace/reader.h>
 #include <pmutrace/sampler.h>
+#include <pmutrace/table.h>
 #include <pmutrace/tracer.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,20 +13,22 @@
 #include "common/context.h"
 #include "common/export.h"
 #include "common/target.h"
-#include "common/tracks.h"
 
 static const char help[] =
-	"usage: pmutrace-profile -o OUT [OPTION]... [-- CMD [ARG]...]\n"
+	"usage: pmutrace-profile [-o OUT]... [OPTION]... [-- CMD [ARG]...]\n"
 	"\n"
-	"Sample CMD or another target, and write a profile. With neither, sample the whole machine\n"
-	"until Ctrl-C. A summary of the profile's quality goes to standard error.\n"
+	"Sample CMD or another target, and write a profile; with no -o, print the top functions.\n"
+	"With no target, sample the whole machine until Ctrl-C. A summary of the profile's quality\n"
+	"goes to standard error.\n"
 	"\n"
-	"  -o, --output OUT       the file, gzipped if it ends in .gz; - is standard output\n"
-	"      --format FORMAT    firefox (the default), gecko, pprof, folded or svg\n"
+	"  -o, --output OUT       a file to write, gzipped if it ends in .gz; - is standard output.\n"
+	"                         .json, .svg, .folded, .pb, .pftrace and .data choose the format\n"
+	"      --format FORMAT    firefox (the default), gecko, pprof, folded, svg, perfetto or perf\n"
+	"      --overwrite        replace the OUT.partial that an earlier recording left\n"
 	"  -e, --event EVENTS     what to sample (default cpu-clock); tracepoints also give markers\n"
 	"  -F, --freq HZ          about this many samples a second\n"
 	"  -c, --count N          a sample every N occurrences\n"
-	"      --call-graph HOW   fp (the default), dwarf, dwarf,BYTES or none\n"
+	"      --call-graph HOW   auto (the default), fp, dwarf, dwarf,BYTES or none\n"
 	"      --filter EXPR      keep only the samples that pass, such as 'uid == alice'\n"
 	"  -m, --mmap-pages N     the pages in each CPU's buffer\n"
 	"      --counter EVENTS   count these, and draw a track for each\n"
@@ -38,7 +41,8 @@ enum {
 	OPTION_CALL_GRAPH = CLI_OPTION_OWN,
 	OPTION_FILTER,
 	OPTION_COUNTER,
-	OPTION_MARKS
+	OPTION_MARKS,
+	OPTION_OVERWRITE
 };
 
 static const struct option long_options[] = {
@@ -53,25 +57,28 @@ static const struct option long_options[] = {
 	{ "metrics", required_argument, NULL, 'M' },
 	{ "interval", required_argument, NULL, 'I' },
 	{ "marks", no_argument, NULL, OPTION_MARKS },
+	{ "overwrite", no_argument, NULL, OPTION_OVERWRITE },
 	EXPORT_OPTIONS,
 	CLI_TARGET_OPTIONS,
 	CONTEXT_OPTIONS,
 	CLI_OPTIONS_END,
 };
 
-/* How soon the end of CMD is seen, and how soon a new mapping's file is opened. */
-#define STEP_MS 20
-#define DEFAULT_HZ 999
-
-static struct pmutrace_sampler_options sampling = { sizeof(sampling), PMUTRACE_SAMPLER_SIDE_BAND,
-						    .stack = PMUTRACE_SAMPLER_STACK_FP };
-static struct cli_tracks tracks = { .interval_ms = 10 };
+static struct pmutrace_sampler_options sampling = { sizeof(sampling) };
 static struct cli_export export;
+static struct pmutrace_capture_options recipe = { sizeof(recipe), PMUTRACE_CAPTURE_THREAD,
+						  .sampling = &sampling, .import = &export.import };
+static struct pmutrace_capture *capture;
 static struct cli_target target;
-static struct pmutrace_tracer *tracer;
-static const char *output, *expression;
-static char *names;
-static bool marks, default_event;
+static char *events, *counters, *metrics;
+static const char *expression;
+static bool marks;
+
+static struct output {
+	const char *path;
+	uint32_t format;
+} * outputs;
+static size_t output_count;
 
 static void append(char **list, const char *more)
 {
@@ -84,14 +91,16 @@ static void append(char **list, const char *more)
 
 static void choose_stack(const char *how)
 {
+	recipe.flags &= ~PMUTRACE_CAPTURE_NO_STACKS;
+	sampling.stack = 0;
 	if (!strcmp(how, "fp"))
 		sampling.stack = PMUTRACE_SAMPLER_STACK_FP;
 	else if (!strcmp(how, "none"))
-		sampling.stack = PMUTRACE_SAMPLER_STACK_NONE;
+		recipe.flags |= PMUTRACE_CAPTURE_NO_STACKS;
 	else if (!strcmp(how, "dwarf") || !strncmp(how, "dwarf,", 6))
 		sampling.stack = PMUTRACE_SAMPLER_STACK_DWARF;
-	else
-		cli_usage("--call-graph is fp, dwarf, dwarf,BYTES or none, not '%s'", how);
+	else if (strcmp(how, "auto") != 0)
+		cli_usage("--call-graph is auto, fp, dwarf, dwarf,BYTES or none, not '%s'", how);
 	sampling.user_stack_size =
 		strchr(how, ',') ? cli_number("--call-graph", how + 6, 8, 65528) : 0;
 }
@@ -99,15 +108,15 @@ static void choose_stack(const char *how)
 static void take_option(int option)
 {
 	if (option == 'o')
-		output = optarg;
+		outputs[output_count++].path = optarg;
 	else if (option == 'e')
-		append(&names, optarg);
+		append(&events, optarg);
 	else if (option == 'F')
 		sampling.frequency_hz = cli_number("-F", optarg, 1, INT32_MAX);
 	else if (option == 'c')
 		sampling.period = cli_number("-c", optarg, 1, INT64_MAX);
 	else if (option == 'g')
-		choose_stack("fp");
+		choose_stack("auto");
 	else if (option == OPTION_CALL_GRAPH)
 		choose_stack(optarg);
 	else if (option == OPTION_FILTER && expression)
@@ -118,143 +127,198 @@ static void take_option(int option)
 	else if (option == 'm')
 		sampling.ring_size = cli_number("-m", optarg, 1, 1 << 18) * sysconf(_SC_PAGESIZE);
 	else if (option == OPTION_COUNTER)
-		append(&tracks.event_names, optarg);
+		append(&counters, optarg);
 	else if (option == 'M')
-		append(&tracks.metric_names, optarg);
+		append(&metrics, optarg);
 	else if (option == 'I')
-		tracks.interval_ms = cli_number("-I", optarg, 1, 3600000);
+		recipe.interval_ms = cli_number("-I", optarg, 1, 3600000);
 	else if (option == OPTION_MARKS)
 		marks = true;
+	else if (option == OPTION_OVERWRITE)
+		recipe.flags |= PMUTRACE_CAPTURE_OVERWRITE_PARTIAL;
 	else if (!cli_export_option(&export, option, optarg) && !context_option(option, optarg) &&
 		 !cli_target_option(&target, option, optarg))
 		cli_usage("--format trace is for pmutrace-record and pmutrace-convert");
 }
 
+static size_t count_outputs(uint32_t format)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < output_count; i++)
+		count += outputs[i].format == format;
+	return count;
+}
+
+static void choose_formats(void)
+{
+	bool lines = false;
+
+	for (struct output *output = outputs; output < outputs + output_count; output++) {
+		struct cli_export own = export;
+
+		for (const struct output *other = outputs; other < output; other++)
+			if (!strcmp(other->path, output->path))
+				cli_usage("-o %s is given twice", output->path);
+		cli_export_choose(&own, output->path);
+		cli_export_check_path(output->path);
+		output->format = own.options.format;
+		lines |= cli_export_needs_lines(&export, output->format);
+		if (output->format == PMUTRACE_EXPORT_PERF)
+			recipe.path = strcmp(output->path, "-") ? output->path : "/dev/stdout";
+	}
+	if (!lines && !(export.options.flags & PMUTRACE_EXPORT_INLINED))
+		export.import.flags |= PMUTRACE_IMPORT_NO_LINES;
+}
+
 static void check_options(void)
 {
-	if (!output)
-		cli_usage("-o must name the output");
+	size_t viewers =
+		count_outputs(PMUTRACE_EXPORT_FIREFOX) + count_outputs(PMUTRACE_EXPORT_GECKO);
+	size_t recordings =
+		count_outputs(PMUTRACE_EXPORT_PERF) + count_outputs(PMUTRACE_EXPORT_PERFETTO);
+
+	if (export.formatted && !output_count)
+		cli_usage("--format needs -o, to name the output");
 	if (sampling.frequency_hz && sampling.period)
 		cli_usage("give -F or -c, not both");
-	if ((marks || tracks.event_names || tracks.metric_names) &&
-	    export.options.format > PMUTRACE_EXPORT_GECKO)
-		cli_usage("only the firefox and gecko formats hold marks, counters and metrics");
-	default_event = !names;
-	if (default_event && !sampling.frequency_hz && !sampling.period)
-		sampling.frequency_hz = DEFAULT_HZ;
-	if (!names)
-		append(&names, "cpu-clock");
-	if (export.import.flags & PMUTRACE_IMPORT_OFF_CPU) {
-		sampling.flags |= PMUTRACE_SAMPLER_SWITCHES;
-		append(&names, "context-switches/period=1/");
-	}
-	cli_export_check_name(&export, output, "firefox");
-	cli_export_check_path(output);
+	if (count_outputs(PMUTRACE_EXPORT_PERF) > 1)
+		cli_usage("only one output can be perf.data");
+	if ((counters || metrics) && !viewers)
+		cli_usage("only the firefox and gecko formats hold counters and metrics");
+	if (marks && !viewers && !recordings && !export.options.span)
+		cli_usage("only the firefox, gecko, perfetto and perf formats hold marks");
+	if (recordings &&
+	    (export.options.span || (export.options.flags & PMUTRACE_EXPORT_UNWEIGHTED)))
+		cli_usage(
+			"--span and --weight samples do not apply to the perf and perfetto formats");
+	if (!output_count && (export.options.flags & PMUTRACE_EXPORT_UNWEIGHTED))
+		cli_usage("--weight samples needs -o");
 }
 
-/* An instance would outlive an exit on a failure. */
-static void free_tracer(void)
+/* A tracer's instance would outlive an exit on a failure. */
+static void release(void)
 {
-	pmutrace_tracer_free(tracer);
+	pmutrace_capture_free(capture);
+	pmutrace_profile_free(recipe.profile);
+	pmutrace_tracer_free(recipe.tracer);
 }
 
-/* At the usual kernel.perf_event_paranoid of 2, an ordinary user may sample only user space. */
-static int open_in_user_space(struct pmutrace_sampler **sampler)
+static void open_capture(char **command)
 {
-	struct pmutrace_events *events;
-	int rc = pmutrace_events_resolve(context_get(), "cpu-clock:u", NULL, &events, NULL);
+	static struct pmutrace_filter *filter;
 
-	if (rc)
-		return rc;
-	rc = pmutrace_sampler_open(events, &sampling, sampler, NULL);
-	pmutrace_events_free(events);
-	if (!rc)
-		cli_warn("time in the kernel is left out, as this user may not sample it");
-	return rc;
-}
-
-static struct pmutrace_sampler *open_sampler(char **command)
-{
-	struct pmutrace_filter *filter = NULL;
-	struct pmutrace_sampler *sampler;
-	struct pmutrace_events *events;
-
-	cli_check(pmutrace_events_resolve(context_get(), names, NULL, &events, &cli_error));
+	atexit(release);
 	if (expression)
 		cli_check(
 			pmutrace_filter_new(context_get(), expression, NULL, &filter, &cli_error));
-	if (marks) {
-		cli_check(pmutrace_tracer_open(context_get(), NULL, &tracer, &cli_error));
-		atexit(free_tracer);
-		if (setenv("PMUTRACE_MARKER", pmutrace_tracer_marker_path(tracer), 1))
+	if (marks || export.options.span) {
+		cli_check(pmutrace_tracer_open(context_get(), NULL, &recipe.tracer, &cli_error));
+		if (setenv("PMUTRACE_MARKER", pmutrace_tracer_marker_path(recipe.tracer), 1))
 			cli_fail("out of memory");
 	}
+	if (!output_count || output_count > count_outputs(PMUTRACE_EXPORT_PERF) +
+						    count_outputs(PMUTRACE_EXPORT_PERFETTO))
+		cli_check(pmutrace_profile_new(context_get(), NULL, &recipe.profile, &cli_error));
 	cli_target_open(&target, context_get(), command);
-	sampling.target = target.handle;
+	if (export.import.flags & PMUTRACE_IMPORT_OFF_CPU)
+		recipe.flags |= PMUTRACE_CAPTURE_OFF_CPU;
+	export.import.size = sizeof(export.import);
 	sampling.filter = filter;
-
-	int rc = pmutrace_sampler_open(events, &sampling, &sampler, &cli_error);
-
-	if (rc == PMUTRACE_E_PERMISSION && default_event && !open_in_user_space(&sampler)) {
-		pmutrace_error_free(cli_error);
-		cli_error = NULL;
-		rc = 0;
-	}
-	cli_check(rc);
+	recipe.target = target.handle;
+	recipe.events = events;
+	recipe.counters = counters;
+	recipe.metrics = metrics;
+	cli_check(pmutrace_capture_open(context_get(), &recipe, &capture, &cli_error));
 	pmutrace_filter_free(filter);
-	pmutrace_events_free(events);
-	return sampler;
 }
 
-/* The sampler comes first, since it knows which process each thread belongs to. */
-static void take(struct pmutrace_profile *profile, struct pmutrace_reader *samples, int32_t wait_ms)
+/* Say what failed, and go on: what was recorded must still be written. */
+static bool succeeded(int rc)
 {
-	cli_export_import(&export, profile, samples, wait_ms);
-	if (tracer)
-		cli_check(pmutrace_profile_import(profile, pmutrace_tracer_reader(tracer),
-						  wait_ms < 0 ? -1 : 0, NULL, &cli_error));
+	if (!rc)
+		return true;
+	cli_warn("%s", pmutrace_error_describe(cli_error));
+	pmutrace_error_free(cli_error);
+	cli_error = NULL;
+	return false;
 }
 
-static void run(struct pmutrace_profile *profile, struct pmutrace_sampler *sampler)
+static bool record(void)
 {
-	struct pmutrace_reader *samples = pmutrace_sampler_reader(sampler);
-
-	cli_tracks_open(&tracks, context_get(), &target, profile);
-	if (tracer)
-		cli_check(pmutrace_tracer_start(tracer, &cli_error));
-	cli_check(pmutrace_sampler_start(sampler, &cli_error));
-	take(profile, samples, 0);
-	cli_tracks_start(&tracks);
+	cli_check(pmutrace_capture_start(capture, &cli_error));
 	cli_target_release(&target);
-	while (cli_target_wait(&target, pmutrace_reader_at_end(samples)))
-		take(profile, samples, cli_tracks_step(&tracks, STEP_MS));
-	cli_check(pmutrace_sampler_stop(sampler, &cli_error));
-	if (tracer)
-		cli_check(pmutrace_tracer_stop(tracer, &cli_error));
-	cli_tracks_close(&tracks);
-	while (!pmutrace_reader_at_end(samples) ||
-	       (tracer && !pmutrace_reader_at_end(pmutrace_tracer_reader(tracer))))
-		take(profile, samples, -1);
+
+	bool whole = succeeded(pmutrace_capture_run(capture, target.clock, cli_job(), &cli_error));
+
+	/* A full disk ends the recording, and not the command. */
+	if (target.command)
+		cli_target_wait(&target, -1);
+	pmutrace_target_wait(target.clock, 0, &target.status, NULL);
+	return whole;
+}
+
+static bool write_outputs(void)
+{
+	bool whole = true, summarize = true;
+
+	export.options.flags |= PMUTRACE_EXPORT_RESCUE;
+	for (const struct output *output = outputs; output < outputs + output_count; output++) {
+		if (output->format == PMUTRACE_EXPORT_PERF)
+			continue;
+		export.options.format = output->format;
+		whole &= succeeded(cli_export_try_write(&export, recipe.profile, output->path));
+		/* That of the first output stands for all. */
+		if (summarize)
+			succeeded(cli_export_summarize(&export, recipe.profile));
+		summarize = false;
+	}
+	return whole;
+}
+
+static void print_top(void)
+{
+	struct pmutrace_analysis_options options = { sizeof(options), .span = export.options.span,
+						     .event = export.options.event };
+	struct pmutrace_table *table;
+
+	if (!options.event && (recipe.flags & PMUTRACE_CAPTURE_OFF_CPU))
+		options.event = "off-cpu";
+	if (export.options.flags & PMUTRACE_EXPORT_INLINED)
+		options.flags = PMUTRACE_ANALYSIS_INLINED;
+	/* This format holds one event, as the table does. */
+	export.options.format = PMUTRACE_EXPORT_FOLDED;
+	cli_check(cli_export_summarize(&export, recipe.profile));
+	cli_check(pmutrace_profile_top(recipe.profile, &options, &table, &cli_error));
+
+	int rc = pmutrace_table_write(table, "/dev/stdout", NULL, &cli_error);
+
+	pmutrace_table_free(table);
+	cli_check(rc);
 }
 
 int main(int argc, char **argv)
 {
-	struct pmutrace_profile *profile;
+	const char *summary;
 
+	outputs = cli_alloc(argc, sizeof(*outputs));
 	for (int option; (option = cli_option(argc, argv, "+o:e:F:c:gm:M:I:" CLI_TARGET_LETTERS,
 					      long_options, help)) != -1;)
 		take_option(option);
+	choose_formats();
 	check_options();
 	cli_survive_broken_pipes();
+	/* Ctrl-C cancels it, so it must be there before the signal is caught. */
+	cli_job();
+	open_capture(argv + optind);
 
-	struct pmutrace_sampler *sampler = open_sampler(argv + optind);
-
-	cli_check(pmutrace_profile_new(context_get(), NULL, &profile, &cli_error));
-	run(profile, sampler);
-	pmutrace_sampler_free(sampler);
-
+	bool whole = record();
 	int status = cli_target_close(&target);
 
-	cli_export_write(&export, profile, output);
-	return cli_finish(status);
+	if (succeeded(pmutrace_capture_summary(capture, &summary, &cli_error)))
+		fputs(summary, stderr);
+	whole &= write_outputs();
+	if (!output_count)
+		print_top();
+	return cli_finish(whole ? status : 1);
 }

@@ -10,25 +10,31 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const formats[] = {
-	[PMUTRACE_EXPORT_FIREFOX] = "firefox", [PMUTRACE_EXPORT_GECKO] = "gecko",
-	[PMUTRACE_EXPORT_PPROF] = "pprof",     [PMUTRACE_EXPORT_FOLDED] = "folded",
-	[PMUTRACE_EXPORT_SVG] = "svg",
-};
-
 static bool choose_format(struct cli_export *export, const char *name)
 {
+	export->formatted = true;
 	export->chosen = strcasecmp(name, "trace") != 0;
-	for (uint32_t format = 0; format < CLI_COUNT(formats); format++) {
-		if (!strcasecmp(name, formats[format])) {
-			export->options.format = format;
-			return true;
-		}
-	}
-	if (export->chosen)
-		cli_usage("'%s' is not a format; profiles are firefox, gecko, pprof, folded or svg",
-			  name);
-	return false;
+	if (export->chosen &&
+	    pmutrace_export_format_for(name, NULL, &export->options.format, &cli_error))
+		cli_usage("%s", pmutrace_error_describe(cli_error));
+	return export->chosen;
+}
+
+void cli_export_choose(struct cli_export *export, const char *path)
+{
+	uint32_t format = UINT32_MAX;
+
+	if (export->formatted || pmutrace_export_format_for(NULL, path, &format, NULL) ||
+	    format == UINT32_MAX)
+		return;
+	export->options.format = format;
+	export->chosen = true;
+}
+
+bool cli_export_needs_lines(const struct cli_export *export, uint32_t format)
+{
+	return format != PMUTRACE_EXPORT_FOLDED ||
+	       (export->options.flags & PMUTRACE_EXPORT_INLINED);
 }
 
 bool cli_export_option(struct cli_export *export, int option, const char *argument)
@@ -56,6 +62,19 @@ bool cli_export_option(struct cli_export *export, int option, const char *argume
 	case EXPORT_OPTION_OFF_CPU:
 		export->given = "--off-cpu";
 		export->import.flags |= PMUTRACE_IMPORT_OFF_CPU;
+		return true;
+	case EXPORT_OPTION_WALL:
+		export->given = "--wall";
+		export->import.flags |= PMUTRACE_IMPORT_OFF_CPU;
+		export->options.event = "wall";
+		return true;
+	case EXPORT_OPTION_SPAN:
+		export->given = "--span";
+		export->options.span = argument;
+		return true;
+	case EXPORT_OPTION_NO_PARAMETERS:
+		export->given = "--no-parameters";
+		export->import.flags |= PMUTRACE_IMPORT_NO_PARAMETERS;
 		return true;
 	case EXPORT_OPTION_CLOCK_RATE:
 		export->given = "--clock-rate";
@@ -107,31 +126,47 @@ int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *pr
 			  struct pmutrace_reader *reader, int32_t timeout_ms)
 {
 	export->import.size = sizeof(export->import);
-	/* Lines would be read only to be left out. */
-	if (export->options.format == PMUTRACE_EXPORT_FOLDED &&
-	    !(export->options.flags & PMUTRACE_EXPORT_INLINED))
+	if (!cli_export_needs_lines(export, export->options.format))
 		export->import.flags |= PMUTRACE_IMPORT_NO_LINES;
 	return pmutrace_profile_import(profile, reader, timeout_ms, &export->import, &cli_error);
 }
 
-void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
-		       struct pmutrace_reader *reader, int32_t timeout_ms)
+static struct pmutrace_export_options options_of(const struct cli_export *export)
 {
-	cli_check(cli_export_try_import(export, profile, reader, timeout_ms));
+	struct pmutrace_export_options options = export->options;
+	bool one_event =
+		options.format == PMUTRACE_EXPORT_FOLDED || options.format == PMUTRACE_EXPORT_SVG;
+
+	options.size = sizeof(options);
+	if (one_event && !options.event && (export->import.flags & PMUTRACE_IMPORT_OFF_CPU))
+		options.event = "off-cpu";
+	return options;
+}
+
+int cli_export_try_write(const struct cli_export *export, struct pmutrace_profile *profile,
+			 const char *path)
+{
+	struct pmutrace_export_options options = options_of(export);
+
+	return pmutrace_profile_export(profile, strcmp(path, "-") ? path : "/dev/stdout", &options,
+				       &cli_error);
+}
+
+int cli_export_summarize(const struct cli_export *export, struct pmutrace_profile *profile)
+{
+	struct pmutrace_export_options options = options_of(export);
+	struct pmutrace_profile_summary summary;
+	int rc = pmutrace_profile_export_summary(profile, &options, &summary, sizeof(summary),
+						 &cli_error);
+
+	if (!rc)
+		fputs(summary.text, stderr);
+	return rc;
 }
 
 void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile, const char *path)
 {
-	struct pmutrace_profile_summary summary;
-
-	export->options.size = sizeof(export->options);
-	/* These formats hold one event. */
-	if (export->options.format >= PMUTRACE_EXPORT_FOLDED &&
-	    (export->import.flags & PMUTRACE_IMPORT_OFF_CPU))
-		export->options.event = "off-cpu";
-	cli_check(pmutrace_profile_export(profile, strcmp(path, "-") ? path : "/dev/stdout",
-					  &export->options, &cli_error));
-	cli_check(pmutrace_profile_summary(profile, &summary, sizeof(summary), &cli_error));
-	fputs(summary.text, stderr);
+	cli_check(cli_export_try_write(export, profile, path));
+	cli_check(cli_export_summarize(export, profile));
 	pmutrace_profile_free(profile);
 }

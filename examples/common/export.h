@@ -13,7 +13,10 @@ enum {
 	EXPORT_OPTION_INLINE,
 	EXPORT_OPTION_NO_LINES,
 	EXPORT_OPTION_CLOCK_RATE,
-	EXPORT_OPTION_OFF_CPU
+	EXPORT_OPTION_OFF_CPU,
+	EXPORT_OPTION_WALL,
+	EXPORT_OPTION_NO_PARAMETERS,
+	EXPORT_OPTION_SPAN
 };
 
 /* For a program's table of long options, and for its help, where it describes --format itself. */
@@ -24,6 +27,9 @@ enum {
 	{ "weight", required_argument, NULL, EXPORT_OPTION_WEIGHT }, \
 	{ "inline", no_argument, NULL, EXPORT_OPTION_INLINE },       \
 	{ "off-cpu", no_argument, NULL, EXPORT_OPTION_OFF_CPU },     \
+	{ "wall", no_argument, NULL, EXPORT_OPTION_WALL },           \
+	{ "span", required_argument, NULL, EXPORT_OPTION_SPAN },     \
+	{ "no-parameters", no_argument, NULL, EXPORT_OPTION_NO_PARAMETERS }, \
 	{ "no-lines", no_argument, NULL, EXPORT_OPTION_NO_LINES }
 /* clang-format on */
 #define EXPORT_HELP                                                                        \
@@ -31,13 +37,17 @@ enum {
 	"      --weight KIND      what a sample weighs: period (the default) or samples\n" \
 	"      --inline           list inlined functions in folded stacks too\n"           \
 	"      --off-cpu          add the time that threads wait, by stack\n"              \
+	"      --wall             show CPU time and waits in one graph\n"                  \
+	"      --span NAME        only what threads did inside their spans of this name\n" \
+	"      --no-parameters    leave the parameters out of C++ names\n"                 \
 	"      --no-lines         do not read source lines and inlined functions\n"
 
 /* Starts zeroed. */
 struct cli_export {
 	struct pmutrace_import_options import;
 	struct pmutrace_export_options options;
-	bool chosen; /* --format named a profile format */
+	bool chosen; /* --format or the output's name chose options.format */
+	bool formatted; /* there was a --format, even if it was trace */
 	const char *given; /* an option that only profiles take, or NULL */
 };
 
@@ -45,13 +55,20 @@ struct cli_export {
 bool cli_export_option(struct cli_export *export, int option, const char *argument);
 /* Exit now if the output could not be written, rather than after a recording. */
 void cli_export_check_path(const char *path);
+/* With no --format, let the output's name choose. */
+void cli_export_choose(struct cli_export *export, const char *path);
+/* Whether a format shows source lines or inlined functions, with these options. */
+bool cli_export_needs_lines(const struct cli_export *export, uint32_t format);
 /* With no --format, warn if the name suggests another than the usual one. */
 void cli_export_check_name(const struct cli_export *export, const char *path, const char *usual);
-/* As pmutrace_profile_import(), with the options and cli_error. The second exits on a failure. */
+/* As pmutrace_profile_import(), with the options and cli_error. */
 int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
 			  struct pmutrace_reader *reader, int32_t timeout_ms);
-void cli_export_import(struct cli_export *export, struct pmutrace_profile *profile,
-		       struct pmutrace_reader *reader, int32_t timeout_ms);
-/* Write the profile, print its summary on standard error, and free it. "-" is standard output. */
+/* As pmutrace_profile_export(), with the options and cli_error. "-" is standard output. */
+int cli_export_try_write(const struct cli_export *export, struct pmutrace_profile *profile,
+			 const char *path);
+/* Print the summary of what that writes, on standard error. */
+int cli_export_summarize(const struct cli_export *export, struct pmutrace_profile *profile);
+/* Write the profile, print its summary and free it, or exit. */
 void cli_export_write(struct cli_export *export, struct pmutrace_profile *profile,
 		      const char *path);

@@ -1,2 +1,1 @@
-lib_sources += files(
-)
+lib_sources += files('capture.c', 'sampling.c', 'tracks.c')

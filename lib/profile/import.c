@@ -122,13 +122,15 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	return pt_profile_check(profile, err);
 }
 
-static int take_batch(struct pt_import *import, int32_t timeout_ms, size_t *count,
+static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct pt_import_tap *tap, size_t *count,
 		      struct pmutrace_error **err)
 {
 	struct pmutrace_record records[BATCH];
 
 	PT_TRY(pmutrace_reader_read(import->reader, records, sizeof(*records), BATCH, timeout_ms,
 				    count, err));
+	if (tap)
+		tap->see(tap->data, import->reader, records, *count);
 	for (const struct pmutrace_record *record = records; record < records + *count; record++) {
 		if (record->type <= PMUTRACE_RECORD_SAMPLE)
 			pt_import_cover(import, record);
@@ -141,7 +143,7 @@ static int take_batch(struct pt_import *import, int32_t timeout_ms, size_t *coun
 	return pt_profile_check(import->profile, err);
 }
 
-static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmutrace_job *job,
+static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmutrace_job *job, const struct pt_import_tap *tap,
 			struct pmutrace_error **err)
 {
 	bool timed = is_live(import->reader) && timeout_ms >= 0;
@@ -154,7 +156,7 @@ static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmu
 		PT_TRY(pt_job_step(job, import->records, 0, err));
 		PT_TRY(take_batch(import,
 				  timed ? (int32_t)((left + PT_NS_PER_MS - 1) / PT_NS_PER_MS) : -1,
-				  &count, err));
+				  tap, &count, err));
 		overtime += timed && !left ? count : 0;
 	} while (count && overtime < MOST_WITHOUT_WAITING);
 	return 0;
@@ -178,15 +180,13 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 	return 0;
 }
 
-PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
+int pt_profile_import(struct pmutrace_profile *profile,
 				      struct pmutrace_reader *reader, int32_t timeout_ms,
-				      const struct pmutrace_import_options *options,
-				      struct pmutrace_error **err)
+				      const struct pmutrace_import_options *options, const struct pt_import_tap *tap, struct pmutrace_error **err)
 {
 	struct pmutrace_import_options ours;
 	size_t at = 0;
 
-	PT_REQUIRE(err, profile && reader);
 	PT_TRY(pt_options(&ours, options, KNOWN_FLAGS, err));
 	PT_TRY(pt_profile_check(profile, err));
 	while (at < profile->imports.count && profile->imports.items[at]->reader != reader)
@@ -197,7 +197,7 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 		PT_TRY(begin(profile, reader, &ours, err));
 
 	struct pt_import *import = profile->imports.items[at];
-	int rc = take_records(import, timeout_ms, ours.job, err);
+	int rc = take_records(import, timeout_ms, ours.job, tap, err);
 	int counted = count_losses(import, rc ? NULL : err);
 
 	rc = rc ?: counted ?: pt_import_trace_pause(import, err);
@@ -213,4 +213,11 @@ PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
 		pt_import_free(import);
 	}
 	return pt_profile_check(profile, err);
+}
+
+PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader, int32_t timeout_ms,
+				      const struct pmutrace_import_options *options, struct pmutrace_error **err)
+{
+	PT_REQUIRE(err, profile && reader);
+	return pt_profile_import(profile, reader, timeout_ms, options, NULL, err);
 }

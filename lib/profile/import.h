@@ -16,6 +16,12 @@ struct pt_wait {
 	bool sampled, preempted;
 };
 
+/* Shown each batch of records before the profile takes it, and also each empty one. */
+struct pt_import_tap {
+	void (*see)(void *data, struct pmutrace_reader *reader, const struct pmutrace_record *records, size_t count);
+	void *data;
+};
+
 struct pt_import {
 	struct pmutrace_profile *profile;
 	struct pmutrace_reader *reader;
@@ -38,6 +44,9 @@ struct pt_import {
 	struct pmutrace_source_totals counted; /* what the profile's quality includes so far */
 };
 
+/* pmutrace_profile_import(), with a tap or NULL. */
+int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader, int32_t timeout_ms,
+		      const struct pmutrace_import_options *options, const struct pt_import_tap *tap, struct pmutrace_error **err);
 void pt_import_free(struct pt_import *import);
 /* After a reset: move to the profile's new tables, and forget what has ended. */
 void pt_import_carry(struct pt_import *import, struct pt_carry *carry);

@@ -65,9 +65,9 @@ static void count(struct collector *collector, enum pt_problem_kind kind, struct
 static void add_losses(struct collector *collector)
 {
 	static const struct cause full = { "the kernel's buffer was full",
-					   "use a larger buffer, or sample less often" };
+					   PT_LOSS_REMEDY };
 	static const struct cause gap = { "a gap hides an unknown number of records",
-					  "use a larger buffer, or sample less often" };
+					  PT_LOSS_REMEDY };
 	static const struct cause dropped = { "the kernel could not run the sampler's BPF program",
 					      NULL };
 	static const struct cause throttle = {

@@ -4,6 +4,8 @@
 
 #include "profile/view.h"
 
+#define PT_LOSS_REMEDY "use a larger buffer, or sample less often"
+
 enum pt_problem_kind {
 	PT_PROBLEM_LOST, /* records */
 	PT_PROBLEM_DROPPED, /* samples that never reached the sampler's BPF program */

@@ -49,8 +49,7 @@ static void add_kept(struct pt_text *text, const struct pt_view *view, uint64_t 
 }
 
 /* Losses belong to no one event, so their share is of all that the profile has. */
-static void add_losses(struct pt_text *text, const struct pmutrace_profile *profile,
-		       const pt_problems *problems)
+static void add_losses(struct pt_text *text, const struct pmutrace_profile *profile)
 {
 	const struct pt_quality *quality = &profile->quality;
 	uint64_t all = quality->lost + quality->trace_events;
@@ -62,7 +61,7 @@ static void add_losses(struct pt_text *text, const struct pmutrace_profile *prof
 		pt_text_printf(text, ", and an unknown number in %" PRIu64 " more gaps",
 			       quality->uncounted_losses);
 	if (quality->lost || quality->uncounted_losses)
-		pt_text_printf(text, ": %s", problems->items[0].remedy);
+		pt_text_puts(text, ": " PT_LOSS_REMEDY);
 	pt_text_putc(text, '\n');
 }
 
@@ -171,7 +170,7 @@ bool pt_view_summarize(const struct pt_view *view, struct pt_text *text,
 		summary->samples += event->samples;
 	pt_text_clear(text);
 	add_kept(text, view, summary->samples);
-	add_losses(text, view->profile, &problems);
+	add_losses(text, view->profile);
 	add_lines(text, &problems, PT_PROBLEM_DROPPED, SIZE_MAX);
 	add_lines(text, &problems, PT_PROBLEM_THROTTLED, SIZE_MAX);
 	add_share(text, summary->unnamed, summary->samples, "unnamed");
@@ -190,6 +189,23 @@ bool pt_view_summarize(const struct pt_view *view, struct pt_text *text,
 		add_lines(text, &problems, kind, SIZE_MAX);
 	summary->text = text->data;
 	return !text->failed;
+}
+
+void pt_summarize_totals(struct pt_text *text, const struct pmutrace_source_totals *source, const struct pmutrace_profile_summary *kept)
+{
+	pt_text_printf(text, "%" PRIu64 " samples kept\n", kept->samples);
+	if (source->filtered)
+		pt_text_printf(text, "%" PRIu64 " filtered out\n", source->filtered);
+	add_share(text, source->lost, source->lost + kept->samples, "lost");
+	pt_text_puts(text, source->lost ? ": " PT_LOSS_REMEDY "\n" : "\n");
+	if (source->dropped)
+		pt_text_printf(text, "%" PRIu64 " dropped\n", source->dropped);
+	if (source->throttled)
+		pt_text_printf(text, "%" PRIu64 " pauses by the kernel's throttle\n", source->throttled);
+	add_share(text, kept->unnamed, kept->samples, "unnamed");
+	pt_text_putc(text, '\n');
+	add_share(text, kept->cut_short, kept->samples, "cut short");
+	pt_text_putc(text, '\n');
 }
 
 int pt_profile_summary_of(struct pmutrace_profile *profile, const struct pt_choice *choice,
