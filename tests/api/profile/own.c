@@ -1,64 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Profiles that an application fills itself. */
 #include <math.h>
-#include <pmutrace/job.h>
-#include <pmutrace/profile.h>
 
-#include "test.h"
-
-static struct pmutrace_profile *profile;
-static uint32_t event;
-
-static void release(void)
-{
-	pmutrace_profile_free(profile);
-}
-
-static void begin(void)
-{
-	ck_ok(pmutrace_profile_new(NULL, NULL, &profile, &test_error));
-	atexit(release);
-	ck_ok(pmutrace_profile_add_event(profile, "allocated", PMUTRACE_WEIGHT_BYTES, &event,
-					 &test_error));
-	ck_ok(pmutrace_profile_name_task(profile, 7, 7, "app", &test_error));
-}
-
-static uint32_t call(uint32_t prefix, struct pmutrace_profile_frame frame)
-{
-	ck_ok(pmutrace_profile_add_stack(profile, prefix, &frame, sizeof(frame), 1, &prefix,
-					 &test_error));
-	return prefix;
-}
-
-#define CALL(prefix, ...) call(prefix, (struct pmutrace_profile_frame){ __VA_ARGS__ })
-
-static void sample(uint64_t time, uint32_t stack, uint64_t weight)
-{
-	struct pmutrace_profile_sample one = { time, weight, event, stack, 7, 7 };
-
-	ck_ok(pmutrace_profile_add_samples(profile, &one, sizeof(one), 1, &test_error));
-}
-
-static const char *export(uint32_t format, uint32_t flags)
-{
-	struct pmutrace_export_options options = { sizeof(options), flags, format };
-
-	ck_ok(pmutrace_profile_export(profile, "out", &options, &test_error));
-	return test_read_file("out", NULL);
-}
-
-/* Evaluate a Python expression with the strict readers of the formats. */
-static const char *checked(const char *expression)
-{
-	test_need_program("python3");
-
-	struct test_output run = test_shell(
-		"PYTHONPATH=%s python3 -B -c 'from profiles import *; print(ascii(%s), end=\"\")'",
-		test_source("tests/support"), expression);
-
-	ck_assert_str_eq(run.err, "");
-	return run.out;
-}
+#include "common.h"
 
 TEST(one_heavy_sample_outweighs_nine_light_ones)
 {
