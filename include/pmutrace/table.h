@@ -14,6 +14,7 @@ struct ArrowArrayStream;
 struct pmutrace_error;
 struct pmutrace_io;
 struct pmutrace_job;
+struct pmutrace_reader;
 
 /**
  * struct pmutrace_table - rows under named, typed columns
@@ -146,6 +147,46 @@ struct pmutrace_table_write_options {
 };
 
 /**
+ * struct pmutrace_reader_table_options - options for pmutrace_reader_table()
+ * @size: the size of this struct
+ * @flags: none are defined; 0
+ * @fields: the columns wanted after the five common ones. Besides the event's own fields, they may
+ *          be others such as "common_flags", and "common_tgid", "common_period" and "common_ip".
+ * @field_count: the entries in @fields; with NULL there, 0 means all of the event's own
+ * @job: to cancel any reading of the table, or NULL
+ */
+struct pmutrace_reader_table_options {
+	uint32_t size;
+	uint32_t flags;
+	const char *const *fields;
+	size_t field_count;
+	struct pmutrace_job *job;
+};
+
+/**
+ * pmutrace_reader_table() - get the records of one event as a table
+ * @reader: the reader; its selection of times, CPUs and buffers holds, and that of events does not
+ * @event: "NAME" or "SYSTEM:NAME"
+ * @options: the options, or NULL for the defaults
+ * @table: gets a row for each record, in time order
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The columns are common_time_ns, common_buffer, common_cpu, common_pid and common_comm, then the
+ * event's fields. As in the kernel, common_pid is the thread that was running. An event that is no
+ * tracepoint has common_tgid, common_period and common_ip for its fields. If the buffers are on
+ * different clocks, or on one that does not count nanoseconds, common_clock follows. In the second
+ * case so does common_ticks, and common_time_ns is null.
+ *
+ * A file is read whenever the table is, from its start, and @reader is left as it was. A pipe is
+ * read to its end now, and so is what a live source has ready: stop that first.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_reader_table(struct pmutrace_reader *reader, const char *event,
+			  const struct pmutrace_reader_table_options *options,
+			  struct pmutrace_table **table, struct pmutrace_error **error);
+
+/**
  * pmutrace_table_columns() - list the columns of a table
  * @table: the table
  * @columns: gets the columns, whose strings last as long as the table; may be NULL if @capacity is
@@ -177,7 +218,9 @@ int pmutrace_table_find_column(const struct pmutrace_table *table, const char *n
  * pmutrace_table_notes() - get what a reader of the whole table should know
  * @table: the table
  *
- * Text shows the notes under the rows, and an Arrow schema has them as the metadata "notes".
+ * Text shows the notes under the rows, and an Arrow schema has them as the metadata "notes". A
+ * table over a file knows some, such as that records were lost, only once it has been read to its
+ * end.
  *
  * Return: lines for people, each with its newline, that last as long as the table; often empty.
  */

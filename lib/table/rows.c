@@ -94,8 +94,23 @@ void pt_rows_free(struct pt_rows *rows)
 	pt_vec_for_each (batch, &rows->full)
 		pt_batch_free(*batch);
 	pt_vec_free(&rows->full);
+	pt_text_free(&rows->notes);
 	pt_batch_free(pt_take(rows->batch));
 	pmutrace_error_free(pt_take(rows->failure));
+}
+
+void pt_rows_note(struct pt_rows *rows, const char *fmt, ...)
+{
+	PT_AUTO_TEXT struct pt_text line = { 0 };
+	va_list args;
+
+	va_start(args, fmt);
+	pt_text_vprintf(&line, fmt, args);
+	va_end(args);
+	pt_printable_add(&rows->notes, line.data, line.size);
+	pt_text_putc(&rows->notes, '\n');
+	if (line.failed || rows->notes.failed)
+		no_memory(rows);
 }
 
 #define TYPE(name) (1U << PMUTRACE_CELL_##name)

@@ -16,6 +16,7 @@ struct pt_rows {
 	size_t column; /* the next to get a cell */
 	size_t bytes; /* of the texts and lists in that batch */
 	PT_VEC(struct pt_batch *) full;
+	struct pt_text notes;
 	struct pmutrace_error *failure;
 };
 
@@ -34,6 +35,9 @@ void pt_rows_bytes(struct pt_rows *rows, const void *bytes, size_t size);
 void pt_rows_text_item(struct pt_rows *rows, const char *text);
 void pt_rows_integer_item(struct pt_rows *rows, uint64_t value);
 void pt_rows_end_list(struct pt_rows *rows);
+
+/* As pt_table_note(), for what a producer learns as it goes. */
+PT_PRINTF(2, 3) void pt_rows_note(struct pt_rows *rows, const char *fmt, ...);
 
 /* For a CPU, a task or the like, where a negative number means unknown. */
 static inline void pt_rows_id(struct pt_rows *rows, int64_t id)

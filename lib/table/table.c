@@ -92,19 +92,6 @@ int pt_table_collect(struct pmutrace_table *table, struct pmutrace_error **err)
 	return rc;
 }
 
-void pt_table_note(struct pmutrace_table *table, const char *fmt, ...)
-{
-	PT_AUTO_TEXT struct pt_text line = { 0 };
-	va_list args;
-
-	va_start(args, fmt);
-	pt_text_vprintf(&line, fmt, args);
-	va_end(args);
-	pt_printable_add(&table->notes, line.data, line.size);
-	pt_text_putc(&table->notes, '\n');
-	table->notes.failed |= line.failed;
-}
-
 void pt_table_add_origin(struct pmutrace_table *table, const struct pt_provenance *origin)
 {
 	if (!pt_vec_push(&table->origins, *origin) && !table->rows.failure)
@@ -117,8 +104,6 @@ int pt_table_finish(struct pmutrace_table **made, struct pmutrace_table **table,
 	pt_rows_flush(&(*made)->rows);
 	if ((*made)->rows.failure)
 		return pt_error_copy(err, (*made)->rows.failure);
-	if ((*made)->notes.failed)
-		return pt_no_memory(err);
 	*table = pt_take(*made);
 	return 0;
 }
@@ -139,6 +124,20 @@ static int open_pass(struct pt_table_scan *scan)
 	return table->producer->open(table->producer_data, &scan->pass, &scan->failure);
 }
 
+/* Every pass finds the same, so the first one's notes stand. */
+static void publish_notes(struct pt_table_scan *scan)
+{
+	struct pmutrace_table *table = scan->table;
+	const char *early = table->rows.notes.data;
+	char *notes = pt_format("%s%s", early ? early : "", scan->rows.notes.data), *none = NULL;
+
+	if (!notes)
+		pt_no_memory(&scan->failure);
+	else if (!__atomic_compare_exchange_n(&table->late_notes, &none, notes, false,
+					      __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		free(notes);
+}
+
 /* Run the producer until it has filled a batch, or has ended. */
 static void produce(struct pt_table_scan *scan)
 {
@@ -156,6 +155,8 @@ static void produce(struct pt_table_scan *scan)
 		pt_rows_flush(rows);
 	if (rc >= 0)
 		scan->failure = pt_take(rows->failure);
+	if (!scan->failure && rows->notes.size)
+		publish_notes(scan);
 	/* A consumer may keep a finished stream for long, and the pass holds a descriptor. */
 	if (scan->pass)
 		producer->close(pt_take(scan->pass));
@@ -224,7 +225,9 @@ PT_EXPORT int pmutrace_table_find_column(const struct pmutrace_table *table, con
 
 PT_EXPORT const char *pmutrace_table_notes(const struct pmutrace_table *table)
 {
-	return table && table->notes.data ? table->notes.data : "";
+	const char *late = table ? __atomic_load_n(&table->late_notes, __ATOMIC_ACQUIRE) : "";
+
+	return late ? late : table->rows.notes.data ? table->rows.notes.data : "";
 }
 
 PT_EXPORT int pmutrace_table_count(struct pmutrace_table *table, uint64_t *rows,
@@ -254,7 +257,7 @@ PT_EXPORT void pmutrace_table_free(struct pmutrace_table *table)
 	if (table->producer)
 		table->producer->free(table->producer_data);
 	pt_rows_free(&table->rows);
-	pt_text_free(&table->notes);
+	free(table->late_notes);
 	pt_vec_free(&table->origins);
 	pt_arena_free(&table->arena);
 	free(table);

@@ -42,9 +42,9 @@ struct pmutrace_table {
 	struct pt_arena arena;
 	struct pmutrace_column *columns;
 	size_t width;
-	struct pt_text notes;
+	char *late_notes; /* rows.notes and those of the first whole pass; set once, atomically */
 	PT_VEC(struct pt_provenance) origins;
-	struct pt_rows rows; /* empty while there is a producer */
+	struct pt_rows rows; /* only the notes while there is a producer */
 	const struct pt_producer *producer;
 	void *producer_data;
 	pthread_mutex_t lock;
@@ -59,7 +59,7 @@ void pt_table_set_producer(struct pmutrace_table *table, const struct pt_produce
 /* Run the producer now, keep its rows and let it go: for a source that can be read only once. */
 int pt_table_collect(struct pmutrace_table *table, struct pmutrace_error **err);
 /* Add a line, without its newline, that people should read beside the rows. */
-PT_PRINTF(2, 3) void pt_table_note(struct pmutrace_table *table, const char *fmt, ...);
+#define pt_table_note(table, ...) pt_rows_note(&(table)->rows, __VA_ARGS__)
 /* Name a source, such as &reader->origin: a written table never replaces it, nor is more public. */
 void pt_table_add_origin(struct pmutrace_table *table, const struct pt_provenance *origin);
 /* Report any failure so far. Otherwise move *made, which no longer changes, to *table. */
