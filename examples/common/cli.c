@@ -117,11 +117,21 @@ static const char *flag_hint(uint32_t reason)
 	return "";
 }
 
+bool cli_succeeded(int rc)
+{
+	if (rc >= 0)
+		return true;
+	cli_warn("%s%s", pmutrace_error_describe(cli_error),
+		 flag_hint(pmutrace_error_reason(cli_error)));
+	pmutrace_error_free(cli_error);
+	cli_error = NULL;
+	return false;
+}
+
 void cli_check(int rc)
 {
-	if (rc < 0)
-		cli_fail("%s%s", pmutrace_error_describe(cli_error),
-			 flag_hint(pmutrace_error_reason(cli_error)));
+	if (!cli_succeeded(rc))
+		exit(1);
 }
 
 /* getopt_long() quotes a wrong option as it is, and a pattern can make one of a file's name. */
@@ -249,6 +259,7 @@ void cli_survive_broken_pipes(void)
 {
 	/* Unlike SIG_IGN, a handler is not passed on to CMD. */
 	catch_unless_ignored(SIGPIPE, do_nothing);
+	catch_unless_ignored(SIGXFSZ, do_nothing);
 }
 
 static void give_up(int number)

@@ -40,6 +40,8 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 /* Every library call passes &cli_error; cli_check() prints it and exits with 1 on a failure. */
 extern struct pmutrace_error *cli_error;
 void cli_check(int rc);
+/* Likewise, but a failure is only printed and freed. */
+bool cli_succeeded(int rc);
 /* These make their messages safe for a terminal. */
 CLI_PRINTF(1, 2) void cli_warn(const char *fmt, ...);
 CLI_PRINTF(1, 2) _Noreturn void cli_fail(const char *fmt, ...);
@@ -60,7 +62,10 @@ void cli_catch_signals(void);
 /* Likewise, but exit with status 1 if still there a second later, as when waiting for a pipe. */
 void cli_catch_signals_briefly(void);
 extern volatile sig_atomic_t cli_interrupted;
-/* Ctrl-C also ends a pipe's reader, such as tee: a message to it must not cost the recording. */
+/*
+ * Ctrl-C also ends a pipe's reader, such as tee: a message to it must not cost the recording. A
+ * limit on the size of files becomes a failed write too.
+ */
 void cli_survive_broken_pipes(void);
 /* The program's one job, which shows progress if standard error is a terminal. */
 struct pmutrace_job *cli_job(void);
