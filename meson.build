@@ -22,6 +22,7 @@ features = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent')),
   'ZSTD': dependency('libzstd', required: get_option('zstd')),
   'ZLIB': dependency('zlib', required: get_option('zlib')),
+  'LZMA': dependency('liblzma', required: get_option('lzma')),
 }
 # The first list has pkg-config files; the second does not.
 lib_packages = [dependency('json-c'), dependency('libelf')]
@@ -33,13 +34,12 @@ foreach name, package : features
     lib_packages += package
   endif
 endforeach
-# The C++ demangler alone, linked statically: loading libstdc++ would slow every start.
-can_demangle = get_option('demangle').require(
-  cc.has_function('__gcclibcxx_demangle_callback', args: '-lsupc++'),
-  error_message: 'it needs libsupc++.a').allowed()
-feature_args += '-DPT_HAVE_DEMANGLE=@0@'.format(can_demangle.to_int())
-if can_demangle
-  lib_system += declare_dependency(link_args: '-lsupc++')
+# It comes only as a static library, of which the linker takes just the demanglers.
+iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
+  header_args: '-DHAVE_DECL_BASENAME=1', required: get_option('demangle'))
+feature_args += '-DPT_HAVE_DEMANGLE=@0@'.format(iberty.found().to_int())
+if iberty.found()
+  lib_system += iberty
 endif
 
 subdir('include')

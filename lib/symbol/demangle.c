@@ -1,143 +1,197 @@
 // SPDX-License-Identifier: MIT
+/* libiberty does the work. This keeps its time, its output and its use of the stack in bounds. */
 #include "symbol/demangle.h"
 
+#if PT_HAVE_DEMANGLE
 #include <setjmp.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+/* Without this, libiberty.h declares a basename() that clashes with the C library's. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 
 #include "base/ascii.h"
 
-#if PT_HAVE_DEMANGLE
-/* From libsupc++. Unlike __cxa_demangle() it allocates nothing, so it can be left midway. */
-int __gcclibcxx_demangle_callback(const char *symbol, void (*put)(const char *, size_t, void *),
-				  void *data);
+/* The longest C++ symbol that libiberty takes on its caller's stack. */
+#define SHORT_SYMBOL (DEMANGLE_RECURSION_LIMIT / 2)
+#define MAX_STACK ((uint64_t)4 << 30) /* of address space; little of it is touched */
 
-struct sink {
+/* One call of a demangler. */
+struct attempt {
+	int (*demangler)(const char *symbol, int options, demangle_callbackref put, void *data);
+	const char *symbol;
+	int options;
 	struct pt_text *text;
+	bool succeeded;
+	/* The way out when there is too much output, from another stack or from this one. */
+	ucontext_t *caller;
 	jmp_buf too_long;
 };
 
+static bool is_ascii(const char *bytes, size_t size)
+{
+	while (size && !(bytes[size - 1] & 0x80))
+		size--;
+	return !size;
+}
+
 static void put(const char *bytes, size_t size, void *data)
 {
-	struct sink *sink = data;
+	struct attempt *attempt = data;
 
-	pt_text_add(sink->text, bytes, size);
-	if (sink->text->size > PT_MAX_DEMANGLED || sink->text->failed)
-		longjmp(sink->too_long, 1);
+	if (attempt->text->size <= PT_MAX_DEMANGLED)
+		pt_text_add(attempt->text, bytes, size);
+	if (attempt->text->size <= PT_MAX_DEMANGLED && !attempt->text->failed)
+		return;
+	/* The demanglers hold no memory, but for Rust's while it puts a name that is not ASCII. */
+	if (attempt->demangler == rust_demangle_callback && !is_ascii(bytes, size))
+		return;
+	if (attempt->caller)
+		setcontext(attempt->caller);
+	longjmp(attempt->too_long, 1);
 }
 
-static bool demangle_cxx(const char *symbol, struct pt_text *text)
+static void run(struct attempt *attempt)
 {
-	struct sink sink = { .text = text };
+	attempt->succeeded = attempt->demangler(attempt->symbol, attempt->options, put, attempt) &&
+			     attempt->text->size <= PT_MAX_DEMANGLED;
+}
 
-	if (!pt_skip_prefix(symbol, "_Z"))
+static bool run_here(struct attempt *attempt)
+{
+	pt_text_clear(attempt->text);
+	if (setjmp(attempt->too_long))
 		return false;
-	if (setjmp(sink.too_long))
+	run(attempt);
+	return attempt->succeeded;
+}
+
+/*
+ * The C++ demangler keeps all on the stack: a tree of 72 bytes for each character, the frames of a
+ * recursion as deep as the symbol is long, and 64 bytes for each pair of a template, which starts
+ * with I, and a reference, which starts with R or O.
+ */
+static uint64_t stack_needed(const char *symbol)
+{
+	uint64_t length = 0, templates = 0, references = 0;
+
+	for (; symbol[length]; length++) {
+		templates += symbol[length] == 'I';
+		references += symbol[length] == 'R' || symbol[length] == 'O';
+	}
+	return (4U << 20) + 1024 * length + 64 * templates * references;
+}
+
+/* makecontext() passes only ints. */
+static void run_from_halves(unsigned int high, unsigned int low)
+{
+	run((struct attempt *)(uintptr_t)((uint64_t)high << 32 | low));
+}
+
+/* Returns when the attempt has finished or was given up. */
+static void switch_stack(struct attempt *attempt, void *stack, size_t size)
+{
+	uint64_t pointer = (uintptr_t)attempt;
+	volatile bool started = false;
+	ucontext_t own;
+
+	if (getcontext(&own))
+		return;
+	own.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
+	own.uc_link = attempt->caller;
+	makecontext(&own, (void (*)(void))run_from_halves, 2, (unsigned int)(pointer >> 32),
+		    (unsigned int)pointer);
+	if (!getcontext(attempt->caller) && !started) {
+		started = true;
+		setcontext(&own);
+	}
+}
+
+/* The host's thread may have far less stack than a long symbol takes. */
+static bool run_on_own_stack(struct attempt *attempt)
+{
+	uint64_t size = stack_needed(attempt->symbol);
+	ucontext_t caller;
+	void *stack = size > MAX_STACK ?
+			      MAP_FAILED :
+			      mmap(NULL, size, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+
+	if (stack == MAP_FAILED)
 		return false;
-	return !__gcclibcxx_demangle_callback(symbol, put, &sink);
+	pt_text_clear(attempt->text);
+	attempt->options |= DMGL_NO_RECURSE_LIMIT;
+	attempt->caller = &caller;
+	switch_stack(attempt, stack, size);
+	attempt->caller = NULL;
+	munmap(stack, size);
+	return attempt->succeeded;
+}
+
+static bool demangle_cxx(const char *symbol, int options, struct pt_text *text)
+{
+	struct attempt attempt = { cplus_demangle_v3_callback, symbol, options, text };
+
+	return strlen(symbol) <= SHORT_SYMBOL ? run_here(&attempt) : run_on_own_stack(&attempt);
+}
+
+static bool demangle_rust(const char *symbol, struct pt_text *text)
+{
+	return run_here(&(struct attempt){ rust_demangle_callback, symbol, 0, text });
+}
+
+/*
+ * "FG" or "DG" and a number give a count of lifetimes, through which libiberty counts even where it
+ * prints nothing, for years if the number is long. The same letters also occur in hashes and names.
+ * With H for G they are still valid there, and only there.
+ */
+static bool would_finish(const char *symbol, struct pt_text *text)
+{
+	PT_AUTOFREE char *copy = strdup(symbol);
+	size_t digits = 0;
+	bool changed = false;
+
+	if (!copy)
+		return false;
+	for (size_t at = strlen(copy); --at;) {
+		if (copy[at] == 'G' && digits > 2 && strchr("FD", copy[at - 1])) {
+			copy[at] = 'H';
+			changed = true;
+		}
+		digits = pt_is_digit(copy[at]) || pt_is_alpha(copy[at]) ? digits + 1 : 0;
+	}
+	return !changed || demangle_rust(copy, text);
+}
+
+static bool demangle(const char *symbol, bool parameters, struct pt_text *text)
+{
+	if (pt_skip_prefix(symbol, "_R"))
+		return would_finish(symbol, text) && demangle_rust(symbol, text);
+	/* Rust's older symbols are C++ names that end with a hash. */
+	return pt_skip_prefix(symbol, "_Z") &&
+	       (demangle_rust(symbol, text) ||
+		(parameters && demangle_cxx(symbol, DMGL_PARAMS | DMGL_ANSI, text)) ||
+		((!parameters || text->size) && demangle_cxx(symbol, DMGL_ANSI, text)));
 }
 #else
-static bool demangle_cxx(const char *symbol, struct pt_text *text)
+static bool demangle(const char *symbol, bool parameters, struct pt_text *text)
 {
 	return false;
 }
 #endif
 
-/* Append what "$LT$" or "$u20$" stands for, and return what follows it; NULL if it is neither. */
-static const char *unescape(const char *at, struct pt_text *text)
+void pt_demangle(const char *symbol, bool parameters, struct pt_text *text)
 {
-	static const struct {
-		char code[5], c;
-	} escapes[] = { { "$SP$", '@' }, { "$BP$", '*' }, { "$RF$", '&' }, { "$LT$", '<' },
-			{ "$GT$", '>' }, { "$LP$", '(' }, { "$RP$", ')' }, { "$C$", ',' } };
-	const char *rest;
-	uint64_t code;
-
-	for (size_t i = 0; i < PT_COUNT(escapes); i++) {
-		if ((rest = pt_skip_prefix(at, escapes[i].code))) {
-			pt_text_putc(text, escapes[i].c);
-			return rest;
-		}
-	}
-	if (!(rest = pt_skip_prefix(at, "$u")) || !(rest = pt_scan_u64(rest, 16, &code)) ||
-	    *rest != '$' || !pt_demangle_put_code(text, code))
-		return NULL;
-	return rest + 1;
-}
-
-bool pt_demangle_put_code(struct pt_text *text, uint64_t code)
-{
-	static const uint8_t lead[] = { 0, 0xc0, 0xe0, 0xf0 };
-	int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	if (code < 0x20 || code > 0x10ffff)
-		return false;
-	pt_text_putc(text, lead[more] | code >> 6 * more);
-	while (more--)
-		pt_text_putc(text, 0x80 | (code >> 6 * more & 0x3f));
-	return true;
-}
-
-static void put_legacy_part(const char *at, const char *end, struct pt_text *text)
-{
-	/* A part cannot start with a dollar, so the compiler put this before it. */
-	at += at[0] == '_' && at[1] == '$';
-	while (at < end) {
-		const char *rest = *at == '$' ? unescape(at, text) : NULL;
-
-		if (rest) {
-			at = rest;
-		} else if (at[0] == '.' && at[1] == '.') {
-			pt_text_puts(text, "::");
-			at += 2;
-		} else {
-			pt_text_putc(text, *at++);
-		}
-	}
-}
-
-/* It is a C++ nested name whose last part is "h" and a hash of 16 digits. */
-bool pt_demangle_rust_legacy(const char *symbol, struct pt_text *text)
-{
-	const char *first = pt_skip_prefix(symbol, "_ZN");
-	uint64_t length;
-
-	for (const char *at = first; at;) {
-		const char *part = pt_scan_u64(at, 10, &length);
-
-		if (!part || !length || strnlen(part, length) < length)
-			return false;
-		if (at != first && length == 17 && part[0] == 'h' && part[17] == 'E' &&
-		    strspn(part + 1, "0123456789abcdef") == 16)
-			return !part[18] || part[18] == '.';
-		if (at != first)
-			pt_text_puts(text, "::");
-		at = part + length;
-		put_legacy_part(part, at, text);
-	}
-	return false;
-}
-
-void pt_demangle(const char *symbol, struct pt_text *text)
-{
-	static bool (*const schemes[])(const char *, struct pt_text *) = { pt_demangle_rust_legacy,
-									   pt_demangle_rust_v0,
-									   demangle_cxx };
 	size_t length = strcspn(symbol, "@");
-	bool demangled = false;
-	char bare[2048];
+	bool mangled = symbol[0] == '_' && length <= PT_MAX_MANGLED;
+	PT_AUTOFREE char *bare = mangled ? strndup(symbol, length) : NULL;
 
-	pt_text_clear(text);
-	if (symbol[0] == '_' && length < sizeof(bare)) {
-		memcpy(bare, symbol, length);
-		bare[length] = '\0';
-		for (size_t i = 0; i < PT_COUNT(schemes) && !demangled && !text->failed; i++) {
-			pt_text_clear(text);
-			demangled = schemes[i](bare, text);
-		}
-	}
-	if (!demangled && !text->failed) {
+	if (!bare || !demangle(bare, parameters, text)) {
 		pt_text_clear(text);
 		pt_text_add(text, symbol, length);
 	}
 	if (!strcmp(symbol + length, "@plt"))
 		pt_text_puts(text, "@plt");
+	text->failed |= mangled && !bare;
 }

@@ -4,17 +4,14 @@
 
 #include "base/text.h"
 
-/* Substitutions let a short symbol expand without bound; past this it stays as it is. */
-#define PT_MAX_DEMANGLED 8192
+/* A longer symbol stays as it is. */
+#define PT_MAX_MANGLED (256U << 10)
+/* Substitutions let a short symbol expand without bound. Past this many bytes, it is given up. */
+#define PT_MAX_DEMANGLED (1U << 20)
 
 /*
- * Replace the text with the symbol's readable name, less any "@VERSION". A symbol that is not
- * mangled, or not understood, stays as it is.
+ * Replace the text with the symbol's readable name, less any "@VERSION". A C++ name that is too
+ * long with its parameters is given without. A symbol that is not mangled, or not understood, stays
+ * as it is.
  */
-void pt_demangle(const char *symbol, struct pt_text *text);
-
-/* These append to the text, and return false if the symbol is not of their kind. */
-bool pt_demangle_rust_legacy(const char *symbol, struct pt_text *text);
-bool pt_demangle_rust_v0(const char *symbol, struct pt_text *text);
-/* Append a character as UTF-8. False if it is not one that a name can hold. */
-bool pt_demangle_put_code(struct pt_text *text, uint64_t code);
+void pt_demangle(const char *symbol, bool parameters, struct pt_text *text);

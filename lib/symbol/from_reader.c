@@ -3,6 +3,19 @@
 #include "record/reader.h"
 #include "symbol/symbolizer.h"
 
+/* A file is dated by the kernel's last tick, which is up to this long before the write. */
+#define TICK_NS ((uint64_t)10 * PT_NS_PER_MS)
+
+static int64_t to_date(const struct pmutrace_reader *reader)
+{
+	if (reader->info.clock_time && reader->info.wall_time_ns)
+		return (int64_t)(reader->info.wall_time_ns - reader->info.clock_time);
+	/* The file was written after its last record. */
+	if (reader->modified_ns && reader->last_time)
+		return (int64_t)(reader->modified_ns + TICK_NS - reader->last_time);
+	return 0;
+}
+
 int pt_symbolizer_open(struct pmutrace_reader *reader, uint32_t flags, const char *symfs,
 		       struct pt_symbolizer **symbolizer, struct pmutrace_error **err)
 {
@@ -17,14 +30,14 @@ int pt_symbolizer_open(struct pmutrace_reader *reader, uint32_t flags, const cha
 		.live = live,
 		.no_lines = flags & PMUTRACE_SYMBOLIZER_NO_LINES,
 		.no_parameters = flags & PMUTRACE_SYMBOLIZER_NO_PARAMETERS,
+		.mangled = flags & PT_SYMBOLIZER_MANGLED,
 		.symfs = symfs,
 		.arch = *info->arch ? info->arch : NULL,
 		.kallsyms = kallsyms.size ? kallsyms.data : NULL,
 		.kallsyms_size = kallsyms.size,
 		.monotonic = !strcmp(reader->buffers.items[0].clock, "mono"),
 		.ended_ns = reader->modified_ns,
-		.to_date_ns =
-			info->clock_time ? (int64_t)(info->wall_time_ns - info->clock_time) : 0,
+		.to_date_ns = to_date(reader),
 	};
 
 	pt_vec_for_each (event, &reader->events)

@@ -4,8 +4,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/ascii.h"
 #include "base/file.h"
+#include "base/kallsyms.h"
 
 #define MAX_LISTING (256U << 20)
 /* kallsyms has no sizes, and nothing follows the last function of a module. */
@@ -18,9 +18,10 @@ struct landmarks {
 	bool ends_alike;
 };
 
-static bool is_named(const char *name, size_t length, const char *wanted)
+static bool is_named(const struct pt_kallsyms_line *line, const char *wanted)
 {
-	return *name == *wanted && strlen(wanted) == length && !memcmp(name, wanted, length);
+	return *line->name == *wanted && strlen(wanted) == line->name_size &&
+	       !memcmp(line->name, wanted, line->name_size);
 }
 
 static const char *module_of(const char *name)
@@ -28,46 +29,37 @@ static const char *module_of(const char *name)
 	return name + strlen(name) + 1;
 }
 
-/* "ADDRESS TYPE NAME", then perhaps a tab and "[MODULE]". */
 static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const char *end,
 		     struct landmarks *marks)
 {
-	static const uint8_t digits[256] = {
-		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['a'] = 11,
-		12,	   13, 14, 15, 16, ['A'] = 11, 12, 13, 14, 15, 16
-	};
-	uint64_t address = 0;
+	struct pt_kallsyms_line line;
 
-	/* A table, because a branch on each digit is mispredicted. */
-	for (; at < end && digits[(uint8_t)*at]; at++)
-		address = address << 4 | (digits[(uint8_t)*at] - 1);
-	while (end > at && pt_is_space(end[-1]))
-		end--;
-	if (end - at < 4 || at[0] != ' ' || at[2] != ' ' || !address)
+	if (!pt_kallsyms_parse(at, end, &line))
 		return true;
 
-	const char *name = at + 3, *tab = memchr(name, '\t', end - name);
-	size_t length = (tab ? tab : end) - name;
-	bool ends_text = is_named(name, length, "_etext") || is_named(name, length, "_einittext");
+	bool ends_text = is_named(&line, "_etext") || is_named(&line, "_einittext");
 
-	if (!tab && is_named(name, length, kernel->reference))
-		marks->reference = address;
-	if (ends_text || is_named(name, length, "_edata"))
-		marks->ends_alike |= address == kernel->end;
-	if ((pt_lower(at[1]) != 't' && pt_lower(at[1]) != 'w') || *name == '$' ||
-	    (tab && kernel->provisional))
+	if (!line.module_size && is_named(&line, kernel->reference))
+		marks->reference = line.address;
+	if (ends_text || is_named(&line, "_edata"))
+		marks->ends_alike |= line.address == kernel->end;
+	if ((pt_lower(line.type) != 't' && pt_lower(line.type) != 'w') ||
+	    (line.module_size && kernel->provisional))
 		return true;
 
-	char *copy = pt_arena_alloc(&kernel->names, end - name + 2);
+	/* The brackets around the module are copied with it. */
+	size_t module_size = line.module_size ? line.module_size + 2 : 0;
+	char *copy = pt_arena_alloc(&kernel->names, line.name_size + module_size + 2);
 
 	if (!copy)
 		return false;
-	memcpy(copy, name, end - name);
-	copy[length] = '\0';
+	memcpy(copy, line.name, line.name_size);
+	memcpy(copy + line.name_size + 1, line.module - 1, module_size);
 
-	struct pt_symbol symbol = { address, copy, ends_text ? 0 : MAX_FUNCTION,
-				    ends_text ? 0 :
-						pt_symbol_rank(copy, false, at[1] == 'T' ? 2 : 1) };
+	struct pt_symbol symbol = { line.address, copy, ends_text ? 0 : MAX_FUNCTION,
+				    ends_text ?
+					    0 :
+					    pt_symbol_rank(copy, false, line.type == 'T' ? 2 : 1) };
 
 	return pt_vec_push(&kernel->symbols.all, symbol);
 }
@@ -127,7 +119,8 @@ static int finish(struct pt_kernel_symbols *kernel, const struct landmarks *mark
 	}
 	if (marks->reference && kernel->reference_address)
 		kernel->slide = kernel->reference_address - marks->reference;
-	kernel->state = kernel->symbols.all.count ? PT_LIBRARY_OK : PT_LIBRARY_HIDDEN;
+	kernel->unnamed = kernel->symbols.all.count ? PMUTRACE_UNNAMED_NO_SYMBOL :
+						      PMUTRACE_UNNAMED_KERNEL_HIDDEN;
 	kernel->loaded = true;
 	return 0;
 }
@@ -209,7 +202,7 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 			PT_TRY(pt_open_regular("/proc/kallsyms", &fd, err));
 	}
 	if (fd < 0) {
-		kernel->state = kernel->build_id.size ? PT_LIBRARY_MISMATCH : PT_LIBRARY_MISSING;
+		kernel->unnamed = PMUTRACE_UNNAMED_KERNEL_OTHER;
 		kernel->loaded = true;
 		return 0;
 	}
@@ -217,10 +210,10 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 	PT_TRY(finish(kernel, &marks, err));
 
 	/* With no build id, only a kernel that starts and ends at the same places is the same. */
-	if (unproven && !kernel->state &&
+	if (unproven && kernel->symbols.all.count &&
 	    (marks.reference != kernel->reference_address || !marks.ends_alike)) {
 		pt_vec_free(&kernel->symbols.all);
-		kernel->state = PT_LIBRARY_MISMATCH;
+		kernel->unnamed = PMUTRACE_UNNAMED_KERNEL_OTHER;
 	}
 	return 0;
 }
@@ -236,6 +229,14 @@ const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint6
 	*start = symbol->start + kernel->slide;
 	*module = module_of(symbol->name);
 	return symbol->name;
+}
+
+uint64_t pt_kernel_symbols_first(const struct pt_kernel_symbols *kernel, const char *module)
+{
+	pt_vec_for_each (symbol, &kernel->symbols.all)
+		if (!strcmp(module_of(symbol->name), module))
+			return symbol->start + kernel->slide;
+	return 0;
 }
 
 void pt_kernel_symbols_free(struct pt_kernel_symbols *kernel)

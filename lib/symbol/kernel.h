@@ -16,7 +16,7 @@ struct pt_kernel_symbols {
 
 	bool loaded;
 	bool provisional; /* from a copy of the running kernel's listing, without its modules */
-	enum pt_library_state state;
+	enum pmutrace_unnamed unnamed; /* the cause for an address that no symbol covers */
 	uint64_t slide; /* recorded address less listed address */
 	struct pt_symbols symbols; /* a module's "[name]" or "" follows the NUL of each name */
 	struct pt_arena names;
@@ -28,4 +28,6 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 /* *module is "" for the kernel itself, and *start is a recorded address. NULL if unknown. */
 const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,
 				   uint64_t *start, const char **module);
+/* The recorded address of the lowest symbol of a "[module]", or of "" for the kernel; or 0. */
+uint64_t pt_kernel_symbols_first(const struct pt_kernel_symbols *kernel, const char *module);
 void pt_kernel_symbols_free(struct pt_kernel_symbols *kernel);

@@ -4,28 +4,11 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "symbol/jit/map.h"
 #include "symbol/kernel.h"
-#include "symbol/dwarf/lines.h"
+#include "symbol/module.h"
 #include "symbol/space.h"
-#include "symbol/unwind/unwind.h"
 
 #define PT_KERNEL_NAME "[kernel.kallsyms]"
-
-/* A library, a kernel module, or the JIT code of one process. */
-struct pt_module {
-	struct pt_library library;
-	enum pt_origin origin;
-	struct pt_wanted wanted;
-	bool loaded, holds_descriptors;
-	struct pt_binary *binary, *debug, *shared_debug;
-	struct pt_symbols symbols, stubs;
-	struct pt_lines *lines;
-	bool has_stubs, lines_opened;
-	struct pt_unwind_info unwind;
-	struct pt_jit jit;
-	struct pt_map locations; /* by address in the library */
-};
 
 /* What the end of a frame-pointer chain at a location says about the chain. */
 enum pt_root {
@@ -55,35 +38,53 @@ struct pt_recent {
 struct pt_symbolizer {
 	struct pmutrace_context *ctx;
 	struct pt_search search;
-	bool no_lines;
 	const struct pt_unwind_arch *arch;
-	unsigned int spare_descriptors; /* how many more modules may keep their files open */
+	/* As in the options. */
+	bool no_parameters, mangled, monotonic;
+	uint64_t ended_ns;
+	int64_t to_date_ns;
 
-	PT_VEC(struct pt_module *) modules;
-	struct pt_intern module_keys; /* numbered as the modules are */
+	uint64_t time; /* of the record that is being dealt with */
+	struct pt_modules modules;
 	struct pt_kernel_symbols kernel;
 	struct pt_space kernel_space;
 	PT_VEC(struct pt_space *) spaces;
 	struct pt_map space_by_pid;
+	bool keeps_processes; /* also those that have ended, since they are all that it is for */
+	PT_VEC(struct pt_ending {
+		uint64_t time;
+		int32_t pid;
+	})
+	endings; /* of processes, oldest first from first_ending on */
+	size_t first_ending;
 
+	/* These last until pt_symbolizer_forget(). */
 	PT_VEC(struct pt_place) places;
-	struct pt_map unmapped; /* locations by address */
+	PT_VEC(uint32_t) late_names;
+	struct pt_map unmapped, in_guests; /* locations by address */
+	struct pt_map stored; /* locations by the address of their struct pt_stored_location */
+	struct pt_map disguised_pages;
 	struct pt_intern names;
 	struct pt_map name_by_symbol;
 	struct pt_text scratch;
 	struct pt_arena arena;
-	PT_VEC(uint32_t) stack;
-	PT_VEC(uint64_t) chain;
 	uint32_t epochs;
 	struct pt_recent recent[1 << PT_RECENT_BITS];
+
+	/* Of the last sample. */
+	PT_VEC(uint32_t) stack, stored_stack;
+	PT_VEC(uint64_t) chain;
 };
 
 /* The process's space, or an empty one. NULL if memory ran out. */
 struct pt_space *pt_symbolizer_space(struct pt_symbolizer *symbolizer, int32_t pid);
-/* The module of that identity, new or old. The path is copied. */
-int pt_symbolizer_module(struct pt_symbolizer *symbolizer, enum pt_origin origin,
-			 const struct pt_wanted *wanted, struct pt_module **module,
-			 struct pmutrace_error **err);
+void pt_symbolizer_drop_space(struct pt_symbolizer *symbolizer, struct pt_space *space);
+/* Free what the symbolizer itself holds of locations. Spaces and modules must forget theirs too. */
+void pt_symbolizer_free_locations(struct pt_symbolizer *symbolizer);
+
+/* As pt_symbolizer_stack(), from the sample's call chain or its copy of the stack. */
+int pt_unwind_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
+		    struct pt_stack *stack, struct pmutrace_error **err);
 /* Get ready for the addresses of one sample, and give its process's space. */
 int pt_symbolizer_enter(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
 			struct pt_space **user, struct pmutrace_error **err);
@@ -110,15 +111,5 @@ static inline __attribute__((always_inline)) int pt_symbolizer_find(
 	return 0;
 }
 
-/* Open the module's file, if a descriptor can be spared, before a live process takes it away. */
-int pt_module_hold(struct pt_symbolizer *symbolizer, struct pt_module *module,
-		   struct pmutrace_error **err);
-int pt_module_load(struct pt_symbolizer *symbolizer, struct pt_module *module,
-		   struct pmutrace_error **err);
-int pt_module_read_stubs(struct pt_symbolizer *symbolizer, struct pt_module *module,
-			 struct pmutrace_error **err);
-int pt_module_open_lines(struct pt_symbolizer *symbolizer, struct pt_module *module,
-			 struct pmutrace_error **err);
 int pt_module_rule(struct pt_symbolizer *symbolizer, struct pt_module *module, uint64_t address,
 		   const struct pt_unwind_rule **rule, struct pmutrace_error **err);
-void pt_module_free(struct pt_module *module);

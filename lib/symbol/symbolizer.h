@@ -9,7 +9,6 @@
 
 /* Follows the address space of each process through the records that it is shown. */
 struct pt_symbolizer;
-struct pt_stored_names;
 struct pmutrace_reader;
 
 struct pt_symbolizer_options {
@@ -19,6 +18,8 @@ struct pt_symbolizer_options {
 	bool no_lines;
 	/* Leave out the parameters and return types of C++ functions. */
 	bool no_parameters;
+	/* Do not demangle at all. */
+	bool mangled;
 	/* A directory that stands for the root of the recording machine, or NULL. */
 	const char *symfs;
 	/* Kernel addresses will come, and a live source cannot wait while their symbols load. */
@@ -28,8 +29,6 @@ struct pt_symbolizer_options {
 	/* Symbols of the recording kernel in the form of /proc/kallsyms, or NULL. Not copied. */
 	const char *kallsyms;
 	size_t kallsyms_size;
-	/* Names that the recording holds, or NULL. Not copied. */
-	const struct pt_stored_names *stored;
 	/* The records' times are on CLOCK_MONOTONIC, as those of a jitdump file are. */
 	bool monotonic;
 	/* A date, in ns since 1970, by which the recording had ended; or 0. */
@@ -45,21 +44,11 @@ enum pt_origin {
 	PT_ORIGIN_UNKNOWN, /* no mapping holds the address, or it is a guest's */
 };
 
-/* Why a library's addresses may have no names. */
-enum pt_library_state {
-	PT_LIBRARY_OK,
-	PT_LIBRARY_STRIPPED, /* no symbol table beyond the dynamic one, and no debug file */
-	PT_LIBRARY_MISSING, /* the file, or a JIT's map file, was not found or is not readable */
-	PT_LIBRARY_MISMATCH, /* the file here is not the one that was recorded */
-	PT_LIBRARY_HIDDEN, /* the kernel shows this user zeros for its addresses */
-};
-
 struct pt_library {
 	const char *path;
 	const char *name; /* the last part of the path; "[kernel.kallsyms]"; "[module]" */
 	uint8_t build_id[20];
 	uint32_t build_id_size;
-	enum pt_library_state state;
 	uint32_t index; /* small, and unique until pt_symbolizer_forget() */
 };
 
@@ -67,16 +56,7 @@ struct pt_function {
 	const char *name; /* demangled; NULL if there is no symbol */
 	const char *file; /* or NULL */
 	uint32_t line; /* or 0 */
-};
-
-/* What a name is stored under in a recording. With the time, it tells any two pieces of code apart.
- */
-struct pt_name_key {
-	/* The path as the mapping's record gave it; "/tmp/perf-PID.map"; "[kernel.kallsyms]". */
-	const char *path;
-	const uint8_t *build_id; /* as that record gave it */
-	uint32_t build_id_size;
-	uint64_t offset; /* in the file; in the kernel or JIT code, the real address */
+	const char *symbol; /* the name before it was demangled */
 };
 
 /* One code address. It and all it points to last until pt_symbolizer_forget(). */
@@ -88,23 +68,7 @@ struct pt_location {
 	uint32_t function_count; /* at least 1 */
 	const struct pt_function *functions; /* the outermost, then each one inlined in it */
 	enum pmutrace_unnamed unnamed; /* why the outermost has no name */
-	struct pt_name_key key; /* not for exports; its path is NULL for PT_ORIGIN_UNKNOWN */
-};
-
-/* What a recording holds of a location. */
-struct pt_stored_name {
-	uint64_t address, function_start;
-	const struct pt_function *functions; /* these and their strings outlast the symbolizer */
-	uint32_t function_count;
-	const char *kernel_module; /* the library's name, for code in one; otherwise NULL */
-	uint64_t until; /* the time from which the key has another name, or 0 */
-};
-
-/* They are asked before any file, once for each process and address. */
-struct pt_stored_names {
-	/* Gives 1 and fills in *name, which comes zeroed; 0 if there is none; or an error. */
-	int (*find)(const struct pt_stored_names *names, const struct pt_name_key *key,
-		    uint64_t time, struct pt_stored_name *name, struct pmutrace_error **err);
+	bool provisional; /* it is a stored one that a later reader may improve on */
 };
 
 /* Why a stack does not reach the thread's first function. */
@@ -131,6 +95,9 @@ struct pt_stack {
 
 int pt_symbolizer_new(struct pmutrace_context *ctx, const struct pt_symbolizer_options *options,
 		      struct pt_symbolizer **symbolizer, struct pmutrace_error **err);
+/* A flag beside the public ones: leave names mangled. */
+#define PT_SYMBOLIZER_MANGLED (1U << 31)
+
 /* The same, with all else taken from a source, which must outlast it. flags: PMUTRACE_SYMBOLIZER_*.
  */
 int pt_symbolizer_open(struct pmutrace_reader *reader, uint32_t flags, const char *symfs,
@@ -162,7 +129,8 @@ int pt_symbolizer_observe(struct pt_symbolizer *symbolizer, const struct pmutrac
 int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
 			struct pt_stack *stack, struct pmutrace_error **err);
 
-/* One address of a process, or of the kernel if pid is -1. A return address needs 1 taken off. */
+/* One address of a process now, or of the kernel if pid is -1. A return address needs 1 taken off.
+ */
 int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
 			 uint32_t *location, struct pmutrace_error **err);
 

@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	for (uint64_t address = 0x1000; address < 0x1200; address += 5)
 		for (int i = pt_lines_find(lines, address, functions, NULL); i-- > 0;)
-			if (strlen(functions[i].name ?: "") + strlen(functions[i].file ?: "") >
+			if (strlen(functions[i].symbol ?: "") + strlen(functions[i].file ?: "") >
 			    1 << 20)
 				abort();
 	pt_lines_free(lines);

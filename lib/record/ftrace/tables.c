@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The tables in the tracing headers that have a line an entry: symbols, strings and tasks. */
-#include "base/ascii.h"
+#include "base/kallsyms.h"
 #include "record/ftrace/tracing.h"
 
 /* Each gets one line without its end, and returns false if memory ran out. */
@@ -20,24 +20,21 @@ static int parse_lines(struct pt_tracing *tracing, enum pt_tracing_text which, l
 	return 0;
 }
 
-/* "ffffffffc0001000 t name\t[module]" */
-static bool parse_symbol(struct pt_tracing *tracing, const char *line, const char *end)
+static bool parse_symbol(struct pt_tracing *tracing, const char *text, const char *end)
 {
-	struct pmutrace_source_symbol symbol = { .module = "" };
-	const char *at = pt_scan_u64(line, 16, &symbol.address);
+	struct pt_kallsyms_line line;
 
-	/* Absolute symbols, those hidden as 0 and Arm's mapping marks name no code. */
-	if (!at || end - at < 4 || !symbol.address || pt_lower(at[1]) == 'a' || at[3] == '$')
+	if (!pt_kallsyms_parse(text, end, &line))
 		return true;
-	at += 3;
 
-	size_t size = strcspn(at, " \t\r\n");
-	const char *module = memchr(at + size, '[', end - at - size);
+	struct pmutrace_source_symbol symbol = {
+		.name = pt_arena_copy(&tracing->arena, line.name, line.name_size),
+		.module = line.module_size ?
+				  pt_arena_copy(&tracing->arena, line.module, line.module_size) :
+				  "",
+		.address = line.address,
+	};
 
-	symbol.name = pt_arena_copy(&tracing->arena, at, size);
-	if (module)
-		symbol.module =
-			pt_arena_copy(&tracing->arena, module + 1, strcspn(module + 1, "]\n"));
 	return symbol.name && symbol.module && pt_vec_push(&tracing->symbols.entries, symbol);
 }
 

@@ -39,6 +39,30 @@ void pt_debug_open(struct pt_debug *debug, const struct pt_binary *binary)
 		pt_section_open(&debug->sections[i], binary, names[i]);
 }
 
+void pt_debug_open_split(struct pt_debug *debug, const struct pt_binary *binary)
+{
+	pt_section_open(&debug->sections[PT_DEBUG_INFO], binary, ".debug_info.dwo");
+	pt_section_open(&debug->sections[PT_DEBUG_ABBREV], binary, ".debug_abbrev.dwo");
+	pt_section_open(&debug->sections[PT_DEBUG_STR], binary, ".debug_str.dwo");
+	pt_section_open(&debug->sections[PT_DEBUG_STR_OFFSETS], binary, ".debug_str_offsets.dwo");
+	pt_section_open(&debug->sections[PT_DEBUG_RNGLISTS], binary, ".debug_rnglists.dwo");
+}
+
+void pt_debug_read_all(struct pt_debug *debug)
+{
+	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
+		pt_section_read(&debug->sections[i], 0, UINT64_MAX);
+}
+
+bool pt_debug_ran_out(const struct pt_debug *debug)
+{
+	bool failed = debug->no_memory;
+
+	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
+		failed |= debug->sections[i].no_memory;
+	return failed;
+}
+
 void pt_debug_free(struct pt_debug *debug)
 {
 	pt_vec_for_each (each, &debug->units) {
@@ -50,6 +74,7 @@ void pt_debug_free(struct pt_debug *debug)
 		pt_vec_free(&unit->lines.rows);
 		pt_vec_free(&unit->lines.sequences.all);
 		pt_vec_free(&unit->functions.all);
+		pt_map_free(&unit->function_by_entry);
 	}
 	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
 		pt_section_free(&debug->sections[i]);
@@ -85,7 +110,14 @@ static enum pt_attribute attribute_of(uint64_t name)
 		[0x58] = PT_AT_CALL_FILE,    [0x59] = PT_AT_CALL_LINE,
 		[0x6e] = PT_AT_LINKAGE_NAME, [0x72] = PT_AT_STR_OFFSETS_BASE,
 		[0x73] = PT_AT_ADDR_BASE,    [0x74] = PT_AT_RNGLISTS_BASE,
+		[0x76] = PT_AT_DWO_NAME,
 	};
+	/* GNU's, from 0x2130 on, for split files before DWARF 5. */
+	static const uint8_t split[] = { PT_AT_DWO_NAME, PT_AT_DWO_ID, PT_AT_RANGES_BASE,
+					 PT_AT_ADDR_BASE };
+
+	if (name - 0x2130 < PT_COUNT(split))
+		return split[name - 0x2130];
 
 	/* Before DWARF 4, the linkage name was an extension. */
 	return name < PT_COUNT(known) ? known[name] :
@@ -214,18 +246,18 @@ static bool read_header(struct pt_unit *unit)
 		type = pt_cursor_u8(&in);
 		encoding->address_size = pt_cursor_u8(&in);
 	}
-	unit->next_abbreviation = pt_cursor_sized(&in, encoding->offset_size);
+	unit->next_abbreviation += pt_cursor_sized(&in, encoding->offset_size);
 	if (encoding->version < 5)
 		encoding->address_size = pt_cursor_u8(&in);
 	if (type == UNIT_SKELETON || type == UNIT_SPLIT_COMPILE)
-		pt_cursor_u64(&in);
+		unit->id = pt_cursor_u64(&in);
 	unit->first_entry = in.at;
 	return !in.failed && encoding->version >= 2 && encoding->version <= 5 &&
 	       type != UNIT_TYPE && type != UNIT_SPLIT_TYPE &&
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
-struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset)
+struct pt_unit *pt_debug_unit_with(struct pt_debug *debug, uint64_t offset, uint64_t abbreviations)
 {
 	uint32_t index = pt_map_get(&debug->unit_by_offset, offset);
 	struct pt_unit *unit = index == PT_NONE ? pt_arena_alloc(&debug->arena, sizeof(*unit)) :
@@ -238,10 +270,16 @@ struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset)
 			return NULL;
 		unit->debug = debug;
 		unit->offset = offset;
+		unit->next_abbreviation = abbreviations;
 		if (!read_header(unit) || !pt_unit_entry(unit, unit->first_entry, &unit->root))
 			unit->root.tag = 0;
 	}
 	return unit->root.tag ? unit : NULL;
+}
+
+struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset)
+{
+	return pt_debug_unit_with(debug, offset, 0);
 }
 
 struct pt_unit *pt_debug_unit_around(struct pt_debug *debug, uint64_t offset)
@@ -269,7 +307,8 @@ struct pt_unit *pt_unit_follow(struct pt_unit *unit, struct pt_value reference,
 
 	if (!debug)
 		return NULL;
+	/* Another split unit cannot be read without its own skeleton. */
 	if (debug != unit->debug || offset < unit->offset || offset >= unit->end)
-		unit = pt_debug_unit_around(debug, offset);
+		unit = unit->skeleton ? NULL : pt_debug_unit_around(debug, offset);
 	return unit && pt_unit_entry(unit, offset, entry) ? unit : NULL;
 }

@@ -42,6 +42,9 @@ enum pt_attribute {
 	PT_AT_STR_OFFSETS_BASE,
 	PT_AT_ADDR_BASE,
 	PT_AT_RNGLISTS_BASE,
+	PT_AT_DWO_NAME,
+	PT_AT_DWO_ID,
+	PT_AT_RANGES_BASE,
 	PT_AT_COUNT
 };
 
@@ -51,6 +54,8 @@ enum pt_tag {
 	PT_TAG_SUBPROGRAM = 0x2e,
 	PT_TAG_NAMESPACE = 0x39,
 };
+
+#define PT_FORM_SEC_OFFSET 0x17
 
 /* A form of 0 means that it is absent. An inline string's number is its offset. */
 struct pt_value {
@@ -115,7 +120,14 @@ struct pt_unit {
 	struct pt_entry root;
 	struct pt_line_table lines;
 	struct pt_ranges functions; /* an item is the offset of an entry */
+	struct pt_map function_by_entry; /* for those whose inlined calls were read */
 	unsigned int searches; /* for functions so far */
+
+	/* Of split DWARF. */
+	uint64_t id; /* if its header has it */
+	struct pt_unit *entries; /* of a skeleton: the unit to use, once that was looked for */
+	struct pt_unit *skeleton; /* of a split unit: the one with its addresses and lines */
+	uint64_t lists_start; /* of a split unit: where its share of the range lists begins */
 };
 
 /* Starts zeroed. */
@@ -155,6 +167,12 @@ static inline struct pt_value pt_entry_value(const struct pt_entry *entry, enum 
 /* debug.c */
 
 void pt_debug_open(struct pt_debug *debug, const struct pt_binary *binary);
+/* A .dwo or .dwp file. */
+void pt_debug_open_split(struct pt_debug *debug, const struct pt_binary *binary);
+/* Read everything now, after which the file may be detached. */
+void pt_debug_read_all(struct pt_debug *debug);
+/* Whether memory ran out, here or in a section. */
+bool pt_debug_ran_out(const struct pt_debug *debug);
 void pt_debug_free(struct pt_debug *debug);
 /* Up to limit bytes after the length that starts a unit or a table; *end is where it ends. */
 struct pt_cursor pt_debug_table(struct pt_section *section, uint64_t offset, uint64_t limit,
@@ -162,6 +180,8 @@ struct pt_cursor pt_debug_table(struct pt_section *section, uint64_t offset, uin
 /* The unit that starts at the offset, or that holds it; or NULL. */
 struct pt_unit *pt_debug_unit(struct pt_debug *debug, uint64_t offset);
 struct pt_unit *pt_debug_unit_around(struct pt_debug *debug, uint64_t offset);
+/* In a package, a unit's abbreviations count from the start of its share of their section. */
+struct pt_unit *pt_debug_unit_with(struct pt_debug *debug, uint64_t offset, uint64_t abbreviations);
 /* A cursor for the unit's entries from the offset on, of up to limit bytes. */
 struct pt_cursor pt_unit_entries(struct pt_unit *unit, uint64_t offset, uint64_t limit);
 /* With only_code, entries other than functions may lack their values. False at the end. */

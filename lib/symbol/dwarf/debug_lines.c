@@ -134,6 +134,7 @@ static void read_header(struct pt_unit *unit)
 
 const char *pt_unit_file(struct pt_unit *unit, uint64_t index)
 {
+	unit = unit->skeleton ?: unit;
 	if (!unit->lines.has_header)
 		read_header(unit);
 	if (index >= unit->lines.files.count)

@@ -100,7 +100,7 @@ static inline struct form form_of(uint32_t form)
 		return forms[form];
 	/* GNU's, for split files and for dwz. */
 	if (form == 0x1f01 || form == 0x1f02)
-		return (struct form){ ULEB };
+		return (struct form){ ULEB, form == 0x1f01 ? ADDRESS_INDEX : STR_INDEX };
 	if (form == 0x1f20 || form == 0x1f21)
 		return (struct form){ OFFSET, form == 0x1f20 ? SHARED_REF : SHARED_STR };
 	return (struct form){ 0 };
@@ -215,7 +215,8 @@ struct pt_debug *pt_value_reference(const struct pt_unit *unit, struct pt_value 
 
 static uint64_t address_at(struct pt_unit *unit, uint64_t index)
 {
-	return indexed(unit, PT_DEBUG_ADDR, PT_AT_ADDR_BASE, index, unit->encoding.address_size);
+	return indexed(unit->skeleton ?: unit, PT_DEBUG_ADDR, PT_AT_ADDR_BASE, index,
+		       unit->encoding.address_size);
 }
 
 static uint64_t address_of(struct pt_unit *unit, struct pt_value value)
@@ -290,17 +291,21 @@ void pt_entry_ranges(struct pt_unit *unit, const struct pt_entry *entry, uint64_
 	if (!list.form)
 		return;
 
-	uint64_t base = address_of(unit, pt_entry_value(&unit->root, PT_AT_LOW_PC)),
+	struct pt_unit *linked = unit->skeleton ?: unit;
+	struct pt_section *section = old ? &linked->debug->sections[PT_DEBUG_RANGES] :
+					   &unit->debug->sections[PT_DEBUG_RNGLISTS];
+	uint64_t base = address_of(linked, pt_entry_value(&linked->root, PT_AT_LOW_PC)),
 		 at = list.number;
 
 	if (form_of(list.form).meaning == LIST_INDEX)
 		at = pt_entry_value(&unit->root, PT_AT_RNGLISTS_BASE).number +
 		     indexed(unit, PT_DEBUG_RNGLISTS, PT_AT_RNGLISTS_BASE, at,
 			     unit->encoding.offset_size);
+	else if (unit->skeleton)
+		at += old ? pt_entry_value(&linked->root, PT_AT_RANGES_BASE).number :
+			    unit->lists_start;
 	while (ranges->all.count < MAX_RANGES) {
-		struct pt_cursor in = pt_section_read(
-			&unit->debug->sections[old ? PT_DEBUG_RANGES : PT_DEBUG_RNGLISTS], at,
-			LIST_WINDOW);
+		struct pt_cursor in = pt_section_read(section, at, LIST_WINDOW);
 		struct pt_range range = { .item = item };
 
 		if (!(old ? next_old_range : next_range)(unit, &in, &base, &range) || in.failed)

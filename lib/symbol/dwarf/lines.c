@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "symbol/dwarf/lines.h"
 
-#include "symbol/dwarf/debug.h"
+#include "symbol/dwarf/split.h"
 
 #define MAX_NESTING 256
 #define MAX_ORIGINS 8
@@ -21,11 +21,11 @@ struct function {
 
 struct pt_lines {
 	struct pt_debug debug, shared;
+	struct pt_splits splits;
 	struct pt_ranges units; /* an item is the offset of a unit */
 	unsigned int searches; /* for units so far */
 	PT_VEC(struct scope) scopes;
 	PT_VEC(struct function) functions;
-	struct pt_map function_by_entry;
 };
 
 int pt_lines_open(const struct pt_binary *binary, const struct pt_binary *shared,
@@ -45,23 +45,29 @@ int pt_lines_open(const struct pt_binary *binary, const struct pt_binary *shared
 	return 0;
 }
 
+void pt_lines_allow_split(struct pt_lines *lines, const struct pt_search *search,
+			  const struct pt_wanted *wanted)
+{
+	if (lines) {
+		lines->splits.search = search;
+		lines->splits.wanted = wanted;
+	}
+}
+
 static int check(const struct pt_lines *lines, struct pmutrace_error **err)
 {
-	bool failed = lines->debug.no_memory || lines->shared.no_memory;
-
-	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++)
-		failed |= lines->debug.sections[i].no_memory | lines->shared.sections[i].no_memory;
-	return failed ? pt_no_memory(err) : 0;
+	return pt_debug_ran_out(&lines->debug) || pt_debug_ran_out(&lines->shared) ?
+		       pt_no_memory(err) :
+		       0;
 }
 
 int pt_lines_read_all(struct pt_lines *lines, struct pmutrace_error **err)
 {
 	if (!lines)
 		return 0;
-	for (size_t i = 0; i < PT_DEBUG_SECTIONS; i++) {
-		pt_section_read(&lines->debug.sections[i], 0, UINT64_MAX);
-		pt_section_read(&lines->shared.sections[i], 0, UINT64_MAX);
-	}
+	pt_debug_read_all(&lines->debug);
+	pt_debug_read_all(&lines->shared);
+	lines->splits.no_descriptors = true;
 	return check(lines, err);
 }
 
@@ -190,7 +196,7 @@ static struct function *function_at(struct pt_lines *lines, struct pt_unit *unit
 	if (!range)
 		return NULL;
 
-	uint32_t index = pt_map_get(&lines->function_by_entry, range->item);
+	uint32_t index = pt_map_get(&unit->function_by_entry, range->item);
 
 	if (index != PT_NONE)
 		return &lines->functions.items[index];
@@ -201,7 +207,7 @@ static struct function *function_at(struct pt_lines *lines, struct pt_unit *unit
 		    &lines->debug,
 		    function &&
 			    pt_vec_push(&lines->scopes, (struct scope){ .entry = range->item }) &&
-			    pt_map_set(&lines->function_by_entry, range->item,
+			    pt_map_set(&unit->function_by_entry, range->item,
 				       lines->functions.count - 1)))
 		return NULL;
 	function->scope = lines->scopes.count - 1;
@@ -266,7 +272,8 @@ static int list_functions(struct pt_lines *lines, struct pt_unit *unit,
 			place(&functions[count - 1], pt_unit_file(unit, scope->call_file),
 			      scope->call_line);
 		if (!count || scope->name)
-			functions[count++] = (struct pt_function){ scope->name, scope->file };
+			functions[count++] =
+				(struct pt_function){ .symbol = scope->name, .file = scope->file };
 
 		const struct pt_range *range =
 			level < function->levels.count ?
@@ -286,15 +293,18 @@ int pt_lines_find(struct pt_lines *lines, uint64_t address,
 	if (!unit)
 		return lines ? check(lines, err) : 0;
 
-	const struct function *function = function_at(lines, unit, address);
+	struct pt_unit *entries = pt_splits_unit(&lines->splits, unit);
+	const struct function *function = function_at(lines, entries, address);
 	const struct pt_line_row *row = pt_unit_line(unit, address);
 	int count = 1;
 
 	functions[0] = (struct pt_function){ 0 };
 	if (function)
-		count = list_functions(lines, unit, function, address, functions);
+		count = list_functions(lines, entries, function, address, functions);
 	if (row)
 		place(&functions[count - 1], pt_unit_file(unit, row->file), row->line);
+	if (entries != unit)
+		pt_debug_got(&lines->debug, !pt_debug_ran_out(entries->debug));
 	return check(lines, err) ?: count;
 }
 
@@ -310,7 +320,7 @@ void pt_lines_free(struct pt_lines *lines)
 	pt_vec_free(&lines->functions);
 	pt_vec_free(&lines->scopes);
 	pt_vec_free(&lines->units.all);
-	pt_map_free(&lines->function_by_entry);
+	pt_splits_free(&lines->splits);
 	pt_debug_free(&lines->debug);
 	pt_debug_free(&lines->shared);
 	free(lines);

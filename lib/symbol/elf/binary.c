@@ -3,9 +3,7 @@
 
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
 
 #define MAX_NOTES 4096
@@ -45,10 +43,27 @@ Elf_Scn *pt_binary_section(const struct pt_binary *binary, const char *name, GEl
 
 		const char *found = elf_strptr(binary->elf, names, header->sh_name);
 
-		if (found && !strcmp(found, name))
+		if (found && (!strcmp(found, name) ||
+			      (!strncmp(found, ".zdebug", 7) && !strcmp(found + 2, name + 1))))
 			return section;
 	}
 	return NULL;
+}
+
+struct pt_cursor pt_binary_bytes(const struct pt_binary *binary, const char *section)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = elf_rawdata(pt_binary_section(binary, section, &header), NULL);
+
+	return pt_cursor(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0,
+			 binary->swap);
+}
+
+bool pt_binary_has(const struct pt_binary *binary, const char *section)
+{
+	GElf_Shdr header;
+
+	return binary && pt_binary_section(binary, section, &header);
 }
 
 static void read_build_id(struct pt_binary *binary, uint64_t offset, uint64_t size)
@@ -58,21 +73,22 @@ static void read_build_id(struct pt_binary *binary, uint64_t offset, uint64_t si
 				  elf_getdata_rawchunk(binary->elf, offset, PT_MIN(size, MAX_NOTES),
 						       ELF_T_BYTE);
 
-	if (notes)
-		pt_build_id_from_notes(notes->d_buf, notes->d_size, binary->swap,
-				       &binary->build_id);
+	if (!notes)
+		return;
+	pt_build_id_from_notes(notes->d_buf, notes->d_size, binary->swap, &binary->build_id);
+	binary->build_id_notes = offset;
 }
 
-/* Hands *made over if it is an ELF file. */
-static int read_headers(struct pt_binary **made, struct pt_binary **binary,
-			struct pmutrace_error **err)
+/* Leaves file->elf NULL if it is no ELF file. */
+static int read_headers(struct pt_binary *file, struct pmutrace_error **err)
 {
-	struct pt_binary *file = *made;
 	GElf_Phdr segment;
 	GElf_Shdr section;
 
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header)) {
+		elf_end(pt_take(file->elf));
 		return 0;
+	}
 	file->swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != PT_HOST_BIG_ENDIAN;
 	/* In a separate debug file, only the sections' offsets are right. */
 	if (pt_binary_section(file, ".note.gnu.build-id", &section))
@@ -86,7 +102,6 @@ static int read_headers(struct pt_binary **made, struct pt_binary **binary,
 		if (segment.p_type == PT_LOAD && !pt_vec_push(&file->segments, load))
 			return pt_no_memory(err);
 	}
-	*binary = pt_take(*made);
 	return 0;
 }
 
@@ -115,7 +130,7 @@ int pt_open_regular(const char *path, int *fd, struct pmutrace_error **err)
 	return 0;
 }
 
-int pt_binary_open(const char *path, struct pt_binary **binary, struct pmutrace_error **err)
+int pt_binary_open_any(const char *path, struct pt_binary **binary, struct pmutrace_error **err)
 {
 	PT_AUTO_BINARY struct pt_binary *made = new_binary(path);
 	struct stat status;
@@ -127,9 +142,39 @@ int pt_binary_open(const char *path, struct pt_binary **binary, struct pmutrace_
 	if (made->fd < 0 || fstat(made->fd, &status))
 		return 0;
 	made->inode = status.st_ino;
+	made->size = status.st_size;
+	made->modified_ns = pt_timespec_ns(status.st_mtim);
 	/* Read, not mapped: the file may shrink. */
 	made->elf = elf_begin(made->fd, ELF_C_READ, NULL);
-	return read_headers(&made, binary, err);
+	PT_TRY(read_headers(made, err));
+	*binary = pt_take(made);
+	return 0;
+}
+
+int pt_binary_open(const char *path, struct pt_binary **binary, struct pmutrace_error **err)
+{
+	PT_TRY(pt_binary_open_any(path, binary, err));
+	if (*binary && !(*binary)->elf)
+		pt_binary_free(pt_take(*binary));
+	return 0;
+}
+
+int pt_binary_open_memory(const char *name, void *memory, size_t size, struct pt_binary **binary,
+			  struct pmutrace_error **err)
+{
+	PT_AUTO_BINARY struct pt_binary *made = memory ? new_binary(name) : NULL;
+
+	*binary = NULL;
+	if (!made) {
+		free(memory);
+		return pt_no_memory(err);
+	}
+	made->memory = memory;
+	made->size = size;
+	made->elf = elf_memory(memory, size);
+	PT_TRY(read_headers(made, err));
+	*binary = made->elf ? pt_take(made) : NULL;
+	return 0;
 }
 
 int pt_binary_open_vdso(struct pt_binary **binary, struct pmutrace_error **err)
@@ -140,13 +185,46 @@ int pt_binary_open_vdso(struct pt_binary **binary, struct pmutrace_error **err)
 	if (!header)
 		return 0;
 
-	PT_AUTO_BINARY struct pt_binary *made = new_binary("[vdso]");
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	void *copy = malloc(size);
 
-	if (!made || !(made->memory = malloc(size)))
-		return pt_no_memory(err);
-	made->elf = elf_memory(memcpy(made->memory, header, size), size);
-	return read_headers(&made, binary, err);
+	return pt_binary_open_memory("[vdso]", copy ? memcpy(copy, header, size) : NULL, size,
+				     binary, err);
+}
+
+bool pt_binary_intact(const struct pt_binary *binary)
+{
+	struct pt_build_id id = { 0 };
+	uint8_t notes[MAX_NOTES];
+	struct stat status;
+
+	if (binary->fd < 0)
+		return true;
+	if (fstat(binary->fd, &status) || (uint64_t)status.st_size != binary->size)
+		return false;
+	if (pt_timespec_ns(status.st_mtim) == binary->modified_ns)
+		return true;
+
+	/* It may only have been touched. */
+	ssize_t got = pt_pread(binary->fd, notes, sizeof(notes), binary->build_id_notes);
+
+	pt_build_id_from_notes(notes, PT_MAX(got, 0), binary->swap, &id);
+	return pt_build_id_equal(&id, &binary->build_id);
+}
+
+ssize_t pt_binary_read(const struct pt_binary *binary, void *buffer, size_t size, uint64_t offset)
+{
+	if (offset >= binary->size)
+		return 0;
+	size = PT_MIN(size, binary->size - offset);
+	if (binary->memory) {
+		memcpy(buffer, (const char *)binary->memory + offset, size);
+		return size;
+	}
+
+	ssize_t got = binary->fd < 0 ? -1 : pt_pread(binary->fd, buffer, size, offset);
+
+	return pt_binary_intact(binary) ? got : -1;
 }
 
 void pt_binary_detach(struct pt_binary *binary)
@@ -193,7 +271,8 @@ uint64_t pt_binary_function_start(struct pt_binary *binary, uint64_t address)
 	if (!binary->frame_index_address) {
 		Elf_Scn *section = pt_binary_section(binary, ".eh_frame_hdr", &header);
 
-		binary->frame_index = section ? elf_rawdata(section, NULL) : NULL;
+		binary->frame_index =
+			section && pt_binary_intact(binary) ? elf_rawdata(section, NULL) : NULL;
 		binary->frame_index_address = section ? header.sh_addr : UINT64_MAX;
 	}
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "symbol/elf/section.h"
 
-#include <sys/stat.h>
 #if PT_HAVE_ZLIB
 #include <zlib.h>
 #endif
@@ -10,38 +9,52 @@
 #include <zstd_errors.h>
 #endif
 
-#include "base/file.h"
-
 #define BLOCK 8192
-#define MAX_STRING (64U << 10)
+#define MAX_STRING (1U << 20)
 #define MAX_UNPACKED (1ULL << 31)
 #define BEST_RATIO 1032 /* of zlib; more is taken for damage */
+
+void pt_section_open_range(struct pt_section *section, const struct pt_binary *binary,
+			   uint64_t offset, uint64_t size)
+{
+	if (offset <= binary->size && size <= binary->size)
+		*section = (struct pt_section){ binary, offset, size, size };
+}
+
+/* A packed section starts with a header of that many bytes. */
+static void set_packed(struct pt_section *section, size_t head_size, uint32_t method, uint64_t size)
+{
+	section->method = method ?: UINT32_MAX;
+	section->offset += head_size;
+	section->stored -= head_size;
+	section->size = size > MAX_UNPACKED || size / BEST_RATIO > section->stored ? 0 : size;
+}
 
 void pt_section_open(struct pt_section *section, const struct pt_binary *binary, const char *name)
 {
 	bool wide = binary->header.e_ident[EI_CLASS] == ELFCLASS64;
-	size_t head_size = wide ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
-	uint8_t head[sizeof(Elf64_Chdr)];
-	struct stat status;
+	uint8_t head[sizeof(Elf64_Chdr)] = { 0 };
 	GElf_Shdr header;
 
-	if (!pt_binary_section(binary, name, &header) || fstat(binary->fd, &status) ||
-	    header.sh_size > (uint64_t)status.st_size)
+	if (!pt_binary_section(binary, name, &header))
 		return;
-	*section = (struct pt_section){ binary, header.sh_offset, header.sh_size, header.sh_size };
-	if (!(header.sh_flags & SHF_COMPRESSED))
+	pt_section_open_range(section, binary, header.sh_offset, header.sh_size);
+	if (!(header.sh_flags & SHF_COMPRESSED) && header.sh_flags & SHF_ALLOC)
 		return;
-	section->size = 0;
-	if (header.sh_size < head_size ||
-	    pt_pread(binary->fd, head, head_size, header.sh_offset) != (ssize_t)head_size)
-		return;
-	section->method = pt_load32(head, binary->swap) ?: UINT32_MAX;
-	section->size =
-		wide ? pt_load64(head + 8, binary->swap) : pt_load32(head + 4, binary->swap);
-	section->offset += head_size;
-	section->stored -= head_size;
-	if (section->size > MAX_UNPACKED || section->size / BEST_RATIO > section->stored)
+
+	ssize_t size =
+		pt_binary_read(binary, head, PT_MIN(sizeof(head), section->size), header.sh_offset);
+	ssize_t head_size = wide ? sizeof(Elf64_Chdr) : sizeof(Elf32_Chdr);
+
+	if (header.sh_flags & SHF_COMPRESSED && size < head_size)
 		section->size = 0;
+	else if (header.sh_flags & SHF_COMPRESSED)
+		set_packed(section, head_size, pt_load32(head, binary->swap),
+			   wide ? pt_load64(head + 8, binary->swap) :
+				  pt_load32(head + 4, binary->swap));
+	/* The older way, of sections named .zdebug_*. */
+	else if (size >= 12 && !memcmp(head, "ZLIB\0\0\0", 8))
+		set_packed(section, 12, ELFCOMPRESS_ZLIB, pt_load32(head + 8, !PT_HOST_BIG_ENDIAN));
 }
 
 static bool got(struct pt_section *section, bool succeeded)
@@ -61,8 +74,8 @@ static bool read_blocks(struct pt_section *section, uint64_t from, uint64_t to)
 
 		ssize_t size = PT_MIN(after * BLOCK, section->size) - first * BLOCK;
 
-		if (size && pt_pread(section->binary->fd, section->bytes + first * BLOCK, size,
-				     section->offset + first * BLOCK) != size)
+		if (size && pt_binary_read(section->binary, section->bytes + first * BLOCK, size,
+					   section->offset + first * BLOCK) != size)
 			return false;
 		memset(section->present + first, 1, after - first);
 	}
@@ -120,7 +133,7 @@ static bool unpack_until(struct pt_section *section, uint64_t to)
 		ssize_t size = PT_MIN(section->stored, sizeof(packed));
 		bool more = false;
 
-		if (pt_pread(section->binary->fd, packed, size, section->offset) != size)
+		if (pt_binary_read(section->binary, packed, size, section->offset) != size)
 			return false;
 #if PT_HAVE_ZLIB
 		if (section->method == ELFCOMPRESS_ZLIB)

@@ -21,11 +21,14 @@ struct pt_section {
 };
 
 void pt_section_open(struct pt_section *section, const struct pt_binary *binary, const char *name);
+/* A part of the file that no section header describes. */
+void pt_section_open_range(struct pt_section *section, const struct pt_binary *binary,
+			   uint64_t offset, uint64_t size);
 /*
  * A cursor that stands at the offset and ends size bytes later, or with the section. Its positions
  * are offsets in the section. It has failed if those bytes cannot be had.
  */
 struct pt_cursor pt_section_read(struct pt_section *section, uint64_t offset, uint64_t size);
-/* NULL if there is none, or it is longer than 64 KiB. */
+/* NULL if there is none, or it is longer than 1 MiB. */
 const char *pt_section_string(struct pt_section *section, uint64_t offset);
 void pt_section_free(struct pt_section *section);

@@ -136,7 +136,7 @@ static int walk_chain(struct pt_symbolizer *symbolizer, const struct pmutrace_re
 	return 0;
 }
 
-int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
+int pt_unwind_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
 			struct pt_stack *stack, struct pmutrace_error **err)
 {
 	const struct pmutrace_record_sample *detail = sample->detail;

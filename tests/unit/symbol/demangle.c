@@ -8,7 +8,7 @@ static const char *demangled(const char *symbol)
 {
 	PT_AUTO_TEXT struct pt_text text = { 0 };
 
-	pt_demangle(symbol, &text);
+	pt_demangle(symbol, true, &text);
 	return test_format("%s", text.data);
 }
 
@@ -30,7 +30,7 @@ static const char *const symbols[] = {
 TEST_EACH(as_cxxfilt, symbols)
 {
 	if (!PT_HAVE_DEMANGLE)
-		test_skip("built without libsupc++");
+		test_skip("built without libiberty");
 	test_need_program("c++filt");
 	ck_assert_str_eq(test_format("%s\n", demangled(symbols[_i])),
 			 test_shell("c++filt --no-verbose '%s'", symbols[_i]).out);
@@ -49,6 +49,6 @@ TEST(endless_expansion_is_refused)
 	/* Each argument is the one before it, twice. */
 	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++)
 		cxx = test_format("%sS_IS%c_S%c_E", cxx, *digit, *digit);
-	ck_assert_str_eq(demangled(cxx), cxx);
+	ck_assert_str_eq(demangled(cxx), "f");
 	ck_assert_str_eq(demangled("_RNvB_1a"), "_RNvB_1a");
 }

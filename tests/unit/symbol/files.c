@@ -85,7 +85,7 @@ TEST(stripped_code_is_grouped_by_function)
 	ck_assert_ptr_null(location->functions[0].name);
 	ck_assert_uint_eq(location->address, hidden + 4);
 	ck_assert_uint_eq(location->function_start, hidden);
-	ck_assert_int_eq(location->library->state, PT_LIBRARY_STRIPPED);
+	ck_assert_int_eq(location->unnamed, PMUTRACE_UNNAMED_STRIPPED);
 }
 
 static const char *const id_styles[] = { "sha1", "none" };
@@ -131,7 +131,7 @@ TEST(rebuilt_file_gives_no_names)
 	start((struct pt_symbolizer_options){ 0 });
 	map(PID, 0, recorded);
 	ck_assert_str_eq(name_at(PID, BASE + shown), "?");
-	ck_assert_int_eq(at(PID, BASE + shown)->library->state, PT_LIBRARY_MISMATCH);
+	ck_assert_int_eq(at(PID, BASE + shown)->unnamed, PMUTRACE_UNNAMED_FILE_CHANGED);
 }
 
 TEST(deleted_file_of_a_live_process)
@@ -223,7 +223,7 @@ TEST(fork_exec_and_remapping)
 	    (struct pmutrace_record_map){
 		    .start = BASE + hidden + 1, .length = 1, .path = "/none" });
 	ck_assert_str_eq(name_at(7, BASE + hidden), "hidden");
-	ck_assert_int_eq(at(7, BASE + hidden + 1)->library->state, PT_LIBRARY_MISSING);
+	ck_assert_int_eq(at(7, BASE + hidden + 1)->unnamed, PMUTRACE_UNNAMED_FILE_MISSING);
 	ck_assert_uint_eq(at(7, BASE + hidden + 2)->address, hidden + 2);
 
 	record.type = PMUTRACE_RECORD_NAME;
@@ -262,7 +262,7 @@ TEST(pipes_and_cut_files_are_harmless)
 	}
 	ck_assert(!unlink(library) && !mkfifo(library, 0600));
 	open_plain();
-	ck_assert_int_eq(at(PID, BASE + shown)->library->state, PT_LIBRARY_MISSING);
+	ck_assert_int_eq(at(PID, BASE + shown)->unnamed, PMUTRACE_UNNAMED_FILE_MISSING);
 }
 
 TEST(vdso)

@@ -75,9 +75,9 @@ static int compare(struct pt_lines *lines, Dwarf_Die *unit, uint64_t address)
 					&called);
 		else
 			dwarf_lineno(dwarf_getsrc_die(unit, address), &line);
-		ck_assert_msg(!strcmp(ours[i].name, name_of(&theirs[i])) &&
+		ck_assert_msg(!strcmp(ours[i].symbol, name_of(&theirs[i])) &&
 				      ours[i].line == called + line,
-			      "%" PRIx64 " is in %s:%u, not %s:%d", address, ours[i].name,
+			      "%" PRIx64 " is in %s:%u, not %s:%d", address, ours[i].symbol,
 			      ours[i].line, name_of(&theirs[i]), (int)called + line);
 		ck_assert_str_eq(ours[i].file,
 				 test_format("%s/demo.cpp", test_read_file("home", NULL)));

@@ -52,7 +52,7 @@ TEST(hidden_addresses_are_reported)
 
 	start((struct pt_symbolizer_options){ .kallsyms = zeros, .kallsyms_size = strlen(zeros) });
 	ck_assert_str_eq(name_at(-1, 0xffffffff81000100), "?");
-	ck_assert_int_eq(at(-1, 0xffffffff81000100)->library->state, PT_LIBRARY_HIDDEN);
+	ck_assert_int_eq(at(-1, 0xffffffff81000100)->unnamed, PMUTRACE_UNNAMED_KERNEL_HIDDEN);
 }
 
 TEST(running_kernel_names_only_its_own_recordings)
