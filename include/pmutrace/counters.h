@@ -32,7 +32,8 @@ struct pmutrace_counters;
  * @PMUTRACE_COUNTERS_USER_READ: read with no system call where the hardware allows it. That needs
  *                               the target to be one thread, with no children, which itself opens
  *                               and reads. Any other read makes the system call.
- * @PMUTRACE_COUNTERS_PER_PROCESS: keep apart each process of CPUs, a user or a cgroup
+ * @PMUTRACE_COUNTERS_PER_PROCESS: keep apart each process of CPUs, a user or a cgroup. It is
+ *                                 refused for tasks with their later children.
  * @PMUTRACE_COUNTERS_PER_CGROUP: likewise each cgroup of version 2, without those below it
  *
  * The last two use BPF, as a user target does, and need CAP_BPF and CAP_PERFMON. They keep 16384
@@ -79,15 +80,23 @@ enum pmutrace_count_status {
  * @PMUTRACE_COUNT_STARVED: somewhere it was enabled but never got a counter
  * @PMUTRACE_COUNT_GAP: a CPU went offline or came online, or a pinned event lost its counter, so
  *                      some time is missing that the estimate does not make up for; or, counting
- *                      through BPF, a context switch went untraced and mixed in another task
+ *                      through BPF, a context switch went untraced and mixed in another task; or
+ *                      threads started too fast during the open to tell which had the events
  * @PMUTRACE_COUNT_SPLIT: its group was split, so it did not always run with the other members
  * @PMUTRACE_COUNT_USER_READ: it was read with no system call
+ * @PMUTRACE_COUNT_USER_ONLY: it fell back to user space; see PMUTRACE_TARGET_USER_FALLBACK
+ * @PMUTRACE_COUNT_WITH_CHILDREN: the row of a thread or a process also holds whatever threads and
+ *                                processes it has started since the open
+ * @PMUTRACE_COUNT_GONE: the target's cgroup has been removed, so nothing more will be counted
  */
 enum pmutrace_count_flag {
 	PMUTRACE_COUNT_STARVED = 1 << 0,
 	PMUTRACE_COUNT_GAP = 1 << 1,
 	PMUTRACE_COUNT_SPLIT = 1 << 2,
-	PMUTRACE_COUNT_USER_READ = 1 << 3
+	PMUTRACE_COUNT_USER_READ = 1 << 3,
+	PMUTRACE_COUNT_USER_ONLY = 1 << 4,
+	PMUTRACE_COUNT_WITH_CHILDREN = 1 << 5,
+	PMUTRACE_COUNT_GONE = 1 << 6
 };
 
 /**
@@ -257,6 +266,46 @@ int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint32_t mode,
  */
 const struct pmutrace_error *pmutrace_counters_reason(struct pmutrace_counters *counters,
 						      size_t event);
+
+/**
+ * struct pmutrace_descriptor - one open event in the kernel
+ * @fd: its descriptor, which the counters own
+ * @leader_fd: that of its group's leader, or its own
+ * @attr: the index of its attr among the events' attrs
+ * @event: the index of the event that it adds to; UINT32_MAX for a leader that was not asked for
+ * @cpu: the CPU that it is open on, or -1 for any
+ * @tid: the thread that it is open on, or -1
+ * @read_format: the PERF_FORMAT_* bits that a read() of @fd follows
+ */
+struct pmutrace_descriptor {
+	int32_t fd;
+	int32_t leader_fd;
+	uint32_t attr;
+	uint32_t event;
+	int32_t cpu;
+	int32_t tid;
+	uint64_t read_format;
+};
+
+/**
+ * pmutrace_counters_descriptors() - get the descriptors of the open events
+ * @counters: the counters
+ * @descriptors: gets a row for each, with a group's members after its leader; may be NULL if
+ *               @capacity is 0
+ * @descriptor_size: the size of one of @descriptors
+ * @capacity: how many @descriptors holds
+ * @count: gets the number of rows, or the number needed if @capacity is too small; may be NULL
+ * @error: gets the details of a failure; may be NULL
+ *
+ * A program may read or map them, or put them in a BPF map, but must not close, reset, enable or
+ * disable them. Those of a CPU are replaced by the first read after it has been offline. Where BPF
+ * shares the counts out, they count for every task on their CPU.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_SHORT_BUFFER if @capacity is too small.
+ */
+int pmutrace_counters_descriptors(const struct pmutrace_counters *counters,
+				  struct pmutrace_descriptor *descriptors, size_t descriptor_size,
+				  size_t capacity, size_t *count, struct pmutrace_error **error);
 
 /**
  * pmutrace_counters_free() - close counters

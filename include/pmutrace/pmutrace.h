@@ -24,6 +24,7 @@
 #include <pmutrace/render.h>
 #include <pmutrace/sampler.h>
 #include <pmutrace/source.h>
+#include <pmutrace/stat.h>
 #include <pmutrace/symbolizer.h>
 #include <pmutrace/table.h>
 #include <pmutrace/tally.h>

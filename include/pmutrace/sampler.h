@@ -93,6 +93,9 @@ struct pmutrace_sampler_options {
  * @throttled: how often the kernel paused an event for sampling too fast, in what has been read
  * @late: the records that reached their ring after a later one had been read from another
  * @ring_size: the bytes in each ring
+ * @gaps: how often part of the target went unmeasured, by an unknown amount: a CPU came online and
+ *        was taken in only at a later read, or threads started too fast during the open to tell
+ *        which had the events
  */
 struct pmutrace_sampler_totals {
 	uint64_t samples;
@@ -101,6 +104,7 @@ struct pmutrace_sampler_totals {
 	uint64_t throttled;
 	uint64_t late;
 	uint64_t ring_size;
+	uint64_t gaps;
 };
 
 /**

@@ -100,6 +100,10 @@ struct pmutrace_tally_row {
  * @period: the period in use
  * @enabled_ns: how long it was meant to count, summed over CPUs or threads
  * @running_ns: how much of that time it had a counter; sums are not scaled up for the rest
+ * @gaps: how often part of the target went unmeasured, by an unknown amount: a CPU came online and
+ *        was taken in only at a later read, or threads started too fast during the open to tell
+ *        which had the events
+ * @name: the event's name, which has :u after a fall-back and lasts as long as the tally
  */
 struct pmutrace_tally_totals {
 	uint64_t sum;
@@ -110,6 +114,8 @@ struct pmutrace_tally_totals {
 	uint64_t period;
 	uint64_t enabled_ns;
 	uint64_t running_ns;
+	uint64_t gaps;
+	const char *name;
 };
 
 /**

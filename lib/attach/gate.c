@@ -92,16 +92,17 @@ static int load_program(struct pt_gate *gate, const struct pt_attr *attr,
 	return fd;
 }
 
-static int load_relay(struct pt_gate *gate, const char *name, struct pt_attr *attr,
+static int load_relay(struct pt_gate *gate, struct pt_attach_event *event,
 		      struct pmutrace_error **err)
 {
+	struct pt_attr *attr = &event->attr;
 	struct pt_verdict verdict = { gate->filter, gate->uid, attr };
 	PT_AUTO_TRACEPOINT struct pt_tracepoint tracepoint = { 0 };
 	int events, scratch, program;
 	uint32_t cpus;
 
 	PT_TRY(need_stripes(gate, err));
-	PT_TRY(pt_tracepoint_find(gate->ctx, attr->config, name, &tracepoint, err));
+	PT_TRY(pt_tracepoint_load(gate->ctx, event->source, &tracepoint, err));
 	PT_TRY(pt_cpu_limit(gate->ctx, &cpus, err));
 
 	struct pt_bpf_params params = gate->params;
@@ -115,7 +116,7 @@ static int load_relay(struct pt_gate *gate, const char *name, struct pt_attr *at
 		pt_log(gate->ctx, PMUTRACE_LOG_WARNING,
 		       "samples of %s will have no fields: reading them in BPF could hide hits from "
 		       "perf's other users",
-		       name);
+		       event->name);
 	PT_TRY(events = pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), cpus,
 				   err));
 	PT_TRY(scratch = pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERCPU_ARRAY,
@@ -156,9 +157,12 @@ static int choose_method(struct pt_gate *gate, const char *name, bool by_cpu,
 	return PMUTRACE_E_UNSUPPORTED;
 }
 
-int pt_gate_prepare(struct pt_gate *gate, uint32_t index, const char *name, bool by_cpu,
-		    struct pt_attr *attr, struct pmutrace_error **err)
+int pt_gate_prepare(struct pt_gate *gate, uint32_t index, bool by_cpu,
+		    struct pt_attach_event *event, struct pmutrace_error **err)
 {
+	struct pt_attr *attr = &event->attr;
+	const char *name = event->name;
+
 	if (!gate)
 		return 0;
 	if (!attr->sample_period)
@@ -174,7 +178,7 @@ int pt_gate_prepare(struct pt_gate *gate, uint32_t index, const char *name, bool
 	if (method == BY_PROGRAM)
 		PT_TRY(fd = load_program(gate, attr, err));
 	else if (method == BY_RELAY)
-		PT_TRY(fd = load_relay(gate, name, attr, err));
+		PT_TRY(fd = load_relay(gate, event, err));
 	return pt_vec_push(&gate->lanes, (struct lane){ index, method, fd }) ? 0 :
 									       pt_no_memory(err);
 }

@@ -4,8 +4,7 @@
 
 #include <pmutrace/filter.h>
 
-#include "base/context.h"
-#include "base/perf_abi.h"
+#include "attach/attachment.h"
 
 #define PT_ANY_USER UINT32_MAX
 
@@ -20,17 +19,16 @@ struct pt_gate;
 int pt_gate_new(struct pmutrace_context *ctx, const struct pmutrace_filter *filter, uint32_t uid,
 		struct pt_gate **gate, struct pmutrace_error **err);
 /*
- * Load what a finished attr needs, or refuse it. index is any number by which the caller knows the
- * attr, and name is for messages. by_cpu says that it will be opened on CPUs or a cgroup, not on
- * tasks.
+ * Load what a finished attr needs, or refuse it. index is the event's in its attachment.
+ * by_cpu says that it will be opened on CPUs or a cgroup, not on tasks.
  *
  * The attr is changed, and must be opened and decoded as it is left: sample_type gains the bits
  * that the terms need, and a tracepoint may become a bpf-output event that carries its hits, which
  * still stands for the tracepoint. That one loses PERF_SAMPLE_PERIOD, since each sample is worth
  * sample_period, and may lose PERF_SAMPLE_RAW.
  */
-int pt_gate_prepare(struct pt_gate *gate, uint32_t index, const char *name, bool by_cpu,
-		    struct pt_attr *attr, struct pmutrace_error **err);
+int pt_gate_prepare(struct pt_gate *gate, uint32_t index, bool by_cpu,
+		    struct pt_attach_event *event, struct pmutrace_error **err);
 /* cpu is the one that the descriptor was opened on, or -1. */
 int pt_gate_attach(struct pt_gate *gate, uint32_t index, int fd, int cpu,
 		   struct pmutrace_error **err);

@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "attach/tracepoint.h"
 
-#include <dirent.h>
 #include <stdio.h>
 
 #include "base/ascii.h"
-#include "base/file.h"
 #include "record/ftrace/format.h"
 #include "sys/cpuset.h"
 #include "sys/diagnose.h"
-#include "sys/tracefs.h"
-
-#define FORMAT_LIMIT (1 << 20)
+#include "sys/tracepoints.h"
 
 /* These fire only in a task's own flow of control, and never from inside the bpf() call. */
 static const char *const outside_bpf[] = {
@@ -27,71 +23,26 @@ static const char *const outside_bpf[] = {
 	"exceptions:page_fault_user",
 };
 
-static bool has_id(int events, const struct pt_tracepoint *tracepoint)
-{
-	char path[600], text[32];
-	uint64_t id;
-
-	snprintf(path, sizeof(path), "%s/%s/id", tracepoint->system, tracepoint->name);
-	return pt_file_value(events, path, text, sizeof(text)) > 0 && pt_parse_u64(text, 10, &id) &&
-	       id == tracepoint->id;
-}
-
-/* Try each system, or with in_system each event of the current one. */
-static bool search(int events, struct pt_tracepoint *tracepoint, bool in_system)
-{
-	const char *path = in_system ? tracepoint->system : ".";
-	PT_AUTOCLOSE int fd = openat(events, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-	bool found = false;
-
-	if (!directory)
-		return false;
-	pt_take_fd(&fd);
-	for (const struct dirent *entry; !found && (entry = readdir(directory));) {
-		if (entry->d_name[0] == '.')
-			continue;
-		snprintf(in_system ? tracepoint->name : tracepoint->system,
-			 sizeof(tracepoint->name), "%s", entry->d_name);
-		found = in_system ? has_id(events, tracepoint) : search(events, tracepoint, true);
-	}
-	closedir(directory);
-	return found;
-}
-
-int pt_tracepoint_find(const struct pmutrace_context *ctx, uint64_t id, const char *name,
+int pt_tracepoint_load(const struct pmutrace_context *ctx, const struct pt_event_attr *source,
 		       struct pt_tracepoint *tracepoint, struct pmutrace_error **err)
 {
-	PT_AUTOFREE char *root = NULL, *folder = NULL;
-	PT_AUTOCLOSE int events = -1;
-	char path[600];
+	char found[PT_TRACEPOINT_NAME];
+	const char *whole = source->tracepoint ?: found;
 
-	PT_TRY(pt_tracefs_find(ctx, &root, err));
-	folder = pt_format("%s/events", root);
-	if (!folder)
-		return pt_no_memory(err);
-	events = PT_RETRY(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-	if (events < 0)
-		return pt_fail_errno(err, errno, "cannot open %s", folder);
-	tracepoint->id = id;
-	sscanf(name, "%255[^:/]:%255[^:/]", tracepoint->system, tracepoint->name);
-	if (!has_id(events, tracepoint) && !search(events, tracepoint, false))
-		return pt_fail(err, PMUTRACE_E_NOT_FOUND, "cannot find %s in %s", name, folder);
-
-	snprintf(path, sizeof(path), "%s:%s", tracepoint->system, tracepoint->name);
+	if (!source->tracepoint)
+		PT_TRY(pt_tracepoint_name(ctx, source->attr.config, found, err));
+	tracepoint->id = source->attr.config;
+	sscanf(whole, "%255[^:]:%255s", tracepoint->system, tracepoint->name);
 	for (size_t i = 0; i < PT_COUNT(outside_bpf); i++)
-		tracepoint->shows_record |= pt_glob(outside_bpf[i], path, false);
+		tracepoint->shows_record |= pt_glob(outside_bpf[i], whole, false);
 	tracepoint->has_raw = strcmp(tracepoint->system, "syscalls") != 0;
-	snprintf(path, sizeof(path), "%s/%s/format", tracepoint->system, tracepoint->name);
-	PT_TRY(pt_file_read(events, path, FORMAT_LIMIT, &tracepoint->format, err));
-	/* A probe may have any name, even that of a raw tracepoint. */
-	if (strstr(tracepoint->format.data, " __probe_"))
-		return pt_fail(
-			err, PMUTRACE_E_UNSUPPORTED,
-			"%s is a probe that others may share, and a BPF program on it could hide "
-			"its hits from them",
-			name);
-	return 0;
+	PT_TRY(pt_tracepoint_format(ctx, whole, &tracepoint->format, err));
+	if (!pt_format_is_probe(tracepoint->format.data))
+		return 0;
+	return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+		       "%s is a probe that others may share, and a BPF program on it could hide "
+		       "its hits from them",
+		       whole);
 }
 
 int pt_tracepoint_layout(const struct pt_tracepoint *tracepoint, struct pt_bpf_params *params,

@@ -11,6 +11,7 @@
 #include "base/perf_abi.h"
 #include "base/text.h"
 #include "bpf/load.h"
+#include "event/events.h"
 
 struct pt_tracepoint {
 	uint64_t id;
@@ -21,8 +22,8 @@ struct pt_tracepoint {
 	bool has_raw; /* false for system calls, which share one raw tracepoint */
 };
 
-/* name is the event's, and only a hint at where to look. Free the result even on failure. */
-int pt_tracepoint_find(const struct pmutrace_context *ctx, uint64_t id, const char *name,
+/* Describe the tracepoint of a resolved event. Free the result even on failure. */
+int pt_tracepoint_load(const struct pmutrace_context *ctx, const struct pt_event_attr *source,
 		       struct pt_tracepoint *tracepoint, struct pmutrace_error **err);
 /* Set the PT_P_RECORD_* parameters. */
 int pt_tracepoint_layout(const struct pt_tracepoint *tracepoint, struct pt_bpf_params *params,

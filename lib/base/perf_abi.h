@@ -74,6 +74,23 @@ _Static_assert(sizeof(struct pt_attr) == 136, "PERF_ATTR_SIZE_VER8");
 /* The kernel's timer is never faster, but its samples would still claim the shorter period. */
 #define PT_LEAST_CLOCK_PERIOD_NS 10000
 
+/* Whether the kernel's own code counts events of that type, so that they need no hardware counter.
+ */
+static inline bool pt_type_is_software(uint32_t type)
+{
+	return type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
+	       type == PERF_TYPE_BREAKPOINT;
+}
+
+/* The scheduler counts these with the kernel's registers, so exclude_kernel makes them read 0. */
+static inline bool pt_attr_is_scheduler(const struct pt_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+		attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PT_COUNT_SW_CGROUP_SWITCHES);
+}
+
 /* cpu-clock or task-clock. */
 static inline bool pt_attr_is_clock(const struct pt_attr *attr)
 {

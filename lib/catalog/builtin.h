@@ -11,6 +11,11 @@ enum pt_tool {
 	PT_TOOL_DURATION,
 	PT_TOOL_USER_TIME,
 	PT_TOOL_SYSTEM_TIME,
+	/* These have no names. They stand in for the scheduler's events where those are forbidden.
+	 */
+	PT_TOOL_SWITCHES,
+	PT_TOOL_MIGRATIONS,
+	PT_TOOL_COUNT
 };
 
 struct pt_builtin {

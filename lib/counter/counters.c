@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "counter/counters.h"
 
+#include "base/file.h"
 #include "base/sized.h"
 #include "counter/groups.h"
+#include "counter/reasons.h"
 #include "counter/shares.h"
 
 #define KNOWN_FLAGS                                                                        \
@@ -20,37 +22,15 @@ static const struct pt_counter_backend *choose_backend(const struct pmutrace_cou
 	return shared ? &pt_shares_backend : &pt_groups_backend;
 }
 
-int pt_counters_refuse(struct pmutrace_counters *counters, uint32_t event,
-		       struct pmutrace_error **why, struct pmutrace_error **err)
+/* The kernel adds a child's counts to those of the task that it inherited the events from. */
+static int check_flags(const struct pmutrace_counters *counters, struct pmutrace_error **err)
 {
-	int errnum = pmutrace_error_errno(*why);
-
-	/* Running out of something says nothing about the event. */
-	if (!(counters->flags & PMUTRACE_COUNTERS_PARTIAL) || errnum == EMFILE ||
-	    errnum == ENFILE || pmutrace_error_code(*why) == PMUTRACE_E_NO_MEMORY)
-		return pt_error_move(err, why);
-	if (event != PT_NONE && !counters->states[event].refusal)
-		counters->states[event].refusal = pt_take(*why);
-	return 0;
-}
-
-/* Rows that are all unsupported must not hide that the caller could simply ask for the right. */
-static int check_permitted(const struct pmutrace_counters *counters, struct pmutrace_error **err)
-{
-	const struct pmutrace_error *denial = NULL;
-
-	pt_vec_for_each (attr, &counters->events->attrs) {
-		if (attr->tool || attr->event == PT_NONE)
-			continue;
-
-		const struct pmutrace_error *refusal = counters->states[attr->event].refusal;
-
-		if (!refusal)
-			return 0;
-		if (!denial && pmutrace_error_code(refusal) == PMUTRACE_E_PERMISSION)
-			denial = refusal;
-	}
-	return denial ? pt_error_copy(err, denial) : 0;
+	if (!(counters->flags & PMUTRACE_COUNTERS_PER_PROCESS) || !counters->target->inherit)
+		return 0;
+	pt_error_set(err, PMUTRACE_E_INVALID, 0, -1,
+		     "the later children of given tasks cannot have rows of their own");
+	pt_error_hint(err, "put the tasks in a cgroup and count that, or leave the children out");
+	return PMUTRACE_E_INVALID;
 }
 
 /* A total under a bare name would pass for that of every core. */
@@ -93,10 +73,12 @@ PT_EXPORT int pmutrace_counters_open(const struct pmutrace_events *events,
 	made->flags = opts.flags;
 	PT_TRY(pt_target_get(made->ctx, opts.target, &made->target, error));
 	made->running = made->started = pt_target_held(made->target);
+	PT_TRY(check_flags(made, error));
+	PT_TRY(pt_groups_plan(made, error));
 	PT_TRY(pt_tools_open(made, error));
 	made->backend = choose_backend(made);
 	PT_TRY(made->backend->open(made, error));
-	PT_TRY(check_permitted(made, error));
+	PT_TRY(pt_counters_check_permitted(made, error));
 	warn_of_some_cores(made);
 	*counters = pt_take(made);
 	return 0;
@@ -135,6 +117,11 @@ PT_EXPORT int pmutrace_counters_stop(struct pmutrace_counters *counters,
 
 int pt_counters_update(struct pmutrace_counters *counters, struct pmutrace_error **err)
 {
+	/* A removed cgroup's events go on reading as if it were idle. Its directory is left empty.
+	 */
+	if (counters->target->kind == PT_TARGET_CGROUP && !counters->gone)
+		counters->gone = faccessat(counters->target->cgroup_fd, "cgroup.procs", F_OK, 0) &&
+				 errno == ENOENT;
 	PT_TRY(counters->backend->update(counters, err));
 	if (counters->running)
 		pt_tools_update(counters);
@@ -164,53 +151,6 @@ PT_EXPORT int pmutrace_counters_reset(struct pmutrace_counters *counters,
 	return 0;
 }
 
-static void explain_starvation(struct pmutrace_counters *counters, const struct pt_cell *cell,
-			       struct pmutrace_error **why)
-{
-	const struct pt_event_attr *attr = pt_counters_attr(counters, cell->attr);
-	const char *name = counters->events->events.items[attr->event].name;
-	size_t next = cell->attr + 1;
-	bool grouped = attr->leader != cell->attr ||
-		       (next < counters->events->attrs.count &&
-			pt_counters_attr(counters, next)->leader == cell->attr);
-
-	pt_error_set(why, PMUTRACE_E_BUSY, 0, -1, "%s never got a counter: %s", name,
-		     grouped ? "its group never ran, as it did not fit the free counters" :
-			       "others held them for all of the time");
-	pt_error_hint(why, "%s%s",
-		      grouped ? "make the group smaller, or let it be split with {...}:W" :
-				"count fewer events, or for longer",
-		      pt_sysctl(counters->ctx, "nmi_watchdog", 0) ?
-			      "; sysctl kernel.nmi_watchdog=0 frees one counter" :
-			      "");
-}
-
-PT_EXPORT const struct pmutrace_error *pmutrace_counters_reason(struct pmutrace_counters *counters,
-								size_t event)
-{
-	if (!counters || event >= counters->events->events.count)
-		return NULL;
-
-	struct pt_event_state *state = &counters->states[event];
-
-	if (state->refusal)
-		return state->refusal;
-	pt_vec_for_each (cell, &counters->table.cells) {
-		const struct pt_history *history = &cell->history;
-
-		if (cell->attr == PT_NONE ||
-		    pt_counters_attr(counters, cell->attr)->event != event ||
-		    history->now.running_ns != history->zero.running_ns ||
-		    (history->now.enabled_ns == history->zero.enabled_ns &&
-		     !(cell->flags & PMUTRACE_COUNT_STARVED)))
-			continue;
-		if (!state->starvation)
-			explain_starvation(counters, cell, &state->starvation);
-		return state->starvation;
-	}
-	return NULL;
-}
-
 PT_EXPORT void pmutrace_counters_free(struct pmutrace_counters *counters)
 {
 	if (!counters)
@@ -219,8 +159,9 @@ PT_EXPORT void pmutrace_counters_free(struct pmutrace_counters *counters)
 		counters->backend->close(counters);
 	for (size_t i = 0; i < counters->events->events.count; i++) {
 		pmutrace_error_free(counters->states[i].refusal);
-		pmutrace_error_free(counters->states[i].starvation);
+		pmutrace_error_free(counters->states[i].idleness);
 	}
+	pt_attach_done(&counters->attach);
 	pt_cells_free(&counters->table);
 	free(counters->tools.last);
 	pmutrace_target_free(counters->target);

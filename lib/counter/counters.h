@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* The inside of counters: a backend keeps a table up to date, and rows are summed from it. */
+/* The inside of counters: a backend keeps the cells up to date, and rows are summed from them. */
 #pragma once
 
 #include <pmutrace/counters.h>
 
+#include "attach/attach.h"
 #include "counter/cells.h"
 #include "counter/tool.h"
-#include "event/events.h"
-#include "sys/target.h"
 
 /* Where counts come from. It keeps what it needs in the counters' state. */
 struct pt_counter_backend {
-	/* Fill in the table, keys and state, stopped. close() follows even if this fails. */
+	/* Open the attachment, and fill in the cells, keys and state. close() follows even if this
+	 * fails. */
 	int (*open)(struct pmutrace_counters *counters, struct pmutrace_error **err);
 	int (*enable)(struct pmutrace_counters *counters, bool on, struct pmutrace_error **err);
 	/* Bring each cell's "now" up to date. It may add sites and cells. */
@@ -33,7 +33,8 @@ struct pt_sum {
 
 struct pt_event_state {
 	struct pmutrace_error *refusal; /* why it is unsupported, or NULL */
-	struct pmutrace_error *starvation; /* made when first asked for */
+	struct pmutrace_error *idleness; /* why it has counted nothing; made when first asked for */
+	enum pt_tool tool; /* what measures it in place of a perf event, or PT_TOOL_NONE */
 };
 
 struct pmutrace_counters {
@@ -43,9 +44,12 @@ struct pmutrace_counters {
 	uint32_t flags;
 	bool running;
 	bool started; /* ever */
+	bool gone; /* the target is a cgroup that has been removed */
+	struct pt_attach attach;
 	const struct pt_counter_backend *backend;
 	void *state;
 	uint32_t keys; /* 1 << PMUTRACE_BY_*, for each kind of row beyond those by event and attr */
+	uint32_t task_flags; /* PMUTRACE_COUNT_* bits for the rows by thread or process */
 	/* Set if the table is one task's group, whose cells are the events in order. */
 	struct pt_group *only_group;
 	struct pt_cells table;
@@ -59,13 +63,6 @@ static inline const struct pt_event_attr *pt_counters_attr(const struct pmutrace
 {
 	return &counters->events->attrs.items[index];
 }
-
-/*
- * An event cannot be counted, for the reason in *why, which is taken over. Returns 0 if the caller
- * lets the rest open; otherwise it is the failure of the whole call.
- */
-int pt_counters_refuse(struct pmutrace_counters *counters, uint32_t event,
-		       struct pmutrace_error **why, struct pmutrace_error **err);
 
 /* Bring the table and the tool events up to date. */
 int pt_counters_update(struct pmutrace_counters *counters, struct pmutrace_error **err);

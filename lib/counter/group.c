@@ -1,137 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Opening, reading and closing one group at one place. */
+/* Reading one group into its cells. */
 #include <poll.h>
 #include <sched.h>
 
 #include "counter/groups.h"
 
-#define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
-/* arm64's "rdpmc" term. */
-#define ARM_USER_ACCESS (1 << 1)
 /* A child that is being made or torn down has only some of a group, and fails its read. */
 #define CHILD_YIELDS 20
 #define CHILD_WAIT_MS 2000
 
-struct pt_attr pt_group_attr(const struct pt_groups *groups, const struct pt_part *part,
-			     uint32_t member)
+void pt_group_add_gap(struct pt_groups *groups, const struct pt_group *group)
 {
-	const struct pmutrace_counters *counters = groups->counters;
-	struct pt_attr attr = { .type = PERF_TYPE_SOFTWARE,
-				.config = PERF_COUNT_SW_DUMMY,
-				.exclude_kernel = 1,
-				.exclude_hv = 1 };
-
-	if (part) {
-		const struct pt_event_attr *own = pt_part_attr(groups, part, member);
-		const struct pt_attr *leader = &pt_counters_attr(counters, own->leader)->attr;
-
-		attr = own->attr;
-		attr.pinned = !member && leader->pinned;
-		attr.exclusive = !member && leader->exclusive;
-		attr.sample_period = attr.sample_type = attr.branch_sample_type = 0;
-		attr.freq = attr.precise_ip = 0;
-#ifdef __aarch64__
-		if ((own->marks & PT_MARK_CORE) && pt_user_read_wanted(counters))
-			attr.config1 |= ARM_USER_ACCESS;
-#endif
-	}
-	/* Members are readable alone, which is the only way once hotplug has taken them apart. */
-	attr.read_format = TIMES | (part && part->count > 1 && !member ? PERF_FORMAT_GROUP : 0);
-	pt_target_prepare(counters->target, &attr, !member);
-	return attr;
-}
-
-static bool is_software(const struct pt_groups *groups, const struct pt_part *part)
-{
-	for (uint32_t i = 0; i < part->count; i++) {
-		uint32_t type = pt_part_attr(groups, part, i)->attr.type;
-
-		if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
-		    type != PERF_TYPE_BREAKPOINT)
-			return false;
-	}
-	return true;
-}
-
-struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t site, int cpu)
-{
-	const struct pt_part *plan = part == PT_NONE ? NULL : &groups->parts.items[part];
-	struct pt_cells *table = groups->table;
-	struct pt_group group = {
-		.place = table->sites.items[site].place,
-		.part = part,
-		.site = site,
-		.first = table->cells.count,
-		.count = plan ? plan->count : 1,
-	};
-
-	group.place.cpu = cpu;
-	if (!plan && !pt_place_is_task(&group.place))
-		group.place = (struct pt_place){ .pid = -1, .cpu = cpu, .process = -1 };
-	if (plan) {
-		group.software = is_software(groups, plan);
-		if (pt_place_is_task(&group.place))
-			group.roams =
-				cpu >= 0 || (pt_part_attr(groups, plan, 0)->marks & PT_MARK_HYBRID);
-		else /* A cgroup's two times drift apart even if nothing is multiplexed. */
-			group.roams = group.software && (group.place.flags & PERF_FLAG_PID_CGROUP);
-	}
-	if (!pt_vec_reserve(&table->cells, group.count) ||
-	    !pt_vec_reserve(&groups->members, group.count) ||
-	    !pt_vec_reserve(&groups->buffer, PT_AT_VALUES + group.count) ||
-	    !pt_vec_push(&groups->groups, group))
-		return NULL;
-	for (uint32_t i = 0; i < group.count; i++) {
-		pt_cells_add_cell(table, site,
-				  plan ? groups->attrs.items[plan->first + i] : PT_NONE);
-		if (plan && plan->split)
-			table->cells.items[group.first + i].flags = PMUTRACE_COUNT_SPLIT;
-		groups->members.items[groups->members.count++] = (struct pt_member){ .fd = -1 };
-	}
-	groups->roaming |= group.roams;
-	return &groups->groups.items[groups->groups.count - 1];
-}
-
-void pt_groups_drop(struct pt_groups *groups, size_t from)
-{
-	while (groups->groups.count > from) {
-		struct pt_group *group = &groups->groups.items[--groups->groups.count];
-
-		pt_group_close(groups, group);
-		groups->members.count = group->first;
-		pt_cells_drop_cells(groups->table, group->first);
-	}
-}
-
-int pt_group_open(struct pt_groups *groups, struct pt_group *group, uint32_t *opened)
-{
-	const struct pt_part *part =
-		group->part == PT_NONE ? NULL : &groups->parts.items[group->part];
-	struct pt_member *members = groups->members.items + group->first;
-
-	group->broken = false;
-	group->clock = (struct pt_cgroup_clock){ .read_at_ns = pt_groups_time_on(groups) };
-	for (*opened = 0; *opened < group->count; ++*opened) {
-		struct pt_attr attr = pt_group_attr(groups, part, *opened);
-		int fd = pt_perf_open(groups->counters->ctx, &attr, &group->place, members->fd);
-
-		if (fd < 0)
-			return -fd;
-		members[*opened].fd = fd;
-		members[*opened].kernel_enabled_ns = 0;
-	}
-	return 0;
-}
-
-/* The leader goes last, or each member would briefly run as a group of its own. */
-void pt_group_close(struct pt_groups *groups, struct pt_group *group)
-{
-	for (uint32_t i = group->count; i--;) {
-		struct pt_member *member = &groups->members.items[group->first + i];
-
-		if (member->fd >= 0)
-			groups->kernel->close(pt_take_fd(&member->fd));
-	}
+	for (uint32_t i = 0; i < group->count; i++)
+		groups->table->cells.items[group->first + i].history.now.gaps++;
 }
 
 /* Times never fall, and running never exceeds enabled, whatever the kernel says. */
@@ -174,18 +55,16 @@ static void lost_counters(struct pt_groups *groups, const struct pt_group *group
 	for (uint32_t i = 0; i < group->count; i++) {
 		struct pt_cell *cell = &groups->table->cells.items[group->first + i];
 
-		cell->flags = (cell->flags & PMUTRACE_COUNT_SPLIT) | PMUTRACE_COUNT_STARVED;
+		cell->flags = (cell->flags & PT_LASTING_FLAGS) | PMUTRACE_COUNT_STARVED;
 		cell->history.now.gaps++;
 	}
 	if (groups->on)
-		groups->kernel->ioctl(groups->members.items[group->first].fd, PERF_EVENT_IOC_ENABLE,
-				      0);
+		groups->kernel->ioctl(group->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 static PT_COLD int read_unusual(struct pt_groups *groups, struct pt_group *group, ssize_t size,
 				struct pmutrace_error **err)
 {
-	const struct pt_member *members = groups->members.items + group->first;
 	uint64_t *words = groups->buffer.items;
 
 	for (int tries = 0; size == -ECHILD && tries < CHILD_YIELDS + CHILD_WAIT_MS; tries++) {
@@ -193,7 +72,7 @@ static PT_COLD int read_unusual(struct pt_groups *groups, struct pt_group *group
 			sched_yield();
 		else
 			poll(NULL, 0, 1);
-		size = groups->kernel->read(members->fd, words,
+		size = groups->kernel->read(group->fd, words,
 					    (PT_AT_VALUES + group->count) * sizeof(*words));
 	}
 	if (!size) {
@@ -207,7 +86,8 @@ static PT_COLD int read_unusual(struct pt_groups *groups, struct pt_group *group
 		store(groups, group, i, words[PT_AT_VALUES + i], words[PT_AT_ENABLED],
 		      words[PT_AT_RUNNING]);
 	for (uint32_t i = 1; group->broken && i < group->count; i++) {
-		size = groups->kernel->read(members[i].fd, words, PT_AT_VALUES * sizeof(*words));
+		size = groups->kernel->read(pt_member_fd(groups, group, i), words,
+					    PT_AT_VALUES * sizeof(*words));
 		if (size != PT_AT_VALUES * sizeof(*words))
 			return read_failed(groups, group, size, err);
 		store(groups, group, i, words[0], words[PT_AT_ENABLED], words[PT_AT_RUNNING]);
@@ -225,7 +105,7 @@ int pt_group_take(struct pt_groups *groups, struct pt_group *group, ssize_t size
 		return read_unusual(groups, group, size, err);
 	for (uint32_t i = 0; i < group->count; i++) {
 		store(groups, group, i, values[i], words[PT_AT_ENABLED], words[PT_AT_RUNNING]);
-		cells[i].flags = (cells[i].flags & PMUTRACE_COUNT_SPLIT) | flags;
+		cells[i].flags = (cells[i].flags & PT_LASTING_FLAGS) | flags;
 	}
 	return 0;
 }

@@ -1,25 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* The kernel's event groups, opened at each place of a target, and read into a table. */
+/* The attachment's groups as counters see them: read into cells, and mended where the kernel errs.
+ */
 #pragma once
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "counter/counters.h"
-#include "base/clock.h"
 
-/* Attrs that are opened as one group: a whole group of the events, or a piece of a split one. */
-struct pt_part {
-	uint32_t first; /* in the groups' attrs */
-	uint32_t count;
-	bool split;
-};
-
-/* The event behind the cell that has the same index. */
+/* Goes with the attachment's descriptor, and the cell, that have the same index. */
 struct pt_member {
-	int fd; /* -1 while its CPU is away */
 	const void *page; /* for reading in user space, or NULL */
-	struct pt_reading earlier; /* what it had counted before it was last reopened */
+	struct pt_reading earlier; /* what it had counted before its CPU last went offline */
 	uint64_t kernel_enabled_ns; /* as last read */
 };
 
@@ -31,47 +24,44 @@ struct pt_cgroup_clock {
 };
 
 /*
- * A part at one place, or a witness: a dummy event that only tells time. A task's event is enabled
- * even while the task is on a CPU where it cannot count, and a witness on each CPU says for how
- * long that was. A cgroup's event stands still when the cgroup does, so there a witness shows that
- * the CPU has not been offline.
+ * Goes with the attachment's group that has the same index.
+ *
+ * A group roams if its task can run on CPUs where it does not count. The kernel calls it enabled
+ * there too, which looks like multiplexing. A witness is a dummy event on one task and one CPU,
+ * whose running time tells for how long the task was there.
  */
 struct pt_group {
+	int fd; /* the leader's, or -1 while its CPU is offline */
 	struct pt_place place;
-	uint32_t part; /* PT_NONE for a witness */
 	uint32_t site;
-	uint32_t first; /* cell and member */
-	uint32_t count;
-	bool roams; /* the task can be where it does not count, so its enabled time is not the
-		       kernel's */
+	uint32_t first, count; /* its range of the cells and the members */
+	bool is_witness;
+	bool roams;
 	bool software; /* it never waits for a counter */
 	bool broken; /* the kernel has taken it apart */
-	uint32_t witness, witnesses; /* the range of groups that a roaming one gets its time from */
+	uint32_t witness, witnesses; /* the range of the groups that witness its site */
 	struct pt_cgroup_clock clock;
 };
 
 struct pt_groups {
 	struct pmutrace_counters *counters;
+	struct pt_attach *attach;
 	const struct pt_kernel *kernel;
 	struct pt_cells *table;
-	PT_VEC(uint32_t) attrs;
-	PT_VEC(struct pt_part) parts;
 	PT_VEC(struct pt_group) groups;
 	PT_VEC(struct pt_member) members;
 	PT_VEC(uint64_t) buffer; /* for reading the largest group */
-	size_t own_sites; /* those of the target; later ones came for uncore events or by hotplug */
-	size_t first_witness; /* of the groups */
+	struct pt_map sites; /* from a task and a CPU to the index of their site */
 	bool on;
-	bool roaming, witnessed; /* whether any group roams, and whether witnesses are open */
+	bool roaming, witnessed; /* whether any group roams, and whether any is a witness */
 
 	/* For a cgroup: the time on before the last start, and when that was; 0 if stopped. */
 	uint64_t on_ns, switched_ns;
 
-	/* Hotplug. */
-	uint64_t since_ns, owed_ns; /* a CPU's events were enabled for at least owed_ns */
-	struct pt_cpuset *cpus; /* those with sites, or NULL if the groups are not bound to CPUs */
-	bool surveyed, awaiting; /* whether it is known if any CPU may yet come, and the answer */
-	bool any_away; /* a group is closed */
+	/* For whole CPUs: how long their events must have been enabled since the last update. */
+	uint64_t owed_ns;
+	uint64_t since_ns; /* when that was last added to */
+	bool stale; /* the attachment has groups that are new, and are not here yet */
 	uint32_t reopenings; /* rises whenever a member gets a new descriptor */
 
 	/* Reading in user space. */
@@ -79,11 +69,17 @@ struct pt_groups {
 	pid_t mapper; /* the process that has the pages, or 0 */
 };
 
+/* The flags that a cell has from its opening, and that no read changes. */
+#define PT_LASTING_FLAGS (PMUTRACE_COUNT_SPLIT | PMUTRACE_COUNT_USER_ONLY)
+
 extern const struct pt_counter_backend pt_groups_backend;
 
+/* Set up the counters' attachment, with attrs that only count. */
+int pt_groups_plan(struct pmutrace_counters *counters, struct pmutrace_error **err);
+
 /*
- * Another backend can use these with a table of its own, to get a user's events opened for every
- * task on each CPU. The groups start zeroed, and are closed even if opening fails.
+ * Another backend can use these with cells of its own, to count every task on each CPU. The groups
+ * start zeroed, and are closed even if opening fails.
  */
 int pt_groups_open(struct pt_groups *groups, struct pmutrace_counters *counters,
 		   struct pt_cells *table, struct pmutrace_error **err);
@@ -93,15 +89,10 @@ void pt_groups_close(struct pt_groups *groups);
 
 /* The rest is shared by this backend's own files. */
 
-static inline const struct pt_event_attr *pt_part_attr(const struct pt_groups *groups,
-						       const struct pt_part *part, uint32_t member)
+static inline int pt_member_fd(const struct pt_groups *groups, const struct pt_group *group,
+			       uint32_t member)
 {
-	return pt_counters_attr(groups->counters, groups->attrs.items[part->first + member]);
-}
-
-static inline bool pt_group_is_open(const struct pt_groups *groups, const struct pt_group *group)
-{
-	return groups->members.items[group->first].fd >= 0;
+	return groups->attach->fds.items[group->first + member].fd;
 }
 
 /* The kernel's clock for events may differ from CLOCK_MONOTONIC by this share and this much. */
@@ -114,39 +105,34 @@ static inline uint64_t pt_groups_time_on(const struct pt_groups *groups)
 	return groups->on_ns + (groups->switched_ns ? pt_monotonic_ns() - groups->switched_ns : 0);
 }
 
-/* group.c: one group. */
+/* group.c: reading one group. */
 
-/* What to open for a member of a part, or with NULL for a witness. */
-struct pt_attr pt_group_attr(const struct pt_groups *groups, const struct pt_part *part,
-			     uint32_t member);
-/* Append a group, with its cells, not yet open. NULL if memory ran out. */
-struct pt_group *pt_group_add(struct pt_groups *groups, uint32_t part, uint32_t site, int cpu);
-/* Close and take back the groups from that index on. */
-void pt_groups_drop(struct pt_groups *groups, size_t from);
-/* Returns 0 or an errno. On failure, *opened members are left open for the diagnosis. */
-int pt_group_open(struct pt_groups *groups, struct pt_group *group, uint32_t *opened);
-void pt_group_close(struct pt_groups *groups, struct pt_group *group);
 int pt_group_read(struct pt_groups *groups, struct pt_group *group, struct pmutrace_error **err);
 /* The second half of that: record what pt_group_fetch() gave. */
 int pt_group_take(struct pt_groups *groups, struct pt_group *group, ssize_t size, uint32_t flags,
 		  struct pmutrace_error **err);
+/* Note in its cells that an unknown amount was missed. */
+void pt_group_add_gap(struct pt_groups *groups, const struct pt_group *group);
 
-/* roaming.c: the enabled time of groups that count on only some of a task's CPUs. */
+/* mirror.c: keeping step with the attachment. */
 
-/* Whether the open groups need witnesses. */
-int pt_witnesses_needed(struct pt_groups *groups, bool *needed, struct pmutrace_error **err);
-/* Append a site's witnesses, not yet open. */
-int pt_witnesses_add(struct pt_groups *groups, uint32_t site, struct pmutrace_error **err);
-/* Tell each roaming group which are its witnesses. */
+/* Give sites and cells to the attachment's new groups, and take up those that it has reopened. */
+int pt_groups_mirror(struct pt_groups *groups, struct pmutrace_error **err);
+/* Read a group of a whole CPU or a cgroup, and give it up if its CPU has been offline. */
+int pt_group_read_bound(struct pt_groups *groups, struct pt_group *group,
+			struct pmutrace_error **err);
+
+/* roaming.c */
+
+/*
+ * Add the witness to an attachment that is not open yet, if its events need one. Called again after
+ * an event has been refused, it may take the witness back.
+ */
+int pt_witness_plan(struct pmutrace_counters *counters, struct pmutrace_error **err);
+/* Tell each group which are its witnesses. */
 int pt_witnesses_link(struct pt_groups *groups, struct pmutrace_error **err);
+/* Work out the roaming groups' enabled times, once all groups have been read. */
 void pt_roaming_settle(struct pt_groups *groups);
-
-/* hotplug.c */
-
-/* Read a CPU's group, and close it if the CPU has been offline. */
-int pt_hotplug_read(struct pt_groups *groups, struct pt_group *group, struct pmutrace_error **err);
-/* Open groups on the CPUs that have returned or are new. */
-int pt_hotplug_recover(struct pt_groups *groups, struct pmutrace_error **err);
 
 /* user_read.c */
 
@@ -176,7 +162,7 @@ static inline ssize_t pt_group_read_size(const struct pt_group *group)
 
 /*
  * Read into the buffer, and return the size or -errno. Each return that follows a system call is
- * mispredicted, so this is inline and goes round the seam when it can.
+ * mispredicted, so this is inline and calls read() itself unless a test stands in for the kernel.
  */
 static inline ssize_t pt_group_fetch(struct pt_groups *groups, const struct pt_group *group,
 				     uint32_t *flags)
@@ -188,9 +174,9 @@ static inline ssize_t pt_group_fetch(struct pt_groups *groups, const struct pt_g
 	if (*flags)
 		return size;
 	if (groups->kernel != &pt_real_kernel)
-		return groups->kernel->read(leader->fd, groups->buffer.items, size);
+		return groups->kernel->read(group->fd, groups->buffer.items, size);
 
-	ssize_t got = PT_RETRY(read(leader->fd, groups->buffer.items, size));
+	ssize_t got = PT_RETRY(read(group->fd, groups->buffer.items, size));
 
 	return got < 0 ? -errno : got;
 }

@@ -9,17 +9,19 @@
 /* Groups are switched and read one after another. A shortfall below this comes from that. */
 #define SKEW_NS 50000
 
-/* Whether each hybrid event has an attr for every core type, so that their times add up. */
-static int covers_all(struct pt_groups *groups, bool *covers, struct pmutrace_error **err)
+static bool is_counted(const struct pmutrace_counters *counters, const struct pt_event_attr *attr)
 {
-	struct pmutrace_counters *counters = groups->counters;
+	return attr->event != PT_NONE && !counters->states[attr->event].refusal;
+}
+
+/* Whether each hybrid event has an attr for every core type, so that their times add up. */
+static int covers_all(struct pmutrace_counters *counters, bool *covers, struct pmutrace_error **err)
+{
 	struct pt_cpuset online;
 
 	PT_TRY(pt_cpuset_read(counters->ctx, "online", &online, err));
-	pt_vec_for_each (index, &groups->attrs) {
-		const struct pt_event_attr *attr = pt_counters_attr(counters, *index);
-
-		if (!(attr->marks & PT_MARK_HYBRID) || !attr->cpus || attr->event == PT_NONE)
+	pt_vec_for_each (attr, &counters->events->attrs) {
+		if (!(attr->marks & PT_MARK_HYBRID) || !attr->cpus || !is_counted(counters, attr))
 			continue;
 
 		struct pt_cpuset own = *attr->cpus;
@@ -37,37 +39,56 @@ static int covers_all(struct pt_groups *groups, bool *covers, struct pmutrace_er
 	return 0;
 }
 
-int pt_witnesses_needed(struct pt_groups *groups, bool *needed, struct pmutrace_error **err)
+/* Where tasks are followed with no CPU, a witness is on each CPU that a hybrid event counts on. */
+static int place_on_core_types(struct pt_attach *attach, struct pt_attach_event *witness,
+			       struct pmutrace_error **err)
 {
-	bool covers = false;
+	struct pt_cpuset *cpus = pt_arena_alloc(&attach->arena, sizeof(*cpus));
 
-	*needed = groups->counters->target->kind == PT_TARGET_CGROUP && groups->groups.count;
-	pt_vec_for_each (group, &groups->groups)
-		*needed |= group->roams && !group->software;
-	if (*needed && !groups->cpus)
-		PT_TRY(covers_all(groups, &covers, err));
-	*needed &= !covers;
+	if (!cpus)
+		return pt_no_memory(err);
+	pt_vec_for_each (attr, &attach->asked->attrs)
+		if ((attr->marks & PT_MARK_HYBRID) && attr->cpus)
+			pt_cpuset_for_each (cpu, attr->cpus)
+				pt_cpuset_add(cpus, cpu);
+	witness->cpus = cpus;
+	witness->each_cpu = true;
 	return 0;
 }
 
-int pt_witnesses_add(struct pt_groups *groups, uint32_t site, struct pmutrace_error **err)
+int pt_witness_plan(struct pmutrace_counters *counters, struct pmutrace_error **err)
 {
-	int own = groups->table->sites.items[site].place.cpu;
-	struct pt_cpuset cpus = { 0 };
+	static const struct pt_attr dummy = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+	struct pt_attach *attach = &counters->attach;
+	bool by_cpu = counters->target->cpus || counters->flags & PMUTRACE_COUNTERS_PER_CPU;
+	bool needed = false, covers = false;
 
-	if (own >= 0)
-		pt_cpuset_add(&cpus, own);
-	for (size_t i = 0; own < 0 && i < groups->parts.count; i++) {
-		const struct pt_event_attr *attr = pt_part_attr(groups, &groups->parts.items[i], 0);
-
-		if ((attr->marks & PT_MARK_HYBRID) && attr->cpus)
-			pt_cpuset_for_each (cpu, attr->cpus)
-				pt_cpuset_add(&cpus, cpu);
+	pt_vec_for_each (attr, &counters->events->attrs)
+		needed |= is_counted(counters, attr) && !(attr->marks & PT_MARK_SOFTWARE) &&
+			  (by_cpu || attr->marks & PT_MARK_HYBRID);
+	needed &= pt_target_has_tasks(counters->target);
+	if (needed && !by_cpu)
+		PT_TRY(covers_all(counters, &covers, err));
+	needed &= !covers;
+	if (attach->events.count > counters->events->attrs.count) {
+		attach->events.items[attach->events.count - 1].skipped = !needed;
+		return 0;
 	}
-	pt_cpuset_for_each (cpu, &cpus)
-		if (!pt_group_add(groups, PT_NONE, site, cpu))
-			return pt_no_memory(err);
-	return 0;
+	if (!needed)
+		return 0;
+
+	struct pt_attach_event *witness =
+		pt_attach_add_helper(attach, "the event that times each CPU", &dummy);
+
+	if (!witness)
+		return pt_no_memory(err);
+	return by_cpu ? 0 : place_on_core_types(attach, witness, err);
 }
 
 int pt_witnesses_link(struct pt_groups *groups, struct pmutrace_error **err)
@@ -79,7 +100,7 @@ int pt_witnesses_link(struct pt_groups *groups, struct pmutrace_error **err)
 	if (!ranges)
 		return pt_no_memory(err);
 	pt_vec_for_each (group, &groups->groups) {
-		if (group->part != PT_NONE)
+		if (!group->is_witness)
 			continue;
 		ranges[group->site].end = group - groups->groups.items + 1;
 		ranges[group->site].count++;
@@ -102,9 +123,9 @@ static uint64_t shortfall(uint64_t due_ns, const struct pt_reading *now)
 
 static void settle_by_witness(struct pt_groups *groups, const struct pt_group *group)
 {
-	const struct pt_cpuset *cpus =
-		pt_part_attr(groups, &groups->parts.items[group->part], 0)->cpus;
 	struct pt_cell *cells = groups->table->cells.items;
+	const struct pt_cpuset *cpus =
+		pt_counters_attr(groups->counters, cells[group->first].attr)->cpus;
 	uint64_t due = 0;
 
 	for (uint32_t i = 0; i < group->witnesses; i++) {
@@ -167,7 +188,7 @@ void pt_roaming_settle(struct pt_groups *groups)
 		pt_vec_for_each (group, &groups->groups)
 			if (group->roams && !group->software)
 				settle_by_witness(groups, group);
-	} else if (!groups->cpus) {
+	} else if (!groups->attach->cpus) {
 		pt_vec_for_each (site, &groups->table->sites)
 			settle_by_sum(groups, site);
 	}

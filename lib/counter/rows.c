@@ -107,14 +107,23 @@ static void add_tools(const struct output *out)
 	for (size_t i = 0; i < counters->events->attrs.count; i++) {
 		const struct pt_event_attr *attr = pt_counters_attr(counters, i);
 
-		if (attr->tool == PT_TOOL_DURATION || (attr->tool && whole))
-			add_history(&counters->sums[out->key == PMUTRACE_BY_ATTR ? i : attr->event],
-				    &counters->tools.times[attr->tool], out->interval, false);
+		if (attr->event == PT_NONE)
+			continue;
+
+		enum pt_tool tool = counters->states[attr->event].tool;
+		struct pt_sum *sum =
+			&counters->sums[out->key == PMUTRACE_BY_ATTR ? i : attr->event];
+
+		/* On a hybrid machine an event may have several attrs, and one figure. */
+		if (tool && (whole || tool == PT_TOOL_DURATION) && !sum->sources &&
+		    pt_tool_is_known(&counters->tools, tool, out->interval))
+			add_history(sum, &counters->tools.times[tool], out->interval, false);
 	}
 }
 
 /* A thread that slept throughout has no time at all, and its zero is exact. */
-static void judge(struct pmutrace_count *row, const struct pt_sum *sum, bool started)
+static void judge(struct pmutrace_count *row, const struct pt_sum *sum,
+		  const struct pmutrace_counters *counters)
 {
 	const struct pt_reading *reading = &sum->reading;
 
@@ -122,10 +131,11 @@ static void judge(struct pmutrace_count *row, const struct pt_sum *sum, bool sta
 	row->enabled_ns = reading->enabled_ns;
 	row->running_ns = reading->running_ns;
 	row->sources = sum->sources;
-	row->flags = sum->flags | (sum->starved_ns ? PMUTRACE_COUNT_STARVED : 0) |
-		     (reading->gaps ? PMUTRACE_COUNT_GAP : 0);
-	if (!started || !sum->sources ||
-	    (!reading->running_ns && (reading->enabled_ns || reading->gaps))) {
+	row->flags |= sum->flags | (counters->gone ? PMUTRACE_COUNT_GONE : 0) |
+		      (sum->starved_ns ? PMUTRACE_COUNT_STARVED : 0) |
+		      (reading->gaps ? PMUTRACE_COUNT_GAP : 0);
+	if (!counters->started || !sum->sources ||
+	    (!reading->running_ns && (reading->enabled_ns || reading->gaps || counters->gone))) {
 		row->status = PMUTRACE_COUNT_NOT_COUNTED;
 		return;
 	}
@@ -153,14 +163,13 @@ static void emit(struct output *out, const struct pmutrace_count *key)
 
 		row.event = attr ? attr->event : i;
 
-		struct pt_event event = row.event == PT_NONE ?
-						(struct pt_event){ "slots", 1, "" } :
-						counters->events->events.items[row.event];
+		struct pt_event event = row.event == PT_NONE ? (struct pt_event){ "slots", 1, "" } :
+							       counters->attach.labels[row.event];
 
 		if (row.event != PT_NONE && counters->states[row.event].refusal)
 			row.status = PMUTRACE_COUNT_UNSUPPORTED;
 		else
-			judge(&row, &counters->sums[i], counters->started);
+			judge(&row, &counters->sums[i], counters);
 		if (out->percore && has_percore(counters, row.event)) {
 			row.socket = out->site->socket;
 			row.die = out->site->die;
@@ -216,6 +225,7 @@ static struct pmutrace_count describe(const struct output *out, const struct pt_
 	case PMUTRACE_BY_PROCESS:
 		row.pid = site->place.process;
 		row.owner = site->name;
+		row.flags = out->counters->task_flags;
 		break;
 	default:
 		row.cgroup_id = site->cgroup_id;
@@ -374,7 +384,7 @@ PT_EXPORT int pmutrace_counters_read(struct pmutrace_counters *counters,
 						 capacity, count, error);
 
 	const struct pt_group *group = counters->only_group;
-	const struct pt_event *event = counters->events->events.items;
+	const struct pt_event *event = counters->attach.labels;
 	const struct pt_cell *cell = counters->table.cells.items;
 	const struct pt_reading *zero = &cell->history.zero;
 	struct pt_groups *groups = counters->state;
@@ -400,7 +410,7 @@ PT_EXPORT int pmutrace_counters_read(struct pmutrace_counters *counters,
 		row->value = raw * event[i].scale;
 		row->enabled_ns = row->running_ns = enabled;
 		row->status = PMUTRACE_COUNT_EXACT;
-		row->flags = flags;
+		row->flags = flags | (cell[i].flags & PT_LASTING_FLAGS);
 		row->event = i;
 		row->cpu = row->pid = row->tid = row->socket = row->die = row->core = -1;
 		row->sources = 1;

@@ -3,6 +3,7 @@
 #include "counter/shares.h"
 
 #include "counter/groups.h"
+#include "counter/reasons.h"
 #include "bpf/sums.h"
 #include "attach/user.h"
 
@@ -75,13 +76,13 @@ static int link_member(struct shares *s, size_t index, struct pmutrace_error **e
 	const struct pt_member *member = &s->groups.members.items[index];
 	const struct pt_cell *cell = &s->whole.cells.items[index];
 	struct link *link = &s->links.items[index];
-	int cpu = cpu_of(s, cell);
+	int cpu = cpu_of(s, cell), fd = s->counters->attach.fds.items[index].fd;
 	uint32_t slot = cpu * s->width + cell->attr;
 
 	if ((uint32_t)cpu >= s->table.cpu_count)
 		return pt_fail(err, PMUTRACE_E_INVALID, "sysfs has CPU %d online, but not possible",
 			       cpu);
-	if (cell->attr == PT_NONE || member->fd < 0)
+	if (cell->attr == PT_NONE || fd < 0)
 		return 0;
 	if (link->earlier_ns != member->earlier.enabled_ns) {
 		/* The new event starts from zero. Once the CPU has answered, it is done with the
@@ -91,7 +92,7 @@ static int link_member(struct shares *s, size_t index, struct pmutrace_error **e
 		memset(count_at(s, cpu, cell->attr)->last, 0, sizeof(uint64_t[PT_BPF_READING]));
 		link->earlier_ns = member->earlier.enabled_ns;
 	}
-	return pt_bpf_set_fd(s->events, slot, member->fd, err);
+	return pt_bpf_set_fd(s->events, slot, fd, err);
 }
 
 /* Show the programs the groups' descriptors, which hotplug replaces. */

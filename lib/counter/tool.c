@@ -1,153 +1,77 @@
 // SPDX-License-Identifier: MIT
 #include "counter/tool.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
-#include "base/ascii.h"
-#include "base/file.h"
-#include "counter/counters.h"
-#include "sys/procfs.h"
+#include "counter/reasons.h"
+#include "sys/accounts.h"
 
-static bool task_time(int32_t id, bool whole, bool children, struct pt_cpu_time *time)
+static enum pt_figure figure_of(enum pt_tool tool)
 {
-	struct pt_task_stat stat;
-	struct rusage usage;
-
-	/* Our own time is known more finely than to a clock tick. */
-	if (!children && id == (whole ? getpid() : gettid()) &&
-	    !getrusage(whole ? RUSAGE_SELF : RUSAGE_THREAD, &usage)) {
-		time->user_ns =
-			usage.ru_utime.tv_sec * 1000000000ULL + usage.ru_utime.tv_usec * 1000;
-		time->system_ns =
-			usage.ru_stime.tv_sec * 1000000000ULL + usage.ru_stime.tv_usec * 1000;
-		return true;
-	}
-	if (!pt_task_stat(id, whole, &stat))
-		return false;
-	time->user_ns = stat.user_ns + (children ? stat.child_user_ns : 0);
-	time->system_ns = stat.system_ns + (children ? stat.child_system_ns : 0);
-	return true;
+	return tool == PT_TOOL_SWITCHES	  ? PT_FIGURE_SWITCHES :
+	       tool == PT_TOOL_MIGRATIONS ? PT_FIGURE_MIGRATIONS :
+					    PT_FIGURE_CPU_TIME;
 }
 
-/* A line of /proc/stat: "cpuN user nice system idle iowait irq softirq ...", in ticks. */
-static void add_cpu_line(const char *line, const struct pt_cpuset *cpus, struct pt_cpu_time *time)
+static void use_tool(struct pmutrace_counters *counters, uint32_t event, enum pt_tool tool)
 {
-	uint64_t cpu, ticks[7] = { 0 };
-	const char *at = pt_scan_u64(line + strlen("cpu"), 10, &cpu);
-
-	if (!at || (cpus && !pt_cpuset_has(cpus, cpu)))
-		return;
-	for (size_t i = 0; at && *at == ' ' && i < PT_COUNT(ticks); i++)
-		at = pt_scan_u64(at + 1, 10, &ticks[i]);
-	time->user_ns += pt_ticks_to_ns(ticks[0] + ticks[1]);
-	time->system_ns += pt_ticks_to_ns(ticks[2] + ticks[5] + ticks[6]);
+	counters->states[event].tool = tool;
+	counters->tools.any = true;
+	if (tool != PT_TOOL_DURATION)
+		counters->tools.wanted |= 1U << tool;
 }
 
-static bool cpus_time(const struct pt_cpuset *cpus, struct pt_cpu_time *time)
+static int plan_tool(struct pmutrace_counters *counters, const struct pt_attach_event *event,
+		     struct pmutrace_error **err)
 {
-	PT_AUTOCLOSE int fd = PT_RETRY(open("/proc/stat", O_RDONLY | O_CLOEXEC));
-	char text[4096];
+	PT_AUTO_ERROR struct pmutrace_error *why = NULL;
+	enum pt_tool tool = event->source->tool;
 
-	for (uint64_t offset = 0; fd >= 0;) {
-		ssize_t size = pt_pread(fd, text, sizeof(text) - 1, offset);
-		const char *line = text, *end;
-
-		if (size <= 0)
-			return false;
-		text[size] = '\0';
-		for (; (end = strchr(line, '\n')) && pt_skip_prefix(line, "cpu"); line = end + 1)
-			add_cpu_line(line, cpus, time);
-		if (end || line == text)
-			return true;
-		offset += line - text;
-	}
-	return false;
-}
-
-static bool cgroup_time(int directory, struct pt_cpu_time *time)
-{
-	char text[1024];
-
-	if (pt_file_value(directory, "cpu.stat", text, sizeof(text)) < 0)
-		return false;
-
-	const char *user = strstr(text, "user_usec "), *system = strstr(text, "system_usec ");
-
-	if (!user || !system || !pt_scan_u64(strchr(user, ' ') + 1, 10, &time->user_ns) ||
-	    !pt_scan_u64(strchr(system, ' ') + 1, 10, &time->system_ns))
-		return false;
-	time->user_ns *= 1000;
-	time->system_ns *= 1000;
-	return true;
-}
-
-static size_t part_count(const struct pmutrace_target *target)
-{
-	return PT_MAX(target->pids.count + target->tids.count, 1);
-}
-
-/* False if the time cannot be had, as after a task's exit. */
-static bool part_time(const struct pmutrace_target *target, size_t part, struct pt_cpu_time *time)
-{
-	const struct pt_command *command = &target->command;
-
-	switch (target->kind) {
-	case PT_TARGET_COMMAND:
-		*time = (struct pt_cpu_time){ command->user_ns, command->system_ns };
-		return command->status >= 0 || task_time(command->pid, true, true, time);
-	case PT_TARGET_TASKS:
-		if (part < target->pids.count)
-			return task_time(target->pids.items[part], true, target->inherit, time);
-		return task_time(target->tids.items[part - target->pids.count].tid, false, false,
-				 time);
-	case PT_TARGET_CPUS:
-		return cpus_time(target->cpus, time);
-	case PT_TARGET_CGROUP:
-		return cgroup_time(target->cgroup_fd, time);
-	default:
-		return false;
-	}
-}
-
-static bool has_cpu_time(const struct pmutrace_target *target)
-{
-	struct pt_cpu_time time = { 0 };
-
-	if (target->kind == PT_TARGET_CPUS)
-		return cpus_time(target->cpus, &time);
-	if (target->cpus || target->kind == PT_TARGET_USER)
-		return false;
-	if (target->kind == PT_TARGET_CGROUP)
-		return cgroup_time(target->cgroup_fd, &time);
-	return !(target->tids.count && target->inherit);
-}
-
-int pt_tools_open(struct pmutrace_counters *counters, struct pmutrace_error **err)
-{
-	struct pt_tools *tools = &counters->tools;
-
-	pt_vec_for_each (attr, &counters->events->attrs) {
-		PT_AUTO_ERROR struct pmutrace_error *why = NULL;
-
-		tools->any |= attr->tool != PT_TOOL_NONE;
-		if (attr->tool <= PT_TOOL_DURATION)
-			continue;
-		if (has_cpu_time(counters->target)) {
-			tools->cpu_time = true;
-			continue;
-		}
-		pt_error_set(&why, PMUTRACE_E_UNSUPPORTED, 0, -1,
-			     "cannot measure %s: the kernel keeps no such time for this target",
-			     counters->events->events.items[attr->event].name);
-		pt_error_hint(&why, "count task-clock, which is user and system time together");
-		PT_TRY(pt_counters_refuse(counters, attr->event, &why, err));
-	}
-	tools->from_exec = pt_target_held(counters->target);
-	if (!tools->cpu_time)
+	if (tool == PT_TOOL_DURATION || pt_accounts_have(counters->target, figure_of(tool))) {
+		use_tool(counters, event->source->event, tool);
 		return 0;
-	tools->last = calloc(part_count(counters->target), sizeof(*tools->last));
-	return tools->last ? 0 : pt_no_memory(err);
+	}
+	pt_error_set(&why, PMUTRACE_E_UNSUPPORTED, 0, -1,
+		     "cannot measure %s: the kernel keeps no such time for this target",
+		     event->name);
+	pt_error_hint(&why, "count task-clock, which is user and system time together");
+	return pt_counters_refuse(counters, event->source->event, &why, err);
+}
+
+/*
+ * An event that happens only in the kernel would read 0 in user space. A switch or a migration is
+ * the same thing wherever the task was, so those are given whole if there is any way to. Otherwise
+ * the row has no number; that is no failure, since the kernel would have taken the event.
+ */
+static void plan_kernel_only(struct pmutrace_counters *counters, struct pt_attach_event *event)
+{
+	struct pt_attr *attr = &event->attr;
+	struct pt_event_state *state = &counters->states[event->source->event];
+	bool scheduler = pt_attr_is_scheduler(attr);
+
+	if (state->refusal ||
+	    (!attr->exclude_kernel && !(scheduler && counters->target->user_fallback)))
+		return;
+	if (scheduler &&
+	    (pt_may_measure_kernel(counters->ctx) || !pt_target_has_tasks(counters->target))) {
+		attr->exclude_kernel = 0;
+		return;
+	}
+
+	enum pt_tool tool = !scheduler					   ? PT_TOOL_NONE :
+			    attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ? PT_TOOL_SWITCHES :
+			    attr->config == PERF_COUNT_SW_CPU_MIGRATIONS   ? PT_TOOL_MIGRATIONS :
+									     PT_TOOL_NONE;
+
+	if (tool && pt_accounts_have(counters->target, figure_of(tool))) {
+		use_tool(counters, event->source->event, tool);
+		return;
+	}
+	pt_error_set(&state->refusal, PMUTRACE_E_UNSUPPORTED, 0, -1,
+		     "cannot count %s in user space: it happens only in the kernel", event->name);
+	pt_error_reason(&state->refusal, PMUTRACE_REASON_KERNEL_ONLY);
+	pt_error_hint(
+		&state->refusal,
+		"count it without :u, which needs kernel.perf_event_paranoid at 1 or CAP_PERFMON");
 }
 
 /* How far a total has risen. Coarse and fine sources may disagree, so it never falls. */
@@ -159,32 +83,82 @@ static uint64_t rise(uint64_t *last, uint64_t now)
 	return *last - before;
 }
 
+/* How far the figure has risen in all the accounts. False if any could not be read. */
+static bool look(struct pmutrace_counters *counters, enum pt_tool tool, uint64_t *risen)
+{
+	bool whole = true;
+
+	for (size_t i = 0; i < pt_account_count(counters->target); i++) {
+		uint64_t values[2] = { 0 };
+
+		if (pt_account_read(counters->target, i, figure_of(tool), values))
+			*risen += rise(&counters->tools.last[i][tool],
+				       values[tool == PT_TOOL_SYSTEM_TIME]);
+		else
+			whole = false;
+	}
+	return whole;
+}
+
+int pt_tools_open(struct pmutrace_counters *counters, struct pmutrace_error **err)
+{
+	struct pt_tools *tools = &counters->tools;
+
+	pt_vec_for_each (event, &counters->attach.events) {
+		if (event->source->tool)
+			PT_TRY(plan_tool(counters, event, err));
+		else if (event->marks & PT_MARK_KERNEL_ONLY)
+			plan_kernel_only(counters, event);
+	}
+	tools->from_exec = pt_target_held(counters->target);
+	if (!tools->wanted)
+		return 0;
+	tools->last = calloc(pt_account_count(counters->target), sizeof(*tools->last));
+	if (!tools->last)
+		return pt_no_memory(err);
+	/* A held command has left its CPU already, to wait for its release. */
+	if (tools->from_exec && tools->wanted & 1U << PT_TOOL_SWITCHES)
+		look(counters, PT_TOOL_SWITCHES, &(uint64_t){ 0 });
+	return 0;
+}
+
+static void add(struct pt_reading *now, uint64_t amount, uint64_t passed_ns)
+{
+	now->raw += amount;
+	now->running_ns = now->enabled_ns += passed_ns;
+}
+
 void pt_tools_update(struct pmutrace_counters *counters)
 {
 	struct pt_tools *tools = &counters->tools;
 	const struct pmutrace_target *target = counters->target;
-	uint64_t passed[PT_COUNT(tools->times)] = { 0 };
-	bool missing = false;
 
 	if (!tools->any || pt_target_held(target))
 		return;
 	if (tools->from_exec)
 		tools->since_ns = target->command.released_ns;
 	tools->from_exec = false;
-	passed[PT_TOOL_DURATION] =
-		rise(&tools->since_ns, target->command.reaped_ns ?: pt_monotonic_ns());
-	for (size_t i = 0; tools->cpu_time && i < part_count(target); i++) {
-		struct pt_cpu_time time = { 0 };
 
-		missing |= !part_time(target, i, &time);
-		passed[PT_TOOL_USER_TIME] += rise(&tools->last[i].user_ns, time.user_ns);
-		passed[PT_TOOL_SYSTEM_TIME] += rise(&tools->last[i].system_ns, time.system_ns);
-	}
-	for (size_t tool = PT_TOOL_DURATION; counters->running && tool < PT_COUNT(passed); tool++) {
+	uint64_t passed_ns = rise(&tools->since_ns, target->command.reaped_ns ?: pt_monotonic_ns());
+
+	if (counters->running)
+		add(&tools->times[PT_TOOL_DURATION].now, passed_ns, passed_ns);
+	for (enum pt_tool tool = PT_TOOL_USER_TIME; tool < PT_TOOL_COUNT; tool++) {
 		struct pt_reading *now = &tools->times[tool].now;
+		uint64_t risen = 0;
 
-		now->raw += passed[tool];
-		now->running_ns = now->enabled_ns += passed[PT_TOOL_DURATION];
-		now->gaps += missing && tool != PT_TOOL_DURATION;
+		if (!(tools->wanted & 1U << tool))
+			continue;
+
+		bool missing = !look(counters, tool, &risen);
+
+		if (!counters->running && (missing || now->gaps))
+			tools->spoilt |= 1U << tool;
+		if (counters->running)
+			add(now, risen, passed_ns);
+		if (tool >= PT_TOOL_SWITCHES)
+			now->gaps = missing || tools->spoilt & 1U << tool;
+		else
+			now->gaps += counters->running && missing;
 	}
 }

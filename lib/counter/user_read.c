@@ -44,7 +44,7 @@ static bool has_registers(const struct pt_groups *groups, const struct pt_group 
 			attr == PT_NONE ? 0 : pt_counters_attr(groups->counters, attr)->marks;
 
 		if (!(marks & PT_MARK_CORE) || (marks & (PT_MARK_SLOTS | PT_MARK_TOPDOWN)) ||
-		    pt_counters_attr(groups->counters, attr)->attr.type == PERF_TYPE_SOFTWARE)
+		    (marks & PT_MARK_SOFTWARE))
 			return false;
 	}
 	return true;
@@ -64,8 +64,8 @@ void pt_user_read_map(struct pt_groups *groups)
 			struct pt_member *member = &groups->members.items[group->first + i];
 			void *page;
 
-			if (groups->kernel->map(member->fd, sysconf(_SC_PAGESIZE), PROT_READ,
-						&page))
+			if (groups->kernel->map(pt_member_fd(groups, group, i),
+						sysconf(_SC_PAGESIZE), PROT_READ, &page))
 				break;
 			member->page = page;
 		}

@@ -179,6 +179,10 @@ static int apply_format(struct encoder *encoder, const struct pt_pmu_format *for
 {
 	uint64_t *field = config_field(&encoder->attr->attr, format->field), bits;
 
+	/* Only a flag may stand alone, as in cpu/event=0x3c,edge/. */
+	if (encoder->written && !term->value.at && __builtin_popcountll(format->mask) > 1)
+		return fail(encoder, PMUTRACE_E_SYNTAX, term->name.at,
+			    "the term '%s' needs a value", format->name);
 	PT_TRY(need_number(encoder, term));
 	if (may_be_cut(encoder) && __builtin_popcountll(format->mask) > 32)
 		return fail(encoder, PMUTRACE_E_UNSUPPORTED, term->name.at,
@@ -349,6 +353,26 @@ static int mark_topdown(struct pt_event_attr *attr, struct pt_pmu *pmu, struct p
 	return 0;
 }
 
+void pt_attr_classify(struct pt_event_attr *attr)
+{
+	uint32_t type = attr->attr.type;
+	bool probe = !strcmp(attr->pmu, "kprobe") || !strcmp(attr->pmu, "uprobe");
+
+	if (!(attr->marks & (PT_MARK_CORE | PT_MARK_UNCORE)) &&
+	    (pt_type_is_software(type) || probe || !strcmp(attr->pmu, "msr")))
+		attr->marks |= PT_MARK_SOFTWARE;
+	if (type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT || probe)
+		attr->marks |= PT_MARK_HITS;
+	if (pt_attr_is_scheduler(&attr->attr))
+		attr->marks |= PT_MARK_KERNEL_ONLY;
+	if (attr->tool) {
+		attr->unit = "ns";
+	} else if (pt_attr_is_clock(&attr->attr)) {
+		attr->scale = 1e-6;
+		attr->unit = "msec";
+	}
+}
+
 int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		   struct pt_pmu *formats_of, const struct pt_definition *definition)
 {
@@ -362,12 +386,7 @@ int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		encoder.written = true;
 		PT_TRY(apply_terms(&encoder, resolver->spec->terms.at));
 	}
-	if (attr->tool) {
-		attr->unit = "ns";
-	} else if (pt_attr_is_clock(&attr->attr)) {
-		attr->scale = 1e-6;
-		attr->unit = "msec";
-	}
+	pt_attr_classify(attr);
 	return formats_of && formats_of->is_core ? mark_topdown(attr, formats_of, resolver->err) :
 						   0;
 }

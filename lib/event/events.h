@@ -31,6 +31,10 @@ enum pt_mark {
 	PT_MARK_SLOTS = 1 << 17, /* Intel's slots, which must lead its top-down events */
 	PT_MARK_TOPDOWN = 1 << 18, /* opens only under slots, even if its group is split */
 	PT_MARK_SOME_CORES = 1 << 19, /* it names no PMU, yet not every core type has it */
+	PT_MARK_SOFTWARE = 1 << 20, /* it needs no hardware counter, so it may join any group */
+	PT_MARK_HITS =
+		1 << 21, /* a tracepoint, probe or breakpoint: by default each hit is sampled */
+	PT_MARK_KERNEL_ONLY = 1 << 22, /* with exclude_kernel it would never count */
 };
 
 /* One attr. An event has several if it expands to boxes or core types. */

@@ -7,16 +7,9 @@ struct grouper {
 	size_t leader; /* of the group being built */
 };
 
-/* These count anywhere, and so may join any group that follows a task. */
 static bool is_software(const struct pt_event_attr *attr)
 {
-	static const char *const pmus[] = { "software", "tracepoint", "breakpoint",
-					    "kprobe",	"uprobe",     "msr" };
-
-	for (size_t i = 0; i < PT_COUNT(pmus); i++)
-		if (!strcmp(attr->pmu, pmus[i]))
-			return true;
-	return false;
+	return attr->marks & PT_MARK_SOFTWARE;
 }
 
 static bool same_pmu(const struct pt_event_attr *a, const struct pt_event_attr *b)

@@ -406,6 +406,22 @@ static int resolve_breakpoint(struct pt_resolver *resolver)
 	return pt_attr_encode(resolver, attr, NULL, NULL);
 }
 
+/* Only system calls and uprobes fire with the registers of user space. */
+static int mark_if_kernel_only(struct pt_resolver *resolver, struct pt_event_attr *attr)
+{
+	PT_AUTO_TEXT struct pt_text format = { 0 };
+
+	if (pt_skip_prefix(attr->tracepoint, "syscalls:"))
+		return 0;
+	if (attr->attr.exclude_kernel &&
+	    pt_tracepoint_format(resolver->ctx, attr->tracepoint, &format, NULL) ==
+		    PMUTRACE_E_NO_MEMORY)
+		return pt_no_memory(resolver->err);
+	if (!format.data || !pt_format_is_probe(format.data))
+		attr->marks |= PT_MARK_KERNEL_ONLY;
+	return 0;
+}
+
 static int add_tracepoint(void *data, const char *name, uint64_t id)
 {
 	struct pt_resolver *resolver = data;
@@ -422,6 +438,7 @@ static int add_tracepoint(void *data, const char *name, uint64_t id)
 	if (shown.failed || !attr->tracepoint)
 		return pt_no_memory(resolver->err);
 	PT_TRY(pt_attr_encode(resolver, attr, NULL, NULL));
+	PT_TRY(mark_if_kernel_only(resolver, attr));
 	return pt_event_add(resolver, (struct pt_span){ shown.data, shown.size },
 			    resolver->events->attrs.count - 1);
 }

@@ -6,6 +6,7 @@
 #include "event/resolve.h"
 #include "event/syntax.h"
 #include "sys/pmu.h"
+#include "sys/tracepoints.h"
 
 #define PT_SLOTS_CONFIG 0x0400
 
@@ -39,6 +40,8 @@ int pt_attr_add(struct pt_resolver *resolver, struct pt_pmu *pmu, struct pt_even
 /* Apply a definition, and then the written terms. Only a PMU's own encoding has its formats. */
 int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		   struct pt_pmu *formats_of, const struct pt_definition *definition);
+/* Set the marks, and any unit, that follow from its type, config and PMU. */
+void pt_attr_classify(struct pt_event_attr *attr);
 /* Whether every event takes this term, whatever its PMU. */
 bool pt_term_is_common(struct pt_span name);
 /* End the event at hand, which has the attrs from first on. It copies the name. */
@@ -49,13 +52,6 @@ int pt_event_add(struct pt_resolver *resolver, struct pt_span name, size_t first
 /* The loaded PMUs on which a catalog's entry counts. The set lasts as long as the context. */
 int pt_unit_pmus(struct pmutrace_context *ctx, const struct pt_catalog_unit *where,
 		 const struct pt_pmu_set **set, struct pmutrace_error **err);
-
-/* tracepoint.c */
-
-/* Visit each tracepoint that matches, in order. Stops at the first failure. */
-int pt_tracepoints_each(struct pmutrace_context *ctx, const char *systems, const char *names,
-			bool with_ids, int (*visit)(void *data, const char *name, uint64_t id),
-			void *data, struct pmutrace_error **err);
 
 /* group.c */
 

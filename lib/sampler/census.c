@@ -167,15 +167,11 @@ static int visit_process(void *data, int pid)
 	return visit_all(s, path, visit_thread);
 }
 
-static int add_tasks(struct survey *s, const struct pmutrace_context *ctx,
-		     const struct pmutrace_target *target)
+static int add_tasks(struct survey *s, const struct pmutrace_target *target)
 {
 	PT_AUTOFREE pt_places threads = { 0 };
-	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
-	int rc = pt_target_expand(ctx, target, PT_EXPAND_THREADS_ONLY, &threads, &fault);
 
-	if (rc)
-		return rc == PMUTRACE_E_NOT_FOUND ? 0 : pt_error_move(s->err, &fault);
+	PT_TRY(pt_target_threads(target, PT_NEVER, &threads, s->err));
 	pt_vec_for_each (thread, &threads) {
 		/* The first thread names the process, even if it is not sampled. */
 		if (s->process != thread->process) {
@@ -195,7 +191,7 @@ int pt_census_take(struct pt_census *census, struct pmutrace_context *ctx,
 	struct survey s = { .census = census, .err = err, .time = time };
 	size_t before = census->records.count;
 	/* Any process may later join a cgroup or become a user's. */
-	int rc = pt_target_has_tasks(target) ? add_tasks(&s, ctx, target) :
+	int rc = pt_target_has_tasks(target) ? add_tasks(&s, target) :
 					       visit_all(&s, "/proc", visit_process);
 
 	if (rc)

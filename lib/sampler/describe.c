@@ -3,17 +3,14 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
 #include "sampler/sampler.h"
 #include "base/clock.h"
-#include "sys/tracefs.h"
-
-#define MOST_TEXT ((size_t)1 << 20)
+#include "sys/tracepoints.h"
 
 static int describe_machine(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
 	struct pmutrace_reader *reader = &sampler->reader;
-	const struct pt_attr *attr = &sampler->sampled.items->attr;
+	const struct pt_attr *attr = &sampler->attach.events.items->attr;
 	struct utsname machine = { 0 };
 	struct pt_cpuset cpus;
 
@@ -38,42 +35,36 @@ static int describe_machine(struct pmutrace_sampler *sampler, struct pmutrace_er
 	return pt_reader_add_buffer(reader, "", pt_attr_clock(attr), err);
 }
 
-static int begin_tracing(struct pmutrace_reader *reader, int *dir, struct pmutrace_error **err)
+static int begin_tracing(struct pmutrace_reader *reader, struct pmutrace_error **err)
 {
 	static const char *const files[] = { [PT_TEXT_HEADER_PAGE] = "events/header_page",
 					     [PT_TEXT_HEADER_EVENT] = "events/header_event" };
-	PT_AUTOFREE char *path = NULL;
 
-	PT_TRY(pt_tracefs_find(reader->ctx, &path, err));
-	PT_TRY(pt_file_open(AT_FDCWD, path, dir, err));
 	PT_TRY(pt_tracing_new(PT_HOST_BIG_ENDIAN, sizeof(long), sysconf(_SC_PAGESIZE),
 			      &reader->tracing, err));
 	for (size_t i = 0; i < PT_COUNT(files); i++) {
 		PT_AUTO_TEXT struct pt_text text = { 0 };
 
-		PT_TRY(pt_file_read(*dir, files[i], MOST_TEXT, &text, err));
+		PT_TRY(pt_tracefs_read(reader->ctx, files[i], &text, err));
 		PT_TRY(pt_tracing_set_text(reader->tracing, i, text.data, text.size, err));
 	}
 	return 0;
 }
 
-static int add_format(struct pmutrace_reader *reader, int dir, const char *tracepoint,
+static int add_format(struct pmutrace_reader *reader, const char *tracepoint,
 		      struct pmutrace_error **err)
 {
-	int length = (int)strcspn(tracepoint, ":");
-	PT_AUTOFREE char *system = pt_format("%.*s", length, tracepoint);
-	PT_AUTOFREE char *path =
-		pt_format("events/%.*s/%s/format", length, tracepoint, tracepoint + length + 1);
+	PT_AUTOFREE char *system = pt_format("%.*s", (int)strcspn(tracepoint, ":"), tracepoint);
 	PT_AUTO_TEXT struct pt_text text = { 0 };
 
-	if (!system || !path)
+	if (!system)
 		return pt_no_memory(err);
-	PT_TRY(pt_file_read(dir, path, MOST_TEXT, &text, err));
+	PT_TRY(pt_tracepoint_format(reader->ctx, tracepoint, &text, err));
 	return pt_tracing_add_format(reader->tracing, system, text.data, text.size, NULL, err);
 }
 
 /* The attr as it was opened, but for a tracepoint whose hits a filter passes on another way. */
-static struct pt_attr shown_attr(const struct pt_sampled *sampled)
+static struct pt_attr shown_attr(const struct pt_attach_event *sampled)
 {
 	struct pt_attr attr = sampled->attr;
 
@@ -84,18 +75,17 @@ static struct pt_attr shown_attr(const struct pt_sampled *sampled)
 	return attr;
 }
 
-static int describe_events(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
-			   struct pmutrace_error **err)
+static int describe_events(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
 	struct pmutrace_reader *reader = &sampler->reader;
-	PT_AUTOCLOSE int tracefs = -1;
 
-	pt_vec_for_each (event, &events->events) {
-		struct pt_reader_event shown = { event->name, event->unit, event->scale };
+	for (size_t i = 0; i < sampler->events->events.count; i++) {
+		const struct pt_event *label = &sampler->attach.labels[i];
+		struct pt_reader_event shown = { label->name, label->unit, label->scale };
 
 		PT_TRY(pt_reader_add_event(reader, &shown, err));
 	}
-	pt_vec_for_each (sampled, &sampler->sampled) {
+	pt_vec_for_each (sampled, &sampler->attach.events) {
 		const struct pt_event_attr *source = sampled->source;
 		uint32_t event = source ? source->event : PT_NONE;
 		struct pt_attr attr = shown_attr(sampled);
@@ -106,32 +96,39 @@ static int describe_events(struct pmutrace_sampler *sampler, const struct pmutra
 		attr.size = sizeof(attr);
 		reader->events.items[event].attr = attr;
 		if (source->tracepoint && !reader->tracing)
-			PT_TRY(begin_tracing(reader, &tracefs, err));
+			PT_TRY(begin_tracing(reader, err));
 		if (source->tracepoint)
-			PT_TRY(add_format(reader, tracefs, source->tracepoint, err));
+			PT_TRY(add_format(reader, source->tracepoint, err));
 	}
 	return 0;
 }
 
-static int learn_ids(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
+/* With only one attr, records carry no id. */
+int pt_sampler_learn_ids(struct pmutrace_sampler *sampler, const struct pt_attach_group *group,
+			 struct pmutrace_error **err)
 {
-	pt_vec_for_each (each, &sampler->fds) {
+	const struct pt_attach *attach = &sampler->attach;
+
+	if (attach->events.count == 1 || pt_attach_leader_fd(attach, group) < 0)
+		return 0;
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct pt_attach_fd *open = &attach->fds.items[group->first + i];
 		uint64_t id = 0;
-		int rc = pt_kernel(sampler->reader.ctx)
-				 ->ioctl(each->fd, PERF_EVENT_IOC_ID, (uintptr_t)&id);
+		int rc = attach->kernel->ioctl(open->fd, PERF_EVENT_IOC_ID, (uintptr_t)&id);
 
 		if (rc)
 			return pt_fail_errno(err, -rc, "cannot get an event's id");
-		PT_TRY(pt_decoder_add_id(&sampler->decoder, id, each->sampled, err));
+		PT_TRY(pt_decoder_add_id(&sampler->decoder, id, open->event, err));
 	}
 	return 0;
 }
 
-int pt_sampler_describe(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
-			struct pmutrace_error **err)
+int pt_sampler_describe(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
 	sampler->reader.filters_samples = sampler->gate;
 	PT_TRY(describe_machine(sampler, err));
-	PT_TRY(describe_events(sampler, events, err));
-	return sampler->sampled.count > 1 ? learn_ids(sampler, err) : 0;
+	PT_TRY(describe_events(sampler, err));
+	pt_vec_for_each (group, &sampler->attach.groups)
+		PT_TRY(pt_sampler_learn_ids(sampler, group, err));
+	return 0;
 }

@@ -1,3 +1,3 @@
 lib_sources += files(
-  'census.c', 'connect.c', 'describe.c', 'plan.c', 'read.c', 'sampler.c',
+  'census.c', 'describe.c', 'plan.c', 'read.c', 'rings.c', 'sampler.c',
 )

@@ -14,13 +14,6 @@
 #define UNWIND_REGISTERS 0
 #endif
 
-static bool is_hit(const struct pt_event_attr *source)
-{
-	return source->attr.type == PERF_TYPE_TRACEPOINT ||
-	       source->attr.type == PERF_TYPE_BREAKPOINT || !strcmp(source->pmu, "kprobe") ||
-	       !strcmp(source->pmu, "uprobe");
-}
-
 static void choose_rate(const struct pmutrace_context *ctx, const struct pt_event_attr *source,
 			const struct pmutrace_sampler_options *options, struct pt_attr *attr)
 {
@@ -28,7 +21,7 @@ static void choose_rate(const struct pmutrace_context *ctx, const struct pt_even
 
 	if (attr->sample_period && (source->marks & PT_MARK_PERIOD_GIVEN || !asked))
 		return;
-	attr->freq = asked ? !options->period : !is_hit(source);
+	attr->freq = asked ? !options->period : !(source->marks & PT_MARK_HITS);
 	if (asked) {
 		attr->sample_period = options->period ?: options->frequency_hz;
 	} else if (attr->freq) {
@@ -68,19 +61,15 @@ static void choose_fields(const struct pmutrace_sampler_options *options, struct
 }
 
 /* What all the attrs of one ring must agree on, or need in order to be told apart. */
-static void share_ring(const struct pmutrace_sampler *sampler, bool several, bool leader,
-		       struct pt_attr *attr)
+static void share_ring(const struct pmutrace_sampler *sampler, bool several, struct pt_attr *attr)
 {
-	pt_target_prepare(sampler->target, attr, leader);
 	attr->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	attr->sample_id_all = attr->watermark = 1;
 	attr->read_format |= PT_FORMAT_LOST;
 	if (several)
 		attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
-	if (sampler->flags & PMUTRACE_SAMPLER_PER_THREAD) {
+	if (sampler->flags & PMUTRACE_SAMPLER_PER_THREAD)
 		attr->sample_type |= PERF_SAMPLE_CPU;
-		attr->inherit = 0;
-	}
 	if (!(sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK)) {
 		attr->use_clockid = 1;
 		attr->clockid = CLOCK_MONOTONIC;
@@ -121,30 +110,26 @@ static bool only_counts(const struct pmutrace_events *events, size_t index)
 	return index != first && all[first].marks & PT_MARK_SAMPLE_READ;
 }
 
-static int plan_event(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+static int plan_event(struct pmutrace_sampler *sampler,
 		      const struct pmutrace_sampler_options *options, size_t index, bool several,
 		      struct pmutrace_error **err)
 {
-	const struct pt_event_attr *source = &events->attrs.items[index];
-	struct pt_sampled *sampled = &sampler->sampled.items[sampler->sampled.count++];
-	struct pt_attr *attr = &sampled->attr;
+	struct pt_attach_event *event = &sampler->attach.events.items[index];
+	const struct pt_event_attr *source = event->source;
+	struct pt_attr *attr = &event->attr;
 
-	*sampled = (struct pt_sampled){
-		.attr = source->attr,
-		.source = source,
-		.name = source->event == PT_NONE ? "slots" :
-						   events->events.items[source->event].name,
-		.leader = source->leader,
-	};
 	if (source->tool != PT_TOOL_NONE) {
 		pt_error_set(err, PMUTRACE_E_UNSUPPORTED, 0, -1,
-			     "cannot sample %s, which is not an event of the kernel",
-			     sampled->name);
+			     "cannot sample %s, which is not an event of the kernel", event->name);
 		pt_error_hint(err, "sample cpu-clock or task-clock");
 		return PMUTRACE_E_UNSUPPORTED;
 	}
-	share_ring(sampler, several, source->leader == index, attr);
-	if (only_counts(events, index)) {
+	/* Samples can read only the members of their own group, so that one must stay whole. */
+	if (sampler->events->attrs.items[source->leader].marks &
+	    (PT_MARK_SAMPLE_READ | PT_MARK_SLOTS))
+		event->marks &= ~PT_MARK_WEAK_GROUP;
+	share_ring(sampler, several, attr);
+	if (only_counts(sampler->events, index)) {
 		attr->sample_period = attr->freq = attr->precise_ip = 0;
 		return 0;
 	}
@@ -153,38 +138,47 @@ static int plan_event(struct pmutrace_sampler *sampler, const struct pmutrace_ev
 		attr->sample_period = PT_MAX(attr->sample_period, PT_LEAST_CLOCK_PERIOD_NS);
 	if (attr->sample_period >> 63)
 		return pt_fail(err, PMUTRACE_E_INVALID, "the period of %s must be below 2^63",
-			       sampled->name);
+			       event->name);
 	choose_fields(options, attr);
-	if (source->marks & PT_MARK_PRECISE_MAX)
-		attr->precise_ip = 3;
 	if (source->marks & PT_MARK_SAMPLE_READ) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
 	}
-	return pt_gate_prepare(sampler->gate, index, sampled->name,
-			       !pt_target_has_tasks(sampler->target), attr, err);
+	return pt_gate_prepare(sampler->gate, index, !pt_target_has_tasks(sampler->target), event,
+			       err);
 }
 
-int pt_sampler_plan(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+static int attach_filter(struct pt_attach *attach, uint32_t event, int fd,
+			 const struct pt_place *place, struct pmutrace_error **err)
+{
+	struct pmutrace_sampler *sampler = pt_container_of(attach, struct pmutrace_sampler, attach);
+
+	return pt_gate_attach(sampler->gate, event, fd, place->cpu, err);
+}
+
+int pt_sampler_plan(struct pmutrace_sampler *sampler,
 		    const struct pmutrace_sampler_options *options, struct pmutrace_error **err)
 {
+	static const struct pt_attach_hooks hooks = { .opened = attach_filter };
 	bool side_band = sampler->flags & (PMUTRACE_SAMPLER_SIDE_BAND | PMUTRACE_SAMPLER_SWITCHES);
-	size_t count = events->attrs.count;
+	uint32_t how = sampler->flags & PMUTRACE_SAMPLER_PER_THREAD ? PT_ATTACH_NO_INHERIT :
+								      PT_ATTACH_PER_CPU;
+	size_t count = sampler->events->attrs.count;
 
 	if (options->stack == PMUTRACE_SAMPLER_STACK_DWARF && !UNWIND_REGISTERS)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
 			       "DWARF stacks can be sampled only on x86-64 and arm64");
-	if (!pt_vec_reserve(&sampler->sampled, count + 1))
-		return pt_no_memory(err);
+	PT_TRY(pt_attach_init(&sampler->attach, sampler->events, sampler->target,
+			      how | PT_ATTACH_MUST_RUN | PT_ATTACH_WATCH_CPUS, &hooks, err));
 	for (size_t i = 0; i < count; i++)
-		PT_TRY(plan_event(sampler, events, options, i, count + side_band > 1, err));
-	if (side_band) {
-		struct pt_sampled *sampled = &sampler->sampled.items[sampler->sampled.count++];
+		PT_TRY(plan_event(sampler, options, i, count + side_band > 1, err));
+	if (!side_band)
+		return 0;
 
-		*sampled = (struct pt_sampled){ .attr = side_band_attr(sampler->flags),
-						.name = "the event for side-band records",
-						.leader = count };
-		share_ring(sampler, true, true, &sampled->attr);
-	}
-	return 0;
+	struct pt_attr attr = side_band_attr(sampler->flags);
+
+	share_ring(sampler, true, &attr);
+	return pt_attach_add_helper(&sampler->attach, "the event for side-band records", &attr) ?
+		       0 :
+		       pt_no_memory(err);
 }

@@ -11,6 +11,8 @@
 /* A ring wakes nobody until it is a quarter full, so a wait looks at it this often. */
 #define IDLE_LOOK_MS 100
 #define BUSY_LOOK_MS 20
+/* How often reads look for CPUs that have come online. */
+#define FOLLOW_NS (100ULL * PT_NS_PER_MS)
 /* With this many records in a row from one ring, it is cheaper to read it alone than in a pair. */
 #define LONG_RUN 16
 
@@ -53,11 +55,21 @@ static inline uint64_t next_time(const struct pmutrace_sampler *sampler, const s
 	if (!bytes || pt_load32(bytes, false) == PERF_RECORD_LOST)
 		return 0;
 
-	size_t time_at = first_field(sampler->sampled.count > 1) + 16;
+	size_t time_at = first_field(sampler->attach.events.count > 1) + 16;
 
 	if (pt_load32(bytes, false) == PERF_RECORD_SAMPLE && size > time_at)
 		return pt_load64(bytes + time_at, false);
 	return pt_perf_time(&sampler->decoder, bytes, size, 0);
+}
+
+static int follow_cpus_if_due(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
+{
+	uint64_t now = pt_clock_ns(CLOCK_MONOTONIC_COARSE);
+
+	if (now < sampler->next_follow_ns)
+		return 0;
+	sampler->next_follow_ns = now + FOLLOW_NS;
+	return pt_sampler_follow_cpus(sampler, err);
 }
 
 /* See how far each ring has got. */
@@ -68,6 +80,8 @@ static int look(struct pmutrace_sampler *sampler, bool ended, struct pmutrace_er
 	uint64_t now = settled ? UINT64_MAX : pt_monotonic_ns();
 
 	sampler->heads.count = 0;
+	if (!ended)
+		PT_TRY(follow_cpus_if_due(sampler, err));
 	if (!sampler->whole)
 		sampler->whole = malloc(PT_PERF_RECORD_MAX);
 	if (!sampler->whole || !pt_vec_reserve(&sampler->heads, sampler->rings.count))
@@ -98,7 +112,7 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 	if (!layout || !layout->plain || size < layout->sample.size)
 		return;
 
-	uint64_t id = sampler->sampled.count > 1 ? pt_load64(bytes + 8, false) : 0;
+	uint64_t id = sampler->attach.events.count > 1 ? pt_load64(bytes + 8, false) : 0;
 
 	sampler->shapes[id % PT_SHAPES] = (struct pt_shape){
 		.header = header_word(PERF_RECORD_SAMPLE, size),
@@ -327,8 +341,8 @@ static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct b
 
 	while (heads->count && heads->items->time <= until && batch->count < batch->capacity &&
 	       !batch->closed) {
-		if (heads->count == 2 && sampler->sampled.count == 1 && sampler->shapes->size &&
-		    merge_pair(sampler, until, batch))
+		if (heads->count == 2 && sampler->attach.events.count == 1 &&
+		    sampler->shapes->size && merge_pair(sampler, until, batch))
 			continue;
 
 		struct pt_merge_head head = *heads->items;
@@ -337,7 +351,7 @@ static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct b
 
 		for (size_t i = 1; i < 3 && i < heads->count; i++)
 			limit = PT_MIN(limit, heads->items[i].time);
-		if (sampler->sampled.count > 1)
+		if (sampler->attach.events.count > 1)
 			take_plain(sampler, ring, limit, true, batch);
 		else
 			take_plain(sampler, ring, limit, false, batch);

@@ -21,11 +21,11 @@ static void destroy(struct pmutrace_reader *reader)
 
 	pt_close_at(&reader->poll_fd);
 	pt_close_at(&sampler->end_fd);
-	pt_sampler_disconnect(sampler);
+	pt_sampler_unmap(sampler);
+	pt_attach_done(&sampler->attach);
 	pt_gate_free(sampler->gate);
 	pmutrace_target_free(sampler->target);
-	pt_vec_free(&sampler->sampled);
-	pt_vec_free(&sampler->fds);
+	pmutrace_events_free(sampler->events);
 	pt_vec_free(&sampler->rings);
 	pt_vec_free(&sampler->heads);
 	pt_census_free(&sampler->census);
@@ -93,6 +93,8 @@ PT_EXPORT int pmutrace_sampler_open(const struct pmutrace_events *events,
 	PT_AUTO_READER struct pmutrace_reader *reader = &made->reader;
 
 	pt_reader_init(reader, &ops, pt_context_ref(events->ctx));
+	made->events = pt_events_ref(events);
+	made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	made->flags = ours.flags;
 	made->owner = getpid();
 	made->end_fd = -1;
@@ -102,10 +104,10 @@ PT_EXPORT int pmutrace_sampler_open(const struct pmutrace_events *events,
 	PT_TRY(pt_gate_new(reader->ctx, ours.filter,
 			   made->target->kind == PT_TARGET_USER ? made->target->uid : PT_ANY_USER,
 			   &made->gate, error));
-	PT_TRY(pt_sampler_plan(made, events, &ours, error));
+	PT_TRY(pt_sampler_plan(made, &ours, error));
 	PT_TRY(open_waiting(made, error));
 	PT_TRY(pt_sampler_connect(made, &ours, error));
-	PT_TRY(pt_sampler_describe(made, events, error));
+	PT_TRY(pt_sampler_describe(made, error));
 	*sampler = pt_container_of(pt_take(reader), struct pmutrace_sampler, reader);
 	return 0;
 }
@@ -118,28 +120,12 @@ int pt_sampler_check_owner(const struct pmutrace_sampler *sampler, struct pmutra
 		       "a forked child can only free its parent's sampler");
 }
 
-/* Switch the leaders of either the caller's events or the side band. Goes on after a failure. */
-static int switch_leaders(const struct pmutrace_sampler *sampler, bool side_band,
-			  unsigned long request, struct pmutrace_error **err)
+static int disable(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
-	int failure = 0;
+	PT_LOCK(&sampler->lock);
 
-	pt_vec_for_each (each, &sampler->fds) {
-		const struct pt_sampled *sampled = &sampler->sampled.items[each->sampled];
-
-		if (sampled->leader == each->sampled && !sampled->source == side_band)
-			failure = pt_kernel(sampler->reader.ctx)->ioctl(each->fd, request, 0) ?:
-					  failure;
-	}
-	return failure ? pt_fail_errno(err, -failure, "cannot %s sampling",
-				       request == PERF_EVENT_IOC_ENABLE ? "start" : "stop") :
-			 0;
-}
-
-static int disable(const struct pmutrace_sampler *sampler, struct pmutrace_error **err)
-{
-	int rc = switch_leaders(sampler, false, PERF_EVENT_IOC_DISABLE, err);
-	int side_rc = switch_leaders(sampler, true, PERF_EVENT_IOC_DISABLE, rc ? NULL : err);
+	int rc = pt_attach_switch(&sampler->attach, false, false, err);
+	int side_rc = pt_attach_switch(&sampler->attach, true, false, rc ? NULL : err);
 
 	pt_gate_switch(sampler->gate, false);
 	return rc ?: side_rc;
@@ -151,13 +137,11 @@ static int enable(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 	uint64_t time = sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK ? 0 : pt_monotonic_ns();
 
 	pt_gate_switch(sampler->gate, true);
-	if (pt_target_held(sampler->target))
-		return 0;
-	PT_TRY(switch_leaders(sampler, true, PERF_EVENT_IOC_ENABLE, err));
-	if (sampler->flags & PMUTRACE_SAMPLER_SIDE_BAND)
+	PT_TRY(pt_attach_switch(&sampler->attach, true, true, err));
+	if (sampler->flags & PMUTRACE_SAMPLER_SIDE_BAND && !pt_target_held(sampler->target))
 		PT_TRY(pt_census_take(&sampler->census, sampler->reader.ctx, sampler->target, time,
 				      err));
-	return switch_leaders(sampler, false, PERF_EVENT_IOC_ENABLE, err);
+	return pt_attach_switch(&sampler->attach, false, true, err);
 }
 
 PT_EXPORT int pmutrace_sampler_start(struct pmutrace_sampler *sampler,
@@ -202,42 +186,14 @@ PT_EXPORT struct pmutrace_reader *pmutrace_sampler_reader(struct pmutrace_sample
 	return sampler ? &sampler->reader : NULL;
 }
 
-/* Each event's own count of losses: the last word of what a read gives for it. */
-static int read_losses(const struct pmutrace_sampler *sampler, uint64_t *lost,
-		       struct pmutrace_error **err)
-{
-	size_t room = (1 + 3 * sampler->sampled.count) * sizeof(uint64_t);
-	PT_AUTOFREE uint64_t *words = malloc(room);
-
-	if (!words)
-		return pt_no_memory(err);
-	pt_vec_for_each (each, &sampler->fds) {
-		uint64_t format = sampler->sampled.items[each->sampled].attr.read_format;
-		bool group = format & PERF_FORMAT_GROUP;
-
-		if (!(format & PT_FORMAT_LOST))
-			continue;
-
-		ssize_t size = pt_kernel(sampler->reader.ctx)->read(each->fd, words, room);
-
-		/* A group cannot be read while a child is taking its copy of it apart. */
-		if (size < 0 && size != -ECHILD)
-			return pt_fail_errno(err, (int)-size,
-					     "cannot read how many samples were lost");
-		for (ssize_t at = group ? 3 : 1; at < size / 8; at += 3)
-			*lost += words[at];
-	}
-	return 0;
-}
-
 int pt_sampler_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err)
 {
 	struct pmutrace_sampler *sampler = pt_container_of(reader, struct pmutrace_sampler, reader);
 	struct pt_decoder *decoder = &sampler->decoder;
-	uint64_t lost = 0;
+	uint64_t lost = sampler->lost_earlier;
 
 	PT_TRY(pt_sampler_check_owner(sampler, err));
-	PT_TRY(read_losses(sampler, &lost, err));
+	PT_TRY(pt_sampler_read_losses(sampler, false, &lost, err));
 	decoder->lost_in_all = PT_MAX(decoder->lost_in_all, lost);
 	decoder->filtered = pt_gate_filtered(sampler->gate);
 	pt_decoder_totals(decoder, &reader->totals);
@@ -259,6 +215,7 @@ PT_EXPORT int pmutrace_sampler_totals(struct pmutrace_sampler *sampler,
 		.throttled = sampler->reader.totals.throttled,
 		.late = sampler->late,
 		.ring_size = sampler->ring_size,
+		.gaps = sampler->attach.gaps,
 	};
 
 	pt_row_store(totals, totals_size, 0, &ours);

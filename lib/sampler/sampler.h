@@ -4,32 +4,17 @@
 
 #include <pmutrace/sampler.h>
 
-#include "event/events.h"
+#include "attach/attach.h"
 #include "attach/gate.h"
 #include "record/perf/sample.h"
 #include "base/merge.h"
-#include "sys/target.h"
-
-/* An attr, which is opened at each place of the target. */
-struct pt_sampled {
-	struct pt_attr attr;
-	/* NULL for the event that carries the side band. Not to be followed after the open. */
-	const struct pt_event_attr *source;
-	const char *name; /* likewise */
-	uint32_t leader;
-	bool opened;
-};
-
-struct pt_sampler_fd {
-	int fd;
-	uint32_t sampled;
-};
 
 struct pt_ring {
 	struct perf_event_mmap_page *page;
 	const uint8_t *data;
 	uint64_t tail, head; /* head is as it was when last looked at */
-	int fd;
+	int fd; /* of the event that it was mapped through */
+	bool owns_fd; /* that event has died with its CPU, and is kept for the ring's sake */
 	int32_t cpu; /* or -1 for a thread's */
 };
 
@@ -56,14 +41,21 @@ struct pt_census {
 
 struct pmutrace_sampler {
 	struct pmutrace_reader reader;
+	struct pmutrace_events *events;
 	struct pmutrace_target *target;
 	struct pt_gate *gate;
 	uint32_t flags;
 	pid_t owner; /* a forked child has the descriptors, but not the rings */
 
-	PT_VEC(struct pt_sampled) sampled;
-	PT_VEC(struct pt_sampler_fd) fds;
+	struct pt_attach attach; /* its one helper carries the side band */
+	pthread_mutex_t lock; /* keeps a stop on another thread from the groups while they grow */
+	uint64_t next_follow_ns; /* when to look for CPUs that came or went, by the coarse clock */
+	uint64_t lost_earlier; /* by events that have been closed */
+
 	PT_VEC(struct pt_ring) rings;
+	struct pt_map ring_index; /* from a CPU, or from a thread if each has its own */
+	struct pt_map
+		polled; /* the pairs of a task and a CPU that have a descriptor in the epoll set */
 	size_t ring_size;
 	size_t live; /* the places that may still give records */
 	int end_fd; /* an eventfd, readable while no more records will come */
@@ -79,16 +71,23 @@ struct pmutrace_sampler {
 	uint64_t samples, late;
 };
 
-/* Fill in sampler->sampled. */
-int pt_sampler_plan(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
+/* Set up the attachment, with the attrs to sample. */
+int pt_sampler_plan(struct pmutrace_sampler *sampler,
 		    const struct pmutrace_sampler_options *options, struct pmutrace_error **err);
-/* Open the descriptors and map the rings. */
+/* Open the events and map the rings. */
 int pt_sampler_connect(struct pmutrace_sampler *sampler,
 		       const struct pmutrace_sampler_options *options, struct pmutrace_error **err);
-void pt_sampler_disconnect(struct pmutrace_sampler *sampler);
+/* Take in the CPUs that have come online. It may move the rings. */
+int pt_sampler_follow_cpus(struct pmutrace_sampler *sampler, struct pmutrace_error **err);
+/* Add up the kernel's counts of lost records, of all groups or only of the dead ones. */
+int pt_sampler_read_losses(const struct pmutrace_sampler *sampler, bool only_dead, uint64_t *lost,
+			   struct pmutrace_error **err);
+void pt_sampler_unmap(struct pmutrace_sampler *sampler);
 /* Tell the reader and the decoder about the machine and the events that were opened. */
-int pt_sampler_describe(struct pmutrace_sampler *sampler, const struct pmutrace_events *events,
-			struct pmutrace_error **err);
+int pt_sampler_describe(struct pmutrace_sampler *sampler, struct pmutrace_error **err);
+/* Tell the decoder the ids that a group's records carry. */
+int pt_sampler_learn_ids(struct pmutrace_sampler *sampler, const struct pt_attach_group *group,
+			 struct pmutrace_error **err);
 
 int pt_sampler_read(struct pmutrace_reader *reader, struct pmutrace_record *records,
 		    size_t capacity, int32_t timeout_ms, size_t *count,

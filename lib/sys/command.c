@@ -111,6 +111,7 @@ static int reap(struct pt_command *command, int options)
 	command->reaped_ns = pt_monotonic_ns();
 	command->user_ns = usage.ru_utime.tv_sec * 1000000000ULL + usage.ru_utime.tv_usec * 1000;
 	command->system_ns = usage.ru_stime.tv_sec * 1000000000ULL + usage.ru_stime.tv_usec * 1000;
+	command->switches = usage.ru_nvcsw + usage.ru_nivcsw;
 	command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	return 0;
 }

@@ -15,6 +15,7 @@ struct pt_command {
 	int status; /* -1 until it is reaped */
 	uint64_t released_ns, reaped_ns; /* by CLOCK_MONOTONIC; 0 until then */
 	uint64_t user_ns, system_ns; /* once it is reaped; with those of its reaped children */
+	uint64_t switches; /* likewise, how often they left a CPU */
 };
 
 #define PT_NO_COMMAND ((struct pt_command){ .channel = -1, .pidfd = -1, .status = -1 })

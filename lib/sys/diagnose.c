@@ -185,7 +185,9 @@ static bool not_permitted(struct inquiry *q)
 			       remedy(q, "run as its owner, or get CAP_PERFMON or CAP_SYS_PTRACE");
 		if (!q->attr->exclude_kernel &&
 		    paranoid(q, level, 1, "measuring the kernel",
-			     "add :u to the event to measure user space only, "))
+			     q->r->kernel_only ?
+				     "" :
+				     "add :u to the event to measure user space only, "))
 			return true;
 		if ((q->attr->sample_type & PERF_SAMPLE_PHYS_ADDR) &&
 		    paranoid(q, level, 1, "sampling physical addresses", ""))
@@ -464,4 +466,25 @@ int pt_diagnose_open(const struct pmutrace_context *ctx, const struct pt_refusal
 	if (*q.hint)
 		pt_error_hint(err, "%s", q.hint);
 	return q.code;
+}
+
+/* A task's events end well before it becomes a zombie. */
+static bool is_leaving(int32_t tid)
+{
+	struct pt_task_stat stat;
+
+	return pt_task_stat(tid, false, &stat) ? stat.exiting : pt_task_gone(tid, false);
+}
+
+bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *place, int errnum)
+{
+	struct pt_cpuset online;
+
+	/* A member whose leader's task has exited is refused in several ways. */
+	if (pt_place_is_task(place))
+		return errnum == ESRCH ||
+		       ((errnum == ENODEV || errnum == EINVAL || errnum == EACCES) &&
+			is_leaving(place->pid));
+	return errnum == ENODEV && !pt_cpuset_read(ctx, "online", &online, NULL) &&
+	       !pt_cpuset_has(&online, place->cpu);
 }

@@ -14,6 +14,7 @@ struct pt_refusal {
 	const struct pt_attr *leader; /* may be NULL */
 	uint32_t members; /* how many the group already has */
 	bool uncore;
+	bool kernel_only; /* it never happens in user space, so :u is no remedy */
 	size_t fds_needed, fds_opened; /* by the whole call, and by it so far; 0 if unknown */
 };
 
@@ -24,6 +25,9 @@ struct pt_refusal {
  */
 PT_COLD int pt_diagnose_open(const struct pmutrace_context *ctx, const struct pt_refusal *refusal,
 			     struct pmutrace_error **err);
+
+/* Whether a failed open means only that the place's task has exited or its CPU is offline. */
+bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *place, int errnum);
 
 /* A failed mmap() of one of that many rings, each with that many data pages. */
 PT_COLD int pt_diagnose_map(const struct pmutrace_context *ctx, const struct pt_attr *attr,

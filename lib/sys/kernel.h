@@ -62,3 +62,9 @@ enum pt_capability {
 
 /* As the kernel judges it: CAP_SYS_ADMIN stands in for CAP_PERFMON and CAP_BPF. */
 bool pt_capable(const struct pmutrace_context *ctx, enum pt_capability capability);
+
+/* Whether events may include the kernel, as far as perf_event_paranoid and capabilities go. */
+static inline bool pt_may_measure_kernel(const struct pmutrace_context *ctx)
+{
+	return pt_sysctl(ctx, "perf_event_paranoid", 2) <= 1 || pt_capable(ctx, PT_CAP_PERFMON);
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The inside of a target, and the places where its events are opened. */
+/* The inside of a target, and the threads that it has. */
 #pragma once
 
 #include <pmutrace/target.h>
@@ -61,15 +61,6 @@ static inline bool pt_target_held(const struct pmutrace_target *target)
 	return target->kind == PT_TARGET_COMMAND && target->command.channel >= 0;
 }
 
-/* Set inherit; and for a group's leader, disabled and enable_on_exec. */
-static inline void pt_target_prepare(const struct pmutrace_target *target, struct pt_attr *attr,
-				     bool leader)
-{
-	attr->inherit = target->inherit;
-	attr->disabled = leader;
-	attr->enable_on_exec = leader && pt_target_held(target);
-}
-
 typedef PT_VEC(struct pt_place) pt_places;
 
 /* For pt_target_threads(): no descendant is included for having started lately. */
@@ -82,21 +73,6 @@ typedef PT_VEC(struct pt_place) pt_places;
  */
 int pt_target_threads(const struct pmutrace_target *target, uint64_t since_ns, pt_places *threads,
 		      struct pmutrace_error **err);
-
-enum pt_expand {
-	PT_EXPAND_PER_CPU = 1 << 0, /* each task on each online CPU, as inherited sampling needs */
-	PT_EXPAND_THREADS_ONLY = 1 << 1, /* each task once, even if there is a CPU list */
-};
-
-/*
- * Append the target's places as they are now, ordered by CPU and then by thread, and at least one.
- * ctx says which CPUs are online. A task or CPU can go before it is opened: see pt_place_gone().
- */
-int pt_target_expand(const struct pmutrace_context *ctx, const struct pmutrace_target *target,
-		     unsigned int how, pt_places *places, struct pmutrace_error **err);
-
-/* Whether a failed open means only that the place's task has exited or its CPU is offline. */
-bool pt_place_gone(const struct pmutrace_context *ctx, const struct pt_place *place, int errnum);
 
 /* Where the cgroups that perf events use are mounted. The caller frees it. */
 int pt_cgroup_mount(char **path, struct pmutrace_error **err);

@@ -1,3 +1,3 @@
 lib_sources += files(
-  'open.c', 'programs.c', 'read.c', 'sites.c',
+  'open.c', 'programs.c', 'read.c',
 )

@@ -18,7 +18,6 @@ static uint64_t choose_period(const struct pmutrace_context *ctx, const struct p
 			      uint64_t asked)
 {
 	const struct pt_attr *attr = &one->attr;
-	bool software = attr->type == PERF_TYPE_SOFTWARE;
 	uint64_t period =
 		asked && !(one->marks & PT_MARK_PERIOD_GIVEN) ? asked : attr->sample_period;
 
@@ -33,28 +32,25 @@ static uint64_t choose_period(const struct pmutrace_context *ctx, const struct p
 	}
 	if (period)
 		return period;
-	return software || attr->type == PERF_TYPE_BREAKPOINT ? 1 : HARDWARE_PERIOD;
+	return one->marks & PT_MARK_SOFTWARE ? 1 : HARDWARE_PERIOD;
 }
 
 static int plan_source(struct pmutrace_tally *tally, uint32_t index, uint64_t period,
 		       struct pmutrace_error **err)
 {
-	const struct pt_event_attr *one = &tally->events->attrs.items[index];
-	struct pt_attr *attr = &tally->sources[index].attr;
+	struct pt_attach_event *event = &tally->attach.events.items[index];
+	const struct pt_event_attr *one = event->source;
+	struct pt_attr *attr = &event->attr;
 
-	tally->sources[index].program = -1;
+	tally->programs[index] = -1;
 	if (one->tool || one->marks & PT_MARK_UNCORE)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
-			       "%s cannot be sampled, so it cannot be tallied",
-			       pt_tally_name(tally, index));
+			       "%s cannot be sampled, so it cannot be tallied", event->name);
 	if (one->attr.freq)
 		return pt_fail(err, PMUTRACE_E_INVALID,
-			       "%s has a frequency, and a tally needs a period",
-			       pt_tally_name(tally, index));
-	*attr = one->attr;
+			       "%s has a frequency, and a tally needs a period", event->name);
 	attr->sample_period = 0;
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	pt_target_prepare(tally->target, attr, one->leader == index);
 	if (one->event == PT_NONE)
 		return 0;
 	period = choose_period(tally->events->ctx, one, period);
@@ -78,14 +74,16 @@ static void set_running(struct pmutrace_tally *tally, bool on)
 static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_options *options,
 		  struct pmutrace_error **err)
 {
+	static const struct pt_attach_hooks hooks = { .opened = pt_tally_opened };
 	const struct pmutrace_events *events = tally->events;
-	pt_places places = { 0 };
 
 	PT_TRY(pt_bpf_check(events->ctx, "a tally", err));
 	PT_TRY(pt_target_get(events->ctx, options->target, &tally->target, err));
-	tally->sources = calloc(events->attrs.count, sizeof(*tally->sources));
+	PT_TRY(pt_attach_init(&tally->attach, events, tally->target,
+			      PT_ATTACH_MUST_RUN | PT_ATTACH_WATCH_CPUS, &hooks, err));
+	tally->programs = calloc(events->attrs.count, sizeof(*tally->programs));
 	tally->totals = calloc(events->events.count, sizeof(*tally->totals));
-	if (!tally->sources || !tally->totals)
+	if (!tally->programs || !tally->totals)
 		return pt_no_memory(err);
 	for (uint32_t i = 0; i < events->attrs.count; i++)
 		PT_TRY(plan_source(tally, i, options->period, err));
@@ -94,19 +92,8 @@ static int set_up(struct pmutrace_tally *tally, const struct pmutrace_tally_opti
 	tally->table.width = events->events.count;
 	tally->table.cpu_width =
 		tally->table.width * sizeof(struct pt_bpf_dropped) / sizeof(uint64_t);
-
-	int rc = pt_target_expand(events->ctx, tally->target, 0, &places, err);
-
-	if (rc >= 0)
-		rc = pt_tally_load(tally, options->filter, &places, err);
-	for (size_t i = 0; rc >= 0 && pt_target_has_tasks(tally->target) && i < places.count; i++)
-		rc = pt_tally_open_place(tally, &places.items[i], err);
-	pt_vec_free(&places);
-	PT_TRY(rc);
-	PT_TRY(pt_tally_follow_cpus(tally, err));
-	if (!tally->sites.count)
-		return pt_fail(err, PMUTRACE_E_NOT_FOUND,
-			       "the target has exited, or has no CPU that can count these events");
+	PT_TRY(pt_tally_load(tally, options->filter, err));
+	PT_TRY(pt_attach_open(&tally->attach, err));
 	set_running(tally, pt_target_held(tally->target));
 	return 0;
 }
@@ -130,6 +117,7 @@ PT_EXPORT int pmutrace_tally_open(const struct pmutrace_events *events,
 	if (!made)
 		return pt_no_memory(error);
 	made->events = pt_events_ref(events);
+	made->members = -1;
 
 	int rc = set_up(made, &chosen, error);
 
@@ -144,16 +132,15 @@ PT_EXPORT int pmutrace_tally_open(const struct pmutrace_events *events,
 PT_EXPORT int pmutrace_tally_start(struct pmutrace_tally *tally, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, tally);
-	PT_TRY(pt_tally_read_sites(tally, error));
-	PT_TRY(pt_tally_follow_cpus(tally, error));
+	PT_TRY(pt_tally_update(tally, error));
 	set_running(tally, true);
-	return pt_target_held(tally->target) ? 0 : pt_tally_control(tally, 0, true, error);
+	return pt_attach_switch(&tally->attach, false, true, error);
 }
 
 PT_EXPORT int pmutrace_tally_stop(struct pmutrace_tally *tally, struct pmutrace_error **error)
 {
 	PT_REQUIRE(error, tally);
-	PT_TRY(pt_tally_control(tally, 0, false, error));
+	PT_TRY(pt_attach_switch(&tally->attach, false, false, error));
 	set_running(tally, false);
 	return 0;
 }
@@ -162,14 +149,11 @@ PT_EXPORT void pmutrace_tally_free(struct pmutrace_tally *tally)
 {
 	if (!tally)
 		return;
-	pt_tally_close_sites(tally, 0);
-	pt_vec_free(&tally->sites);
-	pt_vec_for_each (watch, &tally->watches)
-		pt_kernel(tally->events->ctx)->close(watch->fd);
-	pt_vec_free(&tally->watches);
+	pt_attach_done(&tally->attach);
+	pt_vec_free(&tally->readings);
 	pt_bpf_free(&tally->bpf);
 	pt_sums_free(&tally->table);
-	free(tally->sources);
+	free(tally->programs);
 	free(tally->totals);
 	pmutrace_target_free(tally->target);
 	pmutrace_events_free(tally->events);

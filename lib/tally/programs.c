@@ -22,26 +22,35 @@ static int set_scope(struct pmutrace_tally *tally, struct pt_bpf_params *params,
 	int map = pt_bpf_map(&tally->bpf, BPF_MAP_TYPE_HASH, sizeof(uint64_t), MAX_MEMBERS, err);
 
 	PT_TRY(map);
+	tally->members = map;
 	pt_bpf_param_map(params, PT_P_MEMBERS, map);
 	return pt_layout_pids(tally->events->ctx, params, err);
 }
 
 /* This comes after the tracepoints are hooked, so that a task is still a member as it exits. */
 static int track_members(struct pmutrace_tally *tally, const struct pt_bpf_params *params,
-			 const pt_places *places, struct pmutrace_error **err)
+			 struct pmutrace_error **err)
 {
-	bool held = pt_target_held(tally->target);
-	uint64_t state = held ? PT_BPF_MEMBER_AFTER_EXEC : PT_BPF_MEMBER_NOW;
-
 	PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exit", &pt_bpf_member_exit, params,
 				err));
 	if (tally->target->inherit)
 		PT_TRY(pt_bpf_load_hook(&tally->bpf, "task_newtask", &pt_bpf_member_fork, params,
 					err));
-	pt_vec_for_each (place, places)
-		PT_TRY(pt_bpf_set((int)params->values[PT_P_MEMBERS], &(uint64_t){ place->pid },
-				  &state, err));
 	return 0;
+}
+
+int pt_tally_opened(struct pt_attach *attach, uint32_t event, int fd, const struct pt_place *place,
+		    struct pmutrace_error **err)
+{
+	struct pmutrace_tally *tally = pt_container_of(attach, struct pmutrace_tally, attach);
+	uint64_t state =
+		pt_target_held(tally->target) ? PT_BPF_MEMBER_AFTER_EXEC : PT_BPF_MEMBER_NOW;
+
+	if (tally->programs[event] >= 0)
+		return pt_bpf_attach(attach->ctx, fd, tally->programs[event], err);
+	return tally->members < 0 ?
+		       0 :
+		       pt_bpf_set(tally->members, &(uint64_t){ place->pid }, &state, err);
 }
 
 static int hook_tracepoint(struct pmutrace_tally *tally, uint32_t source,
@@ -51,8 +60,7 @@ static int hook_tracepoint(struct pmutrace_tally *tally, uint32_t source,
 	struct pmutrace_context *ctx = tally->events->ctx;
 	PT_AUTO_TRACEPOINT struct pt_tracepoint tracepoint = { 0 };
 
-	PT_TRY(pt_tracepoint_find(ctx, verdict->attr->config, pt_tally_name(tally, source),
-				  &tracepoint, err));
+	PT_TRY(pt_tracepoint_load(ctx, &tally->events->attrs.items[source], &tracepoint, err));
 	/* These count their second argument, a time, and not their hits. */
 	params->values[PT_P_WEIGHTED] = !strcmp(tracepoint.system, "sched") &&
 					pt_skip_prefix(tracepoint.name, "sched_stat_");
@@ -75,23 +83,22 @@ static bool has_tracepoint(const struct pmutrace_events *events)
 }
 
 /* The clocks' periods are kept long enough, so they are watched only if BTF is at hand anyway. */
-static int watch_throttling(struct pmutrace_context *ctx, const struct pt_attr *attr,
+static int watch_throttling(struct pmutrace_context *ctx, const struct pt_attach_event *event,
 			    struct pt_bpf_params *params, struct pmutrace_error **err)
 {
 	const struct pt_layout *layout;
 
-	if (attr->type == PERF_TYPE_SOFTWARE) {
+	if (event->marks & PT_MARK_SOFTWARE) {
 		params->values[PT_P_THROTTLES] =
-			attr->config <= PERF_COUNT_SW_TASK_CLOCK && params->values[PT_P_EVENT_HW];
+			pt_attr_is_clock(&event->attr) && params->values[PT_P_EVENT_HW];
 		return 0;
 	}
-	params->values[PT_P_THROTTLES] =
-		attr->type != PERF_TYPE_BREAKPOINT && attr->type != PERF_TYPE_TRACEPOINT;
-	return params->values[PT_P_THROTTLES] ? pt_layout_get(ctx, params, &layout, err) : 0;
+	params->values[PT_P_THROTTLES] = true;
+	return pt_layout_get(ctx, params, &layout, err);
 }
 
 int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *filter,
-		  const pt_places *places, struct pmutrace_error **err)
+		  struct pmutrace_error **err)
 {
 	const struct pmutrace_events *events = tally->events;
 	struct pt_verdict verdict = { filter, tally->target->kind == PT_TARGET_USER ?
@@ -107,21 +114,20 @@ int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *fi
 		PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exec", &pt_bpf_member_exec,
 					&params, err));
 	for (uint32_t i = 0; i < events->attrs.count; i++) {
-		struct pt_tally_source *source = &tally->sources[i];
+		struct pt_attach_event *source = &tally->attach.events.items[i];
 
 		if (events->attrs.items[i].event == PT_NONE)
 			continue;
 		params.values[PT_P_EVENT] = events->attrs.items[i].event;
 		verdict.attr = &source->attr;
-		PT_TRY(watch_throttling(events->ctx, &source->attr, &params, err));
-		PT_TRY(pt_filter_fit(filter, events->ctx, pt_tally_name(tally, i), &source->attr,
-				     err));
+		PT_TRY(watch_throttling(events->ctx, source, &params, err));
+		PT_TRY(pt_filter_fit(filter, events->ctx, source->name, &source->attr, err));
 		if (source->attr.type == PERF_TYPE_TRACEPOINT)
 			PT_TRY(hook_tracepoint(tally, i, &verdict, &params, err));
 		else
-			PT_TRY(source->program = pt_filter_load(
+			PT_TRY(tally->programs[i] = pt_filter_load(
 				       &tally->bpf, events->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
 				       &pt_bpf_tally_sample, &params, err));
 	}
-	return params.kinds[PT_P_MEMBERS] ? track_members(tally, &params, places, err) : 0;
+	return params.kinds[PT_P_MEMBERS] ? track_members(tally, &params, err) : 0;
 }

@@ -9,6 +9,51 @@ enum {
 	RUNNING
 };
 
+static int read_group(struct pmutrace_tally *tally, const struct pt_attach_group *group,
+		      struct pmutrace_error **err)
+{
+	const struct pt_attach *attach = &tally->attach;
+
+	for (uint32_t i = 0; i < group->count; i++) {
+		int fd = attach->fds.items[group->first + i].fd;
+		uint64_t now[PT_BPF_READING];
+		ssize_t size = fd < 0 ? 0 : attach->kernel->read(fd, now, sizeof(now));
+
+		if (size < 0)
+			return pt_fail_errno(err, (int)-size, "cannot read %s",
+					     pt_attach_member(attach, group, i)->name);
+		if (size == sizeof(now))
+			memcpy(tally->readings.items[group->first + i].now, now, sizeof(now));
+	}
+	return 0;
+}
+
+static void retire(struct pt_tally_reading *reading)
+{
+	for (size_t i = 0; i < PT_BPF_READING; i++) {
+		reading->earlier[i] += reading->now[i];
+		reading->now[i] = 0;
+	}
+	reading->replaced++;
+}
+
+int pt_tally_update(struct pmutrace_tally *tally, struct pmutrace_error **err)
+{
+	struct pt_attach *attach = &tally->attach;
+
+	while (tally->readings.count < attach->fds.count)
+		if (!pt_vec_add(&tally->readings))
+			return pt_no_memory(err);
+	pt_attach_find_dead(attach);
+	pt_vec_for_each (group, &attach->groups)
+		PT_TRY(read_group(tally, group, err));
+	pt_vec_for_each (group, &attach->groups)
+		for (uint32_t i = 0; group->dead && i < group->count; i++)
+			retire(&tally->readings.items[group->first + i]);
+	PT_TRY(pt_attach_follow(attach, err));
+	return 0;
+}
+
 /* The counts were read before the sums, so whatever they have in excess is missing from those. */
 static void total_event(struct pmutrace_tally *tally, uint32_t index)
 {
@@ -21,13 +66,18 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 	unsigned __int128 explained =
 		tally->running ? (unsigned __int128)all.period * table->cpu_count : 0;
 
-	pt_vec_for_each (site, &tally->sites) {
-		if (tally->events->attrs.items[site->source].event != index)
+	for (size_t i = 0; i < tally->readings.count; i++) {
+		const struct pt_attach_event *source =
+			&tally->attach.events.items[tally->attach.fds.items[i].event];
+		const struct pt_tally_reading *reading = &tally->readings.items[i];
+
+		if (pt_attach_asked(source) != index)
 			continue;
-		counted += site->reading[VALUE];
-		all.enabled_ns += site->reading[ENABLED];
-		all.running_ns += site->reading[RUNNING];
-		explained += PT_MAX(tally->sources[site->source].attr.sample_period, 1) - 1;
+		counted += reading->earlier[VALUE] + reading->now[VALUE];
+		all.enabled_ns += reading->earlier[ENABLED] + reading->now[ENABLED];
+		all.running_ns += reading->earlier[RUNNING] + reading->now[RUNNING];
+		explained += (PT_MAX(source->attr.sample_period, 1) - 1) *
+			     (unsigned __int128)(reading->replaced + 1);
 	}
 	for (uint32_t cpu = 0; cpu < table->cpu_count; cpu++) {
 		const struct pt_bpf_dropped *dropped =
@@ -48,6 +98,9 @@ static void total_event(struct pmutrace_tally *tally, uint32_t index)
 	all.throttled -= cleared->throttled;
 	all.enabled_ns -= cleared->enabled_ns;
 	all.running_ns -= cleared->running_ns;
+	all.gaps = PT_MAX(tally->attach.gaps - tally->gaps_cleared,
+			  (uint64_t)tally->attach.incomplete);
+	all.name = tally->attach.labels[index].name;
 	event->shown = all;
 }
 
@@ -63,6 +116,7 @@ static void clear(struct pmutrace_tally *tally)
 		event->cleared.enabled_ns += event->shown.enabled_ns;
 		event->cleared.running_ns += event->shown.running_ns;
 	}
+	tally->gaps_cleared = tally->attach.gaps;
 	pt_sums_clear(&tally->table);
 }
 
@@ -89,8 +143,7 @@ PT_EXPORT int pmutrace_tally_read(struct pmutrace_tally *tally, uint32_t flags,
 	PT_TRY(pt_row_check(row_size, error));
 	if (flags & ~PMUTRACE_TALLY_RESET)
 		return pt_fail(error, PMUTRACE_E_INVALID, "unknown read flags %#x", flags);
-	PT_TRY(pt_tally_read_sites(tally, error));
-	PT_TRY(pt_tally_follow_cpus(tally, error));
+	PT_TRY(pt_tally_update(tally, error));
 	PT_TRY(pt_sums_collect(&tally->table, error));
 
 	const struct pt_sums *table = &tally->table;

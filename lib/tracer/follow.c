@@ -39,7 +39,9 @@ static int follow_new_tasks(struct pmutrace_tracer *tracer, const struct pmutrac
 	PT_AUTOFREE pt_places places = { 0 };
 	PT_AUTO_TEXT struct pt_text list = { 0 };
 
-	PT_TRY(pt_target_expand(tracer->reader.ctx, target, PT_EXPAND_THREADS_ONLY, &places, err));
+	PT_TRY(pt_target_threads(target, PT_NEVER, &places, err));
+	if (!places.count && !known->count)
+		return pt_fail_full(err, PMUTRACE_E_NOT_FOUND, ESRCH, -1, "the target has exited");
 	pt_vec_for_each (place, &places) {
 		if (pt_map_get(known, place->pid) != PT_NONE)
 			continue;

@@ -161,14 +161,16 @@ struct pmutrace_sampler *sampling_start(const char *events,
 					const struct pmutrace_sampler_options *options)
 {
 	struct pmutrace_sampler *sampler = NULL;
+
+	if (strstr(events, ":u"))
+		test_need_user_events();
+	else
+		test_need_kernel_events();
+
 	int rc = sampling_try(events, options, &sampler);
 
 	if (options)
 		pmutrace_target_free((struct pmutrace_target *)options->target);
-	if ((rc == PMUTRACE_E_PERMISSION && geteuid()) ||
-	    (rc == PMUTRACE_E_UNSUPPORTED && !PT_HAVE_BPF &&
-	     strstr(pmutrace_error_message(test_error), "BPF")))
-		test_skip(pmutrace_error_message(test_error));
 	ck_ok(rc);
 	ck_ok(pmutrace_sampler_start(sampler, &test_error));
 	return sampler;

@@ -54,7 +54,7 @@ struct pmutrace_target *sampling_target(const struct pmutrace_target_options *op
 /* Resolve and open. The result is that of the open, with its error in test_error. */
 int sampling_try(const char *names, const struct pmutrace_sampler_options *options,
 		 struct pmutrace_sampler **sampler);
-/* Open and start, or skip for want of privilege or of BPF. Frees the options' target. */
+/* Open and start, or skip if this user may not open such events. Frees the options' target. */
 struct pmutrace_sampler *sampling_start(const char *events,
 					const struct pmutrace_sampler_options *options);
 /* Stop, drain and free. */

@@ -119,7 +119,7 @@ TEST(too_few_descriptors_give_the_number_needed)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	ck_assert(!setrlimit(RLIMIT_NOFILE,
 			     &(struct rlimit){ test_count_fds() + 6, limit.rlim_max }));
-	ck_fails(sampling_try("cs:u,cs:u,cs:u,cs:u,cs:u,cs:u,cs:u,cs:u",
+	ck_fails(sampling_try("dummy:u,dummy:u,dummy:u,dummy:u,dummy:u,dummy:u,dummy:u,dummy:u",
 			      SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_PER_THREAD), &sampler),
 		 PMUTRACE_E_LIMIT, "need 8 descriptors");
 	setrlimit(RLIMIT_NOFILE, &limit);

@@ -37,7 +37,8 @@ static void load_ours(void)
 
 	check(pmutrace_filter_new(context, "uid == 1000", NULL, &filter, &error));
 	check(pt_gate_new(context, filter, PT_ANY_USER, &gate, &error));
-	check(pt_gate_prepare(gate, 0, "cpu-clock", true, &attr, &error));
+	check(pt_gate_prepare(gate, 0, true, &(struct pt_attach_event){ attr, .name = "cpu-clock" },
+			      &error));
 	pmutrace_filter_free(filter);
 }
 

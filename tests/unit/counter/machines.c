@@ -76,7 +76,7 @@ TEST(a_task_on_a_small_core_is_counted_and_not_scaled)
 
 	struct pmutrace_counters *counters = counting_start("{instructions,faults}", 0, NULL);
 
-	ck_assert_int_eq(fake.opened, 4);
+	ck_assert_int_eq(fake.still_open, 4);
 	fake_run(6, 3000000);
 	counting_read(counters, 0);
 	ck_exact(rows[0], 3000000);

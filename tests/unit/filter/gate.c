@@ -18,11 +18,11 @@ static struct pt_gate *gate_for(const char *expression)
 
 TEST(a_filter_on_an_event_that_only_counts_is_refused)
 {
-	struct pt_attr attr = { .type = PERF_TYPE_SOFTWARE };
+	struct pt_attach_event event = { .attr.type = PERF_TYPE_SOFTWARE, .name = "cpu-clock" };
 	struct pt_gate *gate = gate_for("uid == 0");
 
-	ck_fails(pt_gate_prepare(gate, 0, "cpu-clock", true, &attr, &test_error),
-		 PMUTRACE_E_INVALID, "would do nothing on cpu-clock");
+	ck_fails(pt_gate_prepare(gate, 0, true, &event, &test_error), PMUTRACE_E_INVALID,
+		 "would do nothing on cpu-clock");
 	pt_gate_free(gate);
 }
 
@@ -39,7 +39,9 @@ static const struct {
 
 TEST_EACH(the_terms_of_precise_events_find_their_bits, sources)
 {
-	struct pt_attr attr = { .type = PERF_TYPE_RAW, .precise_ip = 2, .sample_period = 1 };
+	struct pt_attach_event event = {
+		{ .type = PERF_TYPE_RAW, .precise_ip = 2, .sample_period = 1 }, .name = "loads"
+	};
 	struct pt_bpf_params params;
 	const struct pt_layout *layout;
 
@@ -51,7 +53,10 @@ TEST_EACH(the_terms_of_precise_events_find_their_bits, sources)
 	struct actor actor = actor_start((struct actor_role){ 0 });
 	struct pt_gate *gate = gate_for(sources[_i].expression);
 
-	ck_ok(pt_gate_prepare(gate, 0, "loads", false, &attr, &test_error));
+	ck_ok(pt_gate_prepare(gate, 0, false, &event, &test_error));
+
+	struct pt_attr attr = event.attr;
+
 	attr.type = PERF_TYPE_SOFTWARE;
 	attr.config = PERF_COUNT_SW_PAGE_FAULTS;
 	attr.precise_ip = 0;

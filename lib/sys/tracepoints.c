@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Tracepoints by name or wildcard. They come and go with modules and probes, so none is kept. */
+#include "sys/tracepoints.h"
+
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/ascii.h"
 #include "base/file.h"
-#include "event/resolver.h"
 #include "sys/directory.h"
 #include "sys/tracefs.h"
+
+/* The longest file of tracefs that is read here, in bytes. */
+#define MOST_TEXT ((size_t)1 << 20)
 
 struct walk {
 	const char *root;
@@ -81,7 +84,7 @@ static int walk_systems(struct walk *walk, const char *systems, const char *name
 	return 0;
 }
 
-int pt_tracepoints_each(struct pmutrace_context *ctx, const char *systems, const char *names,
+int pt_tracepoints_each(const struct pmutrace_context *ctx, const char *systems, const char *names,
 			bool with_ids, int (*visit)(void *data, const char *name, uint64_t id),
 			void *data, struct pmutrace_error **err)
 {
@@ -95,4 +98,49 @@ int pt_tracepoints_each(struct pmutrace_context *ctx, const char *systems, const
 	PT_TRY(walk_systems(&walk, systems, names));
 	walk.ignore_case = true;
 	return walk.found ? 0 : walk_systems(&walk, systems, names);
+}
+
+struct search {
+	uint64_t id;
+	char *name;
+};
+
+static int match_id(void *data, const char *name, uint64_t id)
+{
+	struct search *search = data;
+
+	if (id == search->id)
+		snprintf(search->name, PT_TRACEPOINT_NAME, "%s", name);
+	return 0;
+}
+
+int pt_tracepoint_name(const struct pmutrace_context *ctx, uint64_t id,
+		       char name[PT_TRACEPOINT_NAME], struct pmutrace_error **err)
+{
+	*name = '\0';
+	PT_TRY(pt_tracepoints_each(ctx, "*", "*", true, match_id, &(struct search){ id, name },
+				   err));
+	return *name ? 0 :
+		       pt_fail(err, PMUTRACE_E_NOT_FOUND, "no tracepoint has the id %ju",
+			       (uintmax_t)id);
+}
+
+int pt_tracefs_read(const struct pmutrace_context *ctx, const char *file, struct pt_text *text,
+		    struct pmutrace_error **err)
+{
+	PT_AUTOFREE char *root = NULL, *path = NULL;
+
+	PT_TRY(pt_tracefs_find(ctx, &root, err));
+	path = pt_format("%s/%s", root, file);
+	return path ? pt_file_read(AT_FDCWD, path, MOST_TEXT, text, err) : pt_no_memory(err);
+}
+
+int pt_tracepoint_format(const struct pmutrace_context *ctx, const char *name,
+			 struct pt_text *format, struct pmutrace_error **err)
+{
+	char file[PT_TRACEPOINT_NAME + 16];
+	int length = (int)strcspn(name, ":");
+
+	snprintf(file, sizeof(file), "events/%.*s/%s/format", length, name, name + length + 1);
+	return pt_tracefs_read(ctx, file, format, err);
 }
