@@ -233,23 +233,13 @@ static void open_capture(char **command)
 	pmutrace_filter_free(filter);
 }
 
-/* Say what failed, and go on: what was recorded must still be written. */
-static bool succeeded(int rc)
-{
-	if (!rc)
-		return true;
-	cli_warn("%s", pmutrace_error_describe(cli_error));
-	pmutrace_error_free(cli_error);
-	cli_error = NULL;
-	return false;
-}
-
 static bool record(void)
 {
 	cli_check(pmutrace_capture_start(capture, &cli_error));
 	cli_target_release(&target);
 
-	bool whole = succeeded(pmutrace_capture_run(capture, target.clock, cli_job(), &cli_error));
+	bool whole =
+		cli_succeeded(pmutrace_capture_run(capture, target.clock, cli_job(), &cli_error));
 
 	/* A full disk ends the recording, and not the command. */
 	if (target.command)
@@ -267,10 +257,10 @@ static bool write_outputs(void)
 		if (output->format == PMUTRACE_EXPORT_PERF)
 			continue;
 		export.options.format = output->format;
-		whole &= succeeded(cli_export_try_write(&export, recipe.profile, output->path));
+		whole &= cli_succeeded(cli_export_try_write(&export, recipe.profile, output->path));
 		/* That of the first output stands for all. */
 		if (summarize)
-			succeeded(cli_export_summarize(&export, recipe.profile));
+			cli_succeeded(cli_export_summarize(&export, recipe.profile));
 		summarize = false;
 	}
 	return whole;
@@ -315,7 +305,7 @@ int main(int argc, char **argv)
 	bool whole = record();
 	int status = cli_target_close(&target);
 
-	if (succeeded(pmutrace_capture_summary(capture, &summary, &cli_error)))
+	if (cli_succeeded(pmutrace_capture_summary(capture, &summary, &cli_error)))
 		fputs(summary, stderr);
 	whole &= write_outputs();
 	if (!output_count)

@@ -54,6 +54,7 @@ static int take_options(struct pmutrace_export_options *ours,
 		.event = ours->event,
 		.one_event = format->one_event,
 		.only_sampled = format->no_weights || (ours->flags & PMUTRACE_EXPORT_UNWEIGHTED),
+		.shows_date = !format->one_event,
 		.span = ours->span,
 	};
 	return 0;

@@ -53,8 +53,13 @@ static int find_name(const struct pmutrace_profile *profile, const char *wanted,
 
 static uint32_t event_named(const struct pmutrace_profile *profile, const char *name)
 {
-	return pt_profile_find_event(profile,
-				     pt_intern_find(&profile->stacks.strings, name, strlen(name)));
+	uint32_t string = pt_intern_find(&profile->stacks.strings, name, strlen(name));
+
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (profile->events.items[i].name == string ||
+		    profile->events.items[i].family == string)
+			return i;
+	return PT_NONE;
 }
 
 static int choose_wall(struct pt_view *view, struct pmutrace_error **err)

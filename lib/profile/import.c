@@ -46,6 +46,8 @@ void pt_import_free(struct pt_import *import)
 void pt_import_carry(struct pt_import *import, struct pt_carry *carry)
 {
 	pt_namer_clear(&import->namer);
+	if (import->symbolizer)
+		pt_profile_got(import->profile, !pt_symbolizer_forget(import->symbolizer, NULL));
 }
 
 static void free_at(struct pt_import **import)
@@ -70,10 +72,7 @@ static void estimate_date(struct pmutrace_profile *profile, const struct pmutrac
 	} else if (reader->modified_ns && reader->at_end) {
 		profile->clock.dated = true;
 		profile->clock.to_unix_ns = (int64_t)(reader->modified_ns - profile->last_time);
-		if (reader->events.count)
-			pt_profile_note(profile,
-					"The recording holds no date, so the profile ends at the "
-					"file's: perf record -k mono stores one");
+		profile->clock.date_is_file_s = reader->events.count;
 	}
 }
 
@@ -117,13 +116,17 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	if (reader->origin.is_file)
 		pt_profile_got(profile, pt_vec_push(&profile->inputs, reader->origin));
 	pt_import_events(import);
+	/* What perf record --off-cpu stored is used as it is. */
+	pt_vec_for_each (event, &reader->events)
+		if (pt_is_stored_wait(event))
+			import->flags &= ~PMUTRACE_IMPORT_OFF_CPU;
 	PT_TRY(pt_import_begin_waits(import, err));
 	profile->imports.items[profile->imports.count++] = pt_take(import);
 	return pt_profile_check(profile, err);
 }
 
-static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct pt_import_tap *tap, size_t *count,
-		      struct pmutrace_error **err)
+static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct pt_import_tap *tap,
+		      size_t *count, struct pmutrace_error **err)
 {
 	struct pmutrace_record records[BATCH];
 
@@ -143,8 +146,8 @@ static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct
 	return pt_profile_check(import->profile, err);
 }
 
-static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmutrace_job *job, const struct pt_import_tap *tap,
-			struct pmutrace_error **err)
+static int take_records(struct pt_import *import, int32_t timeout_ms, struct pmutrace_job *job,
+			const struct pt_import_tap *tap, struct pmutrace_error **err)
 {
 	bool timed = is_live(import->reader) && timeout_ms >= 0;
 	int64_t deadline = (int64_t)pt_monotonic_ns() + (int64_t)timeout_ms * PT_NS_PER_MS;
@@ -180,9 +183,9 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 	return 0;
 }
 
-int pt_profile_import(struct pmutrace_profile *profile,
-				      struct pmutrace_reader *reader, int32_t timeout_ms,
-				      const struct pmutrace_import_options *options, const struct pt_import_tap *tap, struct pmutrace_error **err)
+int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+		      int32_t timeout_ms, const struct pmutrace_import_options *options,
+		      const struct pt_import_tap *tap, struct pmutrace_error **err)
 {
 	struct pmutrace_import_options ours;
 	size_t at = 0;
@@ -203,6 +206,8 @@ int pt_profile_import(struct pmutrace_profile *profile,
 	rc = rc ?: counted ?: pt_import_trace_pause(import, err);
 	if (pmutrace_reader_at_end(reader))
 		pt_import_end_waits(import);
+	if (!rc && import->symbolizer)
+		rc = pt_namer_catch_up(&import->namer, err);
 	estimate_date(profile, reader);
 	pt_profile_take_inbox(profile);
 	PT_TRY(rc);
@@ -215,8 +220,10 @@ int pt_profile_import(struct pmutrace_profile *profile,
 	return pt_profile_check(profile, err);
 }
 
-PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader, int32_t timeout_ms,
-				      const struct pmutrace_import_options *options, struct pmutrace_error **err)
+PT_EXPORT int pmutrace_profile_import(struct pmutrace_profile *profile,
+				      struct pmutrace_reader *reader, int32_t timeout_ms,
+				      const struct pmutrace_import_options *options,
+				      struct pmutrace_error **err)
 {
 	PT_REQUIRE(err, profile && reader);
 	return pt_profile_import(profile, reader, timeout_ms, options, NULL, err);

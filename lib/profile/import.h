@@ -18,7 +18,8 @@ struct pt_wait {
 
 /* Shown each batch of records before the profile takes it, and also each empty one. */
 struct pt_import_tap {
-	void (*see)(void *data, struct pmutrace_reader *reader, const struct pmutrace_record *records, size_t count);
+	void (*see)(void *data, struct pmutrace_reader *reader,
+		    const struct pmutrace_record *records, size_t count);
 	void *data;
 };
 
@@ -45,8 +46,9 @@ struct pt_import {
 };
 
 /* pmutrace_profile_import(), with a tap or NULL. */
-int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader, int32_t timeout_ms,
-		      const struct pmutrace_import_options *options, const struct pt_import_tap *tap, struct pmutrace_error **err);
+int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+		      int32_t timeout_ms, const struct pmutrace_import_options *options,
+		      const struct pt_import_tap *tap, struct pmutrace_error **err);
 void pt_import_free(struct pt_import *import);
 /* After a reset: move to the profile's new tables, and forget what has ended. */
 void pt_import_carry(struct pt_import *import, struct pt_carry *carry);
@@ -61,6 +63,8 @@ pt_import_handler pt_import_cpu_time, pt_import_label;
 
 /* import_samples.c */
 pt_import_handler pt_import_sample;
+/* Whether the event's samples are waits that perf record --off-cpu has measured. */
+bool pt_is_stored_wait(const struct pt_reader_event *event);
 /* Give the profile those of the reader's events that it has not got yet. */
 void pt_import_events(struct pt_import *import);
 

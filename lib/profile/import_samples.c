@@ -4,6 +4,11 @@
 
 #include "base/ascii.h"
 
+bool pt_is_stored_wait(const struct pt_reader_event *event)
+{
+	return pt_skip_prefix(event->name, "offcpu-time") && !strcmp(event->unit, "ns");
+}
+
 static bool name_is_taken(const struct pt_import *import, uint32_t name, uint32_t unit)
 {
 	uint32_t event = pt_profile_find_event(import->profile, name);
@@ -41,7 +46,8 @@ static void describe_event(struct pmutrace_profile *profile, uint32_t index,
 			 attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 			pt_skip_prefix(from->name, "sched:sched_switch");
 
-	event->family = family_of(profile, from->name);
+	event->family = pt_is_stored_wait(from) ? pt_profile_string(profile, PT_OFF_CPU) :
+						  family_of(profile, from->name);
 	event->cycles = attr->type == PERF_TYPE_HARDWARE &&
 			(uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 	event->user_only = attr->exclude_kernel;
@@ -63,7 +69,9 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 	struct pmutrace_profile *profile = import->profile;
 	const struct pt_attr *attr = &from->attr;
 	bool clock = pt_attr_is_clock(attr);
-	uint32_t unit = clock ? PMUTRACE_WEIGHT_CPU_NS : PMUTRACE_WEIGHT_COUNT;
+	uint32_t unit = clock			? PMUTRACE_WEIGHT_CPU_NS :
+			pt_is_stored_wait(from) ? PMUTRACE_WEIGHT_NS :
+						  PMUTRACE_WEIGHT_COUNT;
 	uint32_t name = pt_profile_string(profile, from->name);
 
 	if (name_is_taken(import, name, unit))

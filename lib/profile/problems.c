@@ -64,8 +64,7 @@ static void count(struct collector *collector, enum pt_problem_kind kind, struct
 
 static void add_losses(struct collector *collector)
 {
-	static const struct cause full = { "the kernel's buffer was full",
-					   PT_LOSS_REMEDY };
+	static const struct cause full = { "the kernel's buffer was full", PT_LOSS_REMEDY };
 	static const struct cause gap = { "a gap hides an unknown number of records",
 					  PT_LOSS_REMEDY };
 	static const struct cause dropped = { "the kernel could not run the sampler's BPF program",
@@ -242,5 +241,11 @@ bool pt_view_problems(const struct pt_view *view, pt_problems *problems)
 		add(&collector, (struct pt_problem){ PT_PROBLEM_NOTE, .cause = line->bytes });
 	pt_vec_for_each (line, &view->profile->quality.notes.all)
 		add(&collector, (struct pt_problem){ PT_PROBLEM_NOTE, .cause = line->bytes });
+	if (view->shows_date && view->profile->clock.date_is_file_s)
+		add(&collector,
+		    (struct pt_problem){
+			    PT_PROBLEM_NOTE,
+			    .cause =
+				    "The recording holds no date, so the profile ends at the file's: perf record -k mono stores one" });
 	return !collector.failed;
 }

@@ -30,7 +30,9 @@ struct pt_stack_method {
 
 struct pt_profile_event {
 	uint32_t name;
-	uint32_t family; /* for one core type's part of an event: the name of the whole; else 0 */
+	/* The name of the whole that it is part of, as one core type's cycles are of cycles; or 0.
+	 */
+	uint32_t family;
 	uint32_t unit; /* PMUTRACE_WEIGHT_* */
 	bool cycles; /* CPU use can be drawn from its weights, though not in nanoseconds */
 	bool user_only; /* it does not sample the kernel */
@@ -150,6 +152,7 @@ struct pt_profile_clock {
 	uint64_t hz; /* the rate that turned its ticks into nanoseconds, or 0 */
 	uint64_t host; /* a hash of the machine's name, or 0 */
 	bool dated;
+	bool date_is_file_s; /* a perf.data file told none, so it is when that was written */
 	int64_t to_unix_ns; /* add it to a time to get the date, if dated */
 };
 

@@ -188,6 +188,7 @@ int pt_view_open(struct pt_view *view, struct pmutrace_profile *profile,
 			      !choice->only_sampled && !gatherer.by_time && !choice->tid_count;
 
 	view->profile = profile;
+	view->shows_date = choice->shows_date;
 	view->chose_events = choice->event || choice->one_event;
 	PT_TRY(pt_profile_check(profile, err));
 	if (choice->span)

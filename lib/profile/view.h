@@ -10,7 +10,8 @@
  *		for (size_t i = 0; i < track->count; i++)
  *			for (uint32_t at = track->samples[i].stack; at;
  *			     at = profile->stacks.items[at].prefix)
- *				... pt_frame_at(profile, profile->stacks.items[at].frame), leaf first
+ *				... pt_frame_at(profile, profile->stacks.items[at].frame), leaf
+ *first
  *...
  *
  * It lasts until something is added to the profile or the profile is reset.
@@ -25,6 +26,7 @@ struct pt_choice {
 	const char *event;
 	bool one_event; /* with no event named, only the first that has samples */
 	bool only_sampled; /* leave out unsampled time, because samples are to be counted */
+	bool shows_date; /* so a date that is only a guess is a problem */
 	uint64_t start, end; /* an end of 0 is none. A wait that crosses either is clipped. */
 	const char *span; /* only what a thread did inside its spans of this name; also clips */
 	const char *comm; /* a pattern for the name of the thread or of its process */
@@ -58,6 +60,7 @@ struct pt_view {
 	PT_VEC(struct pt_view_event) events;
 	PT_VEC(struct pt_view_track) tracks; /* by thread, and then by event */
 	PT_VEC(uint32_t) shown_as; /* by the profile's event: the view's, or PT_NONE */
+	bool shows_date;
 	bool chose_events; /* the choice may have left some out */
 	PT_VEC(struct pt_profile_sample *) copies; /* the tracks that are not borrowed */
 };

@@ -23,6 +23,11 @@ static uint32_t library_of(struct pt_namer *namer, const struct pt_library *from
 	return library;
 }
 
+static bool may_be_named_later(const struct pt_location *location)
+{
+	return location->origin == PT_ORIGIN_JIT && !location->functions[0].name;
+}
+
 static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *location)
 {
 	struct pt_stacks *stacks = namer->stacks;
@@ -47,7 +52,8 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 			name = pt_stacks_offset_name(stacks, library, location->function_start);
 		frame.function = pt_stacks_function(stacks, name, library,
 						    pt_stacks_string(stacks, function->file));
-		innermost = pt_stacks_frame(stacks, &frame);
+		innermost = may_be_named_later(location) ? pt_stacks_own_frame(stacks, &frame) :
+							   pt_stacks_frame(stacks, &frame);
 	}
 	return innermost;
 }
@@ -121,6 +127,35 @@ uint32_t pt_namer_stack(struct pt_namer *namer, int32_t tid, const struct pt_sta
 	struct pt_trail *trail = &namer->trails[(uint32_t)tid % PT_TRAILS];
 
 	return found->depth ? follow_trail(namer, trail, found) : 0;
+}
+
+int pt_namer_catch_up(struct pt_namer *namer, struct pmutrace_error **err)
+{
+	struct pt_stacks *stacks = namer->stacks;
+	const uint32_t *numbers;
+	size_t count;
+
+	PT_TRY(pt_symbolizer_late_names(namer->symbolizer, &numbers, &count, err));
+	for (size_t i = 0; i < count; i++) {
+		const struct pt_location *location =
+			pt_symbolizer_location(namer->symbolizer, numbers[i]);
+		const struct pt_function *found = location->functions;
+		uint32_t frame =
+			numbers[i] < namer->frames.count ? namer->frames.items[numbers[i]] : 0;
+
+		/* A frame that was made after the name had come has it already. */
+		if (!frame || (frame & INLINED) || !pt_stacks_frame_at(stacks, frame)->unnamed)
+			continue;
+
+		uint32_t name = pt_stacks_string(stacks, found->name);
+		uint32_t library = library_of(namer, location->library);
+
+		pt_stacks_rename(stacks, frame,
+				 pt_stacks_function(stacks, name, library,
+						    pt_stacks_string(stacks, found->file)),
+				 found->line);
+	}
+	return 0;
 }
 
 void pt_namer_clear(struct pt_namer *namer)

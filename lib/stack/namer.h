@@ -29,5 +29,7 @@ struct pt_namer {
 
 /* The interned stack, with a frame for each inlined function. The tid only chooses a cache. */
 uint32_t pt_namer_stack(struct pt_namer *namer, int32_t tid, const struct pt_stack *found);
+/* Rename the frames of JIT code that its compiler has named since they were made. */
+int pt_namer_catch_up(struct pt_namer *namer, struct pmutrace_error **err);
 /* Free the caches: at the end, and when the stacks or the locations are numbered afresh. */
 void pt_namer_clear(struct pt_namer *namer);

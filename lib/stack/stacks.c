@@ -100,13 +100,39 @@ uint32_t pt_stacks_offset_name(struct pt_stacks *stacks, uint32_t library, uint6
 	return pt_stacks_format(stacks, "%s+0x%" PRIx64, name, offset);
 }
 
+static struct pt_stack_frame without_kernel_address(struct pt_stack_frame frame)
+{
+	if (is_kernel_address(frame.address))
+		frame.address = 0;
+	return frame;
+}
+
 uint32_t pt_stacks_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame)
 {
-	struct pt_stack_frame kept = *frame;
+	struct pt_stack_frame kept = without_kernel_address(*frame);
 
-	if (is_kernel_address(kept.address))
-		kept.address = 0;
 	return intern(stacks, &stacks->frames, &kept, sizeof(kept));
+}
+
+/* It is listed with the interned frames, but left out of their index. */
+uint32_t pt_stacks_own_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame)
+{
+	struct pt_stack_frame kept = without_kernel_address(*frame);
+	struct pt_interned own = { pt_arena_copy(&stacks->frames.arena, &kept, sizeof(kept)),
+				   sizeof(kept) };
+
+	return pt_stacks_got(stacks, own.bytes && pt_vec_push(&stacks->frames.all, own)) ?
+		       stacks->frames.all.count - 1 :
+		       0;
+}
+
+void pt_stacks_rename(struct pt_stacks *stacks, uint32_t frame, uint32_t function, uint32_t line)
+{
+	struct pt_stack_frame *own = (struct pt_stack_frame *)pt_stacks_frame_at(stacks, frame);
+
+	own->function = function;
+	own->line = line;
+	own->unnamed = 0;
 }
 
 uint32_t pt_stacks_label(struct pt_stacks *stacks, const char *name, enum pt_category category)

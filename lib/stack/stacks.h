@@ -97,6 +97,10 @@ uint32_t pt_stacks_function(struct pt_stacks *stacks, uint32_t name, uint32_t li
  */
 uint32_t pt_stacks_offset_name(struct pt_stacks *stacks, uint32_t library, uint64_t offset);
 uint32_t pt_stacks_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame);
+/* A frame that is like no other, so that pt_stacks_rename() changes no other's name. */
+uint32_t pt_stacks_own_frame(struct pt_stacks *stacks, const struct pt_stack_frame *frame);
+/* Give such a frame the function that it turned out to be in. */
+void pt_stacks_rename(struct pt_stacks *stacks, uint32_t frame, uint32_t function, uint32_t line);
 /* A frame that stands for no code, such as "[sleeping]". */
 uint32_t pt_stacks_label(struct pt_stacks *stacks, const char *name, enum pt_category category);
 uint32_t pt_stacks_push_slowly(struct pt_stacks *stacks, uint32_t prefix, uint32_t frame);
