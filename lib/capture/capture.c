@@ -25,6 +25,8 @@
 
 /* How soon the end of a run is seen, and how soon a new mapping's file is opened. */
 #define STEP_MS 20
+#define GAP_NOTE \
+	"Part of the target went unsampled: a CPU came online, or threads started too fast while the events were opened"
 
 struct pmutrace_capture {
 	struct pmutrace_context *ctx;
@@ -42,6 +44,7 @@ struct pmutrace_capture {
 	struct pmutrace_perfdata *file; /* or NULL */
 	struct pmutrace_error *file_failure; /* once set, the file gets nothing more */
 
+	uint64_t gaps; /* of the sampler's, those that have been noted */
 	bool started, stopped;
 	struct pt_text summary;
 };
@@ -142,6 +145,17 @@ static void append(void *data, struct pmutrace_reader *reader,
 					 &capture->file_failure);
 }
 
+static int note_gaps(struct pmutrace_capture *capture, struct pmutrace_error **err)
+{
+	struct pmutrace_sampler_totals totals;
+
+	PT_TRY(pmutrace_sampler_totals(capture->sampler, &totals, sizeof(totals), err));
+	if (capture->profile && totals.gaps > capture->gaps)
+		pt_profile_note(capture->profile, GAP_NOTE);
+	capture->gaps = totals.gaps;
+	return 0;
+}
+
 /* Only the sampler is waited for, unless the wait is for the end. */
 static int take(struct pmutrace_capture *capture, int32_t timeout_ms, struct pmutrace_error **err)
 {
@@ -156,7 +170,7 @@ static int take(struct pmutrace_capture *capture, int32_t timeout_ms, struct pmu
 		options.flags &= ~PMUTRACE_IMPORT_OFF_CPU;
 		timeout_ms = PT_MIN(timeout_ms, 0);
 	}
-	return 0;
+	return note_gaps(capture, err);
 }
 
 static int check_file(struct pmutrace_capture *capture, struct pmutrace_error **err)
@@ -293,6 +307,7 @@ PT_EXPORT int pmutrace_capture_summary(struct pmutrace_capture *capture, const c
 			&(struct pmutrace_profile_summary){ .samples = written.samples,
 							    .unnamed = written.unnamed,
 							    .cut_short = written.cut_short });
+		pt_text_puts(&capture->summary, capture->gaps ? GAP_NOTE "\n" : "");
 	}
 	*text = capture->summary.data ?: "";
 	return capture->summary.failed ? pt_no_memory(err) : 0;

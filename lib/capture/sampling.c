@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "base/text.h"
 #include "event/events.h"
+#include "profile/profile.h"
 #include "sys/kernel.h"
 
 /* Not 1000, which would keep in step with work that runs on a timer. */
@@ -12,24 +13,49 @@
 /* A wait gets the stack of the sample that is taken as its thread leaves the CPU. */
 #define EACH_SWITCH ",context-switches/period=1/"
 
+static int open_on(struct pmutrace_context *ctx, const char *chosen, const char *more,
+		   const struct pmutrace_sampler_options *sampling,
+		   struct pmutrace_sampler **sampler, struct pmutrace_error **err)
+{
+	PT_AUTOFREE char *names = pt_format("%s%s", chosen ?: DEFAULT_EVENT, more);
+	PT_AUTO_EVENTS struct pmutrace_events *events = NULL;
+
+	if (!names)
+		return pt_no_memory(err);
+	PT_TRY(pmutrace_events_resolve(ctx, names, NULL, &events, err));
+	return pmutrace_sampler_open(events, sampling, sampler, err);
+}
+
+/* A switch happens in the kernel. A user who may not sample there still gets the waits' lengths. */
+static int open_with_waits(struct pmutrace_context *ctx,
+			   const struct pmutrace_capture_options *options,
+			   const struct pmutrace_sampler_options *sampling,
+			   struct pmutrace_sampler **sampler, struct pmutrace_error **err)
+{
+	PT_AUTO_ERROR struct pmutrace_error *refusal = NULL;
+
+	if (!open_on(ctx, options->events, EACH_SWITCH, sampling, sampler, &refusal))
+		return 0;
+	if (pmutrace_error_reason(refusal) != PMUTRACE_REASON_KERNEL_FORBIDDEN)
+		return pt_error_move(err, &refusal);
+	if (options->profile)
+		options->profile->wait_stacks = PT_WAIT_STACKS_REFUSED;
+	return open_on(ctx, options->events, "", sampling, sampler, err);
+}
+
 int pt_capture_open_sampler(struct pmutrace_context *ctx, const struct pmutrace_target *target,
 			    const struct pmutrace_capture_options *options,
 			    struct pmutrace_sampler **sampler, struct pmutrace_error **err)
 {
-	bool off_cpu = options->flags & PMUTRACE_CAPTURE_OFF_CPU;
-	PT_AUTOFREE char *names = pt_format("%s%s", options->events ?: DEFAULT_EVENT, off_cpu ? EACH_SWITCH : "");
-	PT_AUTO_EVENTS struct pmutrace_events *events = NULL;
 	struct pmutrace_sampler_options sampling;
 
-	if (!names)
-		return pt_no_memory(err);
 	PT_TRY(pt_options(&sampling, options->sampling, UINT32_MAX, err));
 	if (sampling.stack && (options->flags & PMUTRACE_CAPTURE_NO_STACKS))
-		return pt_fail(err, PMUTRACE_E_INVALID, "PMUTRACE_CAPTURE_NO_STACKS cannot go with a kind of stack");
-	PT_TRY(pmutrace_events_resolve(ctx, names, NULL, &events, err));
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "PMUTRACE_CAPTURE_NO_STACKS cannot go with a kind of stack");
 	sampling.size = sizeof(sampling);
 	sampling.target = target;
-	sampling.flags |= PMUTRACE_SAMPLER_SIDE_BAND | (off_cpu ? PMUTRACE_SAMPLER_SWITCHES : 0);
+	sampling.flags |= PMUTRACE_SAMPLER_SIDE_BAND;
 	if (!sampling.stack && !(options->flags & PMUTRACE_CAPTURE_NO_STACKS))
 		sampling.stack = PMUTRACE_SAMPLER_STACK_FP;
 	/* The kernel lowers its own limit when samples take too long. */
@@ -38,5 +64,8 @@ int pt_capture_open_sampler(struct pmutrace_context *ctx, const struct pmutrace_
 
 		sampling.frequency_hz = PT_MAX(PT_MIN(most, DEFAULT_HZ), 1);
 	}
-	return pmutrace_sampler_open(events, &sampling, sampler, err);
+	if (!(options->flags & PMUTRACE_CAPTURE_OFF_CPU))
+		return open_on(ctx, options->events, "", &sampling, sampler, err);
+	sampling.flags |= PMUTRACE_SAMPLER_SWITCHES;
+	return open_with_waits(ctx, options, &sampling, sampler, err);
 }

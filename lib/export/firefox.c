@@ -336,6 +336,7 @@ void pt_write_firefox(struct pt_export *out)
 			  "\"symbolicationNotSupported\":true,\"usesOnlyOneStackType\":true,"
 			  "\"sourceCodeIsNotOnSearchfox\":true");
 	pt_viewer_meta(&viewer);
+	pt_viewer_marker_schema(&viewer);
 	pt_json_close(json, '}');
 	PT_COLUMN(&viewer, "libs", profile->stacks.libraries.all.count - 1,
 		  write_library(&viewer, pt_library_at(profile, i + 1)));

@@ -222,6 +222,7 @@ static void begin_process(struct pt_viewer *viewer, int32_t pid, bool outermost)
 	pt_viewer_open(viewer, "meta", '{');
 	pt_json_raw(json, "\"presymbolicated\":true,\"shutdownTime\":null");
 	pt_viewer_meta(viewer);
+	pt_viewer_marker_schema(viewer);
 	pt_json_close(json, '}');
 	pt_json_raw(json, "\"libs\":[],\"pausedRanges\":[]");
 	pt_viewer_open(viewer, "threads", '[');

@@ -176,7 +176,6 @@ void pt_viewer_meta(struct pt_viewer *viewer)
 	write_machine(viewer);
 	write_categories(viewer);
 	write_summary(viewer);
-	pt_viewer_marker_schema(viewer);
 }
 
 void pt_viewer_thread(struct pt_viewer *viewer, const struct pt_lane *lane)

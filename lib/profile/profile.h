@@ -172,7 +172,8 @@ struct pt_profile_machine {
 /* Whether a perf source samples context switches, from which waits get their stacks. */
 enum pt_wait_stacks {
 	PT_WAIT_STACKS_NONE,
-	PT_WAIT_STACKS_REFUSED, /* only in user space, where none happens */
+	PT_WAIT_STACKS_REFUSED, /* the user may not, or does so only in user space, where none
+				   happens */
 	PT_WAIT_STACKS_ALL,
 };
 

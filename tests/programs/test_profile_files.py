@@ -127,7 +127,7 @@ class FaultsOfGeckoPy(Files):
             self.assertEqual([f.library for f in with_names], [f.library for f in calls(without)])
             if without[-1].library in DEMO:
                 self.assertRegex(without[-1].name, rf"^{without[-1].library}\+0x[0-9a-f]+$")
-        self.assertRegex(summary, r"351 in /opt/demo/split-fp: the file is missing.*symfs")
+        self.assertRegex(summary, r"351 in /opt/demo/split-fp: the file was not found.*symfs")
 
     def test_what_ran_before_an_exec_keeps_its_name(self):
         self.convert("own/fp.data", "folded", "--weight", "samples")
