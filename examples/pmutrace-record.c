@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Record kernel trace events into a trace.dat file. */
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -22,7 +23,9 @@ static const char help[] =
 	"tracefs instances of its own. The marks that CMD writes are recorded too. The options from\n"
 	"-e to -T apply to the buffer that the last -B began.\n"
 	"\n"
-	"  -o, --output FILE      the file to write; trace.dat by default\n"
+	"  -o, --output FILE      the file to write; trace.dat by default. Until the end it is\n"
+	"                         FILE.partial, which can be read after a kill or a full disk\n"
+	"      --overwrite        replace a FILE.partial that an earlier run left behind\n"
 	"  -e, --event EVENT      SYSTEM:NAME, NAME, SYSTEM or all, with wildcards; repeatable\n"
 	"  -f, --filter FILTER    an ftrace filter for the last -e, such as 'prev_pid == 1'\n"
 	"  -p, --tracer TRACER    function or function_graph\n"
@@ -33,13 +36,16 @@ static const char help[] =
 	"  -B, --buffer NAME      begin another buffer\n"
 	"  -F, --follow           trace only CMD\n"
 	"  -P, --pid PID,...      trace only these processes\n"
+	"      --tree             with -P, as -c, and the descendants that already run\n"
 	"  -c, --children         with -F or -P, also the threads and processes that they start\n"
 	"      --file-version N   6 or 7; 7 by default\n"
 	"      --compression HOW  none, zstd or zlib\n" CLI_HELP_END;
 
 enum {
 	OPTION_FILE_VERSION = CLI_OPTION_OWN,
-	OPTION_COMPRESSION
+	OPTION_COMPRESSION,
+	OPTION_OVERWRITE,
+	OPTION_TREE
 };
 
 static const struct option options[] = {
@@ -54,6 +60,8 @@ static const struct option options[] = {
 	{ "buffer", required_argument, NULL, 'B' },
 	{ "follow", no_argument, NULL, 'F' },
 	{ "pid", required_argument, NULL, 'P' },
+	{ "tree", no_argument, NULL, OPTION_TREE },
+	{ "overwrite", no_argument, NULL, OPTION_OVERWRITE },
 	{ "children", no_argument, NULL, 'c' },
 	{ "file-version", required_argument, NULL, OPTION_FILE_VERSION },
 	{ "compression", required_argument, NULL, OPTION_COMPRESSION },
@@ -72,7 +80,7 @@ static uint32_t buffer_count = 1, event_count;
 static const char *output = "trace.dat";
 static struct pmutrace_writer_options file = { .size = sizeof(file) };
 static struct cli_target target;
-static bool follow, children;
+static bool follow, children, tree;
 static struct pmutrace_tracer *tracer;
 
 static uint32_t compression_of(const char *name)
@@ -128,6 +136,10 @@ static void take_option(int option)
 		cli_target_option(&target, 'p', optarg);
 	else if (option == 'c')
 		children = true;
+	else if (option == OPTION_TREE)
+		tree = true;
+	else if (option == OPTION_OVERWRITE)
+		file.flags |= PMUTRACE_WRITER_OVERWRITE_PARTIAL;
 	else if (option == OPTION_FILE_VERSION)
 		file.version = cli_number("--file-version", optarg, 6, 7);
 	else if (option == OPTION_COMPRESSION)
@@ -151,7 +163,11 @@ static void check_options(bool command)
 		cli_usage("-F needs a command, and does not go with -P");
 	if (children && !follow && !target.options.pids)
 		cli_usage("-c needs -F or -P");
-	if (!follow && !target.options.pids)
+	if (tree && !target.options.pids)
+		cli_usage("--tree needs -P");
+	if (tree)
+		target.options.flags = PMUTRACE_TARGET_TREE;
+	else if (!follow && !target.options.pids)
 		target.options.flags = PMUTRACE_TARGET_MACHINE;
 	else if (!children)
 		target.options.flags = PMUTRACE_TARGET_NO_CHILDREN;
@@ -180,6 +196,15 @@ static void open_tracer(struct pmutrace_context *context)
 						     event->filter, &cli_error));
 	if (setenv("PMUTRACE_MARKER", pmutrace_tracer_marker_path(tracer), 1))
 		cli_fail("out of memory");
+}
+
+static void begin_file(void)
+{
+	int rc = pmutrace_tracer_record(tracer, output, &file, &cli_error);
+
+	if (rc == PMUTRACE_E_BUSY && pmutrace_error_errno(cli_error) == EEXIST)
+		cli_fail("%s\n  hint: --overwrite replaces it", pmutrace_error_describe(cli_error));
+	cli_check(rc);
 }
 
 static int record(void)
@@ -215,7 +240,7 @@ int main(int argc, char **argv)
 	cli_catch_signals();
 	cli_survive_broken_pipes();
 	open_tracer(context_get());
-	cli_check(pmutrace_tracer_record(tracer, output, &file, &cli_error));
+	begin_file();
 	cli_target_open(&target, context_get(), argv + optind);
 	cli_check(pmutrace_tracer_follow(tracer, target.handle, &cli_error));
 	cli_check(pmutrace_tracer_start(tracer, &cli_error));
@@ -225,9 +250,17 @@ int main(int argc, char **argv)
 		cli_warn("recording; Ctrl-C ends it");
 	cli_target_release(&target);
 
-	int rc = record(), status = cli_target_close(&target);
+	if (record()) {
+		/* A full disk ends the recording, and not CMD. */
+		cli_warn("%s", pmutrace_error_describe(cli_error));
+		if (target.command)
+			cli_target_wait(&target, -1);
+		cli_target_close(&target);
+		return 1;
+	}
 
-	cli_check(rc);
+	int status = cli_target_close(&target);
+
 	cli_check(pmutrace_reader_totals(pmutrace_tracer_reader(tracer), &totals, sizeof(totals),
 					 &cli_error));
 	cli_warn("wrote %s; %" PRIu64 " events lost%s", output, totals.lost,

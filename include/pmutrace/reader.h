@@ -166,6 +166,23 @@ int pmutrace_reader_read(struct pmutrace_reader *reader, struct pmutrace_record 
 			 struct pmutrace_error **error);
 
 /**
+ * pmutrace_reader_record_task_name() - get what a record's thread was called at the record's time
+ * @reader: the reader
+ * @record: a record from its latest read
+ * @record_size: the size of @record
+ * @name: gets the name, which lasts as long as the reader; NULL if there is none
+ * @error: gets the details of a failure; may be NULL
+ *
+ * This follows renames, and the reuse of a thread's id. Only trace-cmd's files know of neither,
+ * and give the last name.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_reader_record_task_name(struct pmutrace_reader *reader,
+				     const struct pmutrace_record *record, size_t record_size,
+				     const char **name, struct pmutrace_error **error);
+
+/**
  * pmutrace_reader_at_end() - ask whether every record has been read
  * @reader: the reader
  *

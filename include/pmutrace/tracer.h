@@ -33,10 +33,13 @@ struct pmutrace_tracer;
  * @PMUTRACE_TRACER_STACKS: record the kernel's stack after each event
  * @PMUTRACE_TRACER_IGNORE_CALLER: while the whole machine is traced, leave out the thread that
  *                                 starts the tracer, so that it does not record its own reading
+ * @PMUTRACE_TRACER_USER_STACKS: record the task's own stack after each event, as far as frame
+ *                               pointers lead, and at most 8 frames
  */
 enum pmutrace_tracer_flag {
 	PMUTRACE_TRACER_STACKS = 1 << 0,
-	PMUTRACE_TRACER_IGNORE_CALLER = 1 << 1
+	PMUTRACE_TRACER_IGNORE_CALLER = 1 << 1,
+	PMUTRACE_TRACER_USER_STACKS = 1 << 2
 };
 
 /**
@@ -170,22 +173,26 @@ struct pmutrace_reader *pmutrace_tracer_reader(struct pmutrace_tracer *tracer);
  * @options: the file's version and compression, or NULL for the defaults
  * @error: gets the details of a failure; may be NULL
  *
- * No thread is started: call pmutrace_tracer_drain() for as long as the recording lasts.
+ * No thread is started: call pmutrace_tracer_drain() for as long as the recording lasts. Until the
+ * finish the events go to PATH.partial, a trace.dat file that can be read with all but the last
+ * second if the process is killed. Both files are for their owner alone.
  *
- * Return: 0 or a negative PMUTRACE_E_* code.
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_BUSY if PATH.partial exists, with the errno
+ * EEXIST if PMUTRACE_WRITER_OVERWRITE_PARTIAL would replace it.
  */
 int pmutrace_tracer_record(struct pmutrace_tracer *tracer, const char *path,
 			   const struct pmutrace_writer_options *options,
 			   struct pmutrace_error **error);
 
 /**
- * pmutrace_tracer_drain() - move the buffers' full pages to the file, without decoding them
+ * pmutrace_tracer_drain() - move the buffers' pages to the file, without decoding them
  * @tracer: a tracer that is recording
  * @timeout_ms: how long to wait first for a buffer to fill: 0 not at all. It never waits longer
  *              than 50 ms, so -1 suits a loop that does nothing else.
  * @error: gets the details of a failure; may be NULL
  *
- * Return: 0 or a negative PMUTRACE_E_* code. After a failure the file is discarded.
+ * Return: 0 or a negative PMUTRACE_E_* code. A failure, such as a full disk, stops the tracer and
+ * ends the recording; if PATH.partial has events it stays, and the error's hint names it.
  */
 int pmutrace_tracer_drain(struct pmutrace_tracer *tracer, int32_t timeout_ms,
 			  struct pmutrace_error **error);
@@ -195,7 +202,8 @@ int pmutrace_tracer_drain(struct pmutrace_tracer *tracer, int32_t timeout_ms,
  * @tracer: a tracer that is recording; afterwards it can record again
  * @error: gets the details of a failure; may be NULL
  *
- * Return: 0 or a negative PMUTRACE_E_* code; after a failure an older file is as it was.
+ * Return: 0 or a negative PMUTRACE_E_* code; after a failure an older file is as it was, and
+ * PATH.partial stays as it does for pmutrace_tracer_drain().
  */
 int pmutrace_tracer_finish(struct pmutrace_tracer *tracer, struct pmutrace_error **error);
 
@@ -218,7 +226,7 @@ int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const char *path, u
 			     struct pmutrace_error **error);
 
 /**
- * pmutrace_tracer_free() - stop a tracer, discard an unfinished file, and remove its instances
+ * pmutrace_tracer_free() - stop a tracer, discard an unfinished recording, and remove its instances
  * @tracer: the tracer, or NULL
  *
  * The instances stay, stopped, while marks or a profile still use the tracer. In a forked child

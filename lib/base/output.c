@@ -146,7 +146,6 @@ static int create(struct pt_output *output, const struct pt_output_request *requ
 						 pt_provenance_of(to->dir, to->name);
 
 	output->is_private = request->flags & (PT_OUTPUT_PRIVATE | PT_OUTPUT_PARTIAL);
-	output->always_syncs = request->flags & PT_OUTPUT_SYNCED;
 	PT_TRY(check_origins(output, request, &old, err));
 	if (to->dir < 0)
 		return (request->flags & PT_OUTPUT_PATCHED) && output->start < 0 ?
@@ -203,6 +202,11 @@ int pt_output_make_private(struct pt_output *output, struct pmutrace_error **err
 	if (fchmod(output->fd, 0600) && errno != EPERM && errno != ENOTSUP)
 		return pt_fail_errno(err, errno, "cannot make %s private", output->name);
 	return 0;
+}
+
+void pt_output_require_sync(struct pt_output *output)
+{
+	output->always_syncs = true;
 }
 
 /* A negative offset appends. */
@@ -273,6 +277,11 @@ int pt_output_take(struct pt_output *scratch, uint64_t offset, void *bytes, size
 bool pt_output_seekable(const struct pt_output *output)
 {
 	return output->start >= 0;
+}
+
+bool pt_output_is_renamed(const struct pt_output *output)
+{
+	return output->to.dir >= 0;
 }
 
 bool pt_output_is_terminal(const struct pt_output *output)

@@ -31,8 +31,6 @@ enum pt_output_flag {
 	PT_OUTPUT_PARTIAL = 1 << 2,
 	/* Replace an older partial file, unless its recorder is still running. */
 	PT_OUTPUT_OVERWRITE_PARTIAL = 1 << 3,
-	/* Sync it even if it replaces nothing, because its source will be removed. */
-	PT_OUTPUT_SYNCED = 1 << 4,
 };
 
 struct pt_output_request {
@@ -54,6 +52,8 @@ int pt_output_create(const struct pt_output_request *request, struct pt_output *
 int pt_output_open(const char *path, struct pt_output **output, struct pmutrace_error **err);
 /* Make it private after all, when what is written turns out to need that. */
 int pt_output_make_private(struct pt_output *output, struct pmutrace_error **err);
+/* Sync it even if it replaces nothing, because its source will be removed. */
+void pt_output_require_sync(struct pt_output *output);
 
 /* Buffered; a large write goes straight through. After a failure every later call fails. */
 int pt_output_write(struct pt_output *output, const void *bytes, size_t size,
@@ -66,6 +66,8 @@ int pt_output_patch(struct pt_output *output, uint64_t offset, const void *bytes
 uint64_t pt_output_size(const struct pt_output *output);
 /* Whether pt_output_patch() can work. */
 bool pt_output_seekable(const struct pt_output *output);
+/* False for a direct output, and for memory. */
+bool pt_output_is_renamed(const struct pt_output *output);
 bool pt_output_is_terminal(const struct pt_output *output);
 /* The name for messages. */
 const char *pt_output_name(const struct pt_output *output);

@@ -2,6 +2,7 @@
 /* Writing any reader as trace.dat. */
 #include "base/job.h"
 #include "base/sized.h"
+#include "tracedat/own_options.h"
 #include "tracedat/tracedat.h"
 #include "tracedat/writer.h"
 
@@ -11,7 +12,7 @@
 struct conversion {
 	struct pmutrace_reader *reader;
 	struct pt_trace_writer *writer;
-	struct pt_map threads;
+	struct pt_task_history names; /* of the threads that have records, or that perf names */
 	uint64_t done;
 	uint64_t without_cpu, left_out;
 };
@@ -19,7 +20,7 @@ struct conversion {
 static void free_conversion(struct conversion *conversion)
 {
 	pt_trace_writer_free(conversion->writer);
-	pt_map_free(&conversion->threads);
+	pt_task_history_free(&conversion->names);
 }
 
 static int start(struct conversion *conversion, const char *path,
@@ -38,7 +39,10 @@ static int start(struct conversion *conversion, const char *path,
 	}
 	PT_TRY(pt_trace_writer_open(path, options, &reader->origin, reader->tracing,
 				    &conversion->writer, err));
-	pt_trace_writer_cpu_count(conversion->writer, info->cpu_count);
+
+	struct pt_trace *trace = pt_trace_writer_trace(conversion->writer);
+
+	trace->cpu_count = PT_MIN(info->cpu_count, PT_MAX_TRACE_CPUS);
 	pt_vec_for_each (buffer, &reader->buffers)
 		PT_TRY(pt_trace_writer_buffer(conversion->writer, buffer->name, buffer->clock,
 					      buffer->page_size ? buffer->page_size :
@@ -50,9 +54,41 @@ static int start(struct conversion *conversion, const char *path,
 	PT_AUTOFREE char *uname =
 		pt_format("Linux %s %s %s", info->host, info->release, info->arch);
 
-	return uname ? pt_trace_writer_option(conversion->writer, PT_OPTION_UNAME, uname,
-					      strlen(uname) + 1, err) :
+	return uname ? pt_trace_add_option(trace, PT_OPTION_UNAME, uname, strlen(uname) + 1, err) :
 		       pt_no_memory(err);
+}
+
+static int name_task(struct conversion *conversion, const struct pmutrace_record *record,
+		     const char *name, struct pmutrace_error **err)
+{
+	const struct pt_naming *known =
+		pt_task_history_at(&conversion->names, record->tid, record->time);
+
+	if (!name || record->tid <= 0 || (known && !strcmp(known->name, name)))
+		return 0;
+	return pt_task_history_add(&conversion->names, record->tid, record->time, name,
+				   strlen(name)) ?
+		       0 :
+		       pt_no_memory(err);
+}
+
+/* The reader's own names of a perf source run ahead, to the end of its batch. */
+static int follow_names(struct conversion *conversion, const struct pmutrace_record *record,
+			struct pmutrace_error **err)
+{
+	const struct pmutrace_record_task *task = record->detail;
+	const struct pt_naming *parent;
+	const char *name = NULL;
+
+	if (record->type == PMUTRACE_RECORD_NAME && task)
+		name = task->name;
+	else if (record->type == PMUTRACE_RECORD_FORK && task &&
+		 (parent = pt_task_history_at(&conversion->names, task->parent_tid, record->time)))
+		name = parent->name;
+	else if (record->type == PMUTRACE_RECORD_TRACE && conversion->reader->history.namings)
+		PT_TRY(pt_reader_task_name_at(conversion->reader, record->buffer, record->tid,
+					      record->time, &name, err));
+	return name_task(conversion, record, name, err);
 }
 
 static int convert(struct conversion *conversion, struct pmutrace_record *record,
@@ -60,6 +96,7 @@ static int convert(struct conversion *conversion, struct pmutrace_record *record
 {
 	const struct pt_event_format *format = NULL;
 
+	PT_TRY(follow_names(conversion, record, err));
 	if (record->type == PMUTRACE_RECORD_TEXT)
 		return pt_trace_writer_text(conversion->writer, record->buffer, record->data,
 					    record->data_size, err);
@@ -76,35 +113,31 @@ static int convert(struct conversion *conversion, struct pmutrace_record *record
 		conversion->without_cpu += record->type != PMUTRACE_RECORD_LOST;
 		record->cpu = 0;
 	}
-	if (record->tid > 0 && !pt_map_set(&conversion->threads, record->tid, 0))
-		return pt_no_memory(err);
+	if (record->tid > 0 && !pt_task_history_at(&conversion->names, record->tid, 0)) {
+		const char *name;
+
+		PT_TRY(pmutrace_reader_task_name(conversion->reader, record->tid, &name, err));
+		PT_TRY(name_task(conversion, record, name, err));
+	}
 	conversion->done += record->data_size;
 	return pt_trace_writer_record(conversion->writer, record, err);
 }
 
-/* Of two lines for one thread, readers disagree about which counts, so each gets one. */
-static int name_tasks(struct conversion *conversion, struct pmutrace_error **err)
+static int describe_tasks(struct conversion *conversion, struct pmutrace_error **err)
 {
 	struct pmutrace_reader *reader = conversion->reader;
-	struct pt_map *threads = &conversion->threads;
+	struct pt_trace *trace = pt_trace_writer_trace(conversion->writer);
 	PT_AUTO_TEXT struct pt_text lines = { 0 };
-	const char *name;
 
-	if (!reader->task_index.count)
-		return 0;
-	for (size_t i = 0; i < threads->capacity; i++) {
-		int32_t tid = threads->slots[i].key;
-
-		if (!threads->slots[i].used)
-			continue;
-		PT_TRY(pmutrace_reader_task_name(reader, tid, &name, err));
-		if (name && *name && *name != '\n')
-			pt_text_printf(&lines, "%d %.*s\n", tid, (int)strcspn(name, "\n"), name);
-	}
+	PT_TRY(pt_trace_add_scope(trace, reader,
+				  pt_scope_selected(pt_scope_of(reader), &reader->selection), err));
+	PT_TRY(pt_trace_add_past_names(trace, &conversion->names, 0, err));
+	pt_put_last_names(&lines, &conversion->names);
 	if (lines.failed)
 		return pt_no_memory(err);
-	return pt_tracing_set_text(reader->tracing, PT_TEXT_CMDLINES, lines.size ? lines.data : "",
-				   lines.size, err);
+	return lines.size ? pt_tracing_set_text(reader->tracing, PT_TEXT_CMDLINES, lines.data,
+						lines.size, err) :
+			    0;
 }
 
 static int copy_stream(struct pmutrace_reader *reader, const char *path,
@@ -137,7 +170,7 @@ static int copy_stream(struct pmutrace_reader *reader, const char *path,
 		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
 		       "%llu records name no CPU, and were written as CPU 0",
 		       (unsigned long long)conversion.without_cpu);
-	PT_TRY(name_tasks(&conversion, err));
+	PT_TRY(describe_tasks(&conversion, err));
 	return pt_trace_writer_finish(conversion.writer, err);
 }
 

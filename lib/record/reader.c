@@ -72,6 +72,7 @@ PT_EXPORT int pmutrace_reader_read(struct pmutrace_reader *reader, struct pmutra
 	size_t got = 0;
 
 	PT_REQUIRE(error, reader && records && capacity && count);
+	reader->former_names.count = 0;
 	if (record_size == sizeof(*records))
 		PT_TRY(read_selected(reader, records, capacity, timeout_ms, &got, error));
 	else
@@ -131,12 +132,14 @@ PT_EXPORT void pmutrace_reader_free(struct pmutrace_reader *reader)
 	pt_vec_free(&rest.events);
 	pt_vec_free(&rest.buffers);
 	pt_vec_free(&rest.options);
+	pt_vec_free(&rest.former_names);
 	pt_vec_free(&rest.followed);
 	pt_vec_free(&rest.coming_losses);
 	pt_vec_free(&rest.fields);
 	pt_map_free(&rest.field_index);
 	pt_map_free(&rest.task_index);
 	pt_intern_free(&rest.task_names);
+	pt_task_history_free(&rest.history);
 	pt_selection_free(&rest.selection);
 	pt_tracing_free(rest.tracing);
 	pt_arena_free(&rest.arena);

@@ -11,6 +11,7 @@
 #include "base/perf_abi.h"
 #include "base/sized.h"
 #include "record/selection.h"
+#include "record/task_history.h"
 #include "record/ftrace/tracing.h"
 
 struct pt_reader_ops {
@@ -42,7 +43,7 @@ struct pt_reader_event {
 		attr; /* a tracepoint's config is the id of its format in the tracing headers */
 };
 
-/* Whose events a source has. */
+/* Whose events a source has. Files store these values. */
 enum pt_scope {
 	PT_SCOPE_UNKNOWN,
 	PT_SCOPE_MACHINE,
@@ -104,6 +105,15 @@ struct pmutrace_reader {
 	PT_VEC(struct pmutrace_error *) damage;
 	struct pt_intern task_names;
 	struct pt_map task_index;
+	/* What task_index said before each rename of the latest batch, which it has run ahead to.
+	 */
+	PT_VEC(struct pt_former_name {
+		uint64_t until;
+		const char *name;
+		int32_t tid;
+	})
+	former_names;
+	struct pt_task_history history; /* of an ftrace source, on the clock of its first buffer */
 	PT_VEC(struct pmutrace_field *) fields;
 	struct pt_map field_index;
 };
@@ -121,6 +131,16 @@ int pt_reader_add_buffer(struct pmutrace_reader *reader, const char *name, const
 /* A name given here wins over the one in the tracing headers. */
 int pt_reader_name_task(struct pmutrace_reader *reader, int32_t tid, const char *name,
 			struct pmutrace_error **err);
+
+/* The same, for a record of the batch that is being made: earlier ones keep the old name. */
+int pt_reader_rename_task(struct pmutrace_reader *reader, int32_t tid, uint64_t time,
+			  const char *name, struct pmutrace_error **err);
+/* Add to coming_losses, if anyone has asked for them. */
+int pt_reader_announce_loss(struct pmutrace_reader *reader, struct pt_coming_loss loss,
+			    struct pmutrace_error **err);
+/* As pmutrace_reader_task_name(), but at the time of a record of the latest batch. */
+int pt_reader_task_name_at(struct pmutrace_reader *reader, uint32_t buffer, int32_t tid,
+			   uint64_t time, const char **name, struct pmutrace_error **err);
 
 /* The format, with fields, of a record's event; NULL if it is unknown or no tracepoint. */
 int pt_reader_format(struct pmutrace_reader *reader, uint32_t event,

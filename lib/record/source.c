@@ -47,6 +47,27 @@ int pt_reader_name_task(struct pmutrace_reader *reader, int32_t tid, const char 
 		       pt_no_memory(err);
 }
 
+int pt_reader_rename_task(struct pmutrace_reader *reader, int32_t tid, uint64_t time,
+			  const char *name, struct pmutrace_error **err)
+{
+	uint32_t index = pt_map_get(&reader->task_index, (uint32_t)tid);
+
+	if (index != PT_NONE &&
+	    !pt_vec_push(&reader->former_names,
+			 (struct pt_former_name){ time, reader->task_names.all.items[index].bytes,
+						  tid }))
+		return pt_no_memory(err);
+	return pt_reader_name_task(reader, tid, name, err);
+}
+
+int pt_reader_announce_loss(struct pmutrace_reader *reader, struct pt_coming_loss loss,
+			    struct pmutrace_error **err)
+{
+	return !reader->announces_gaps || pt_vec_push(&reader->coming_losses, loss) ?
+		       0 :
+		       pt_no_memory(err);
+}
+
 int pt_reader_damaged(struct pmutrace_reader *reader, struct pmutrace_error **fault,
 		      struct pmutrace_error **err)
 {
@@ -131,17 +152,50 @@ PT_EXPORT int pmutrace_reader_totals(struct pmutrace_reader *reader,
 	return 0;
 }
 
-PT_EXPORT int pmutrace_reader_task_name(struct pmutrace_reader *reader, int32_t tid,
-					const char **name, struct pmutrace_error **error)
+int pt_reader_task_name_at(struct pmutrace_reader *reader, uint32_t buffer, int32_t tid,
+			   uint64_t time, const char **name, struct pmutrace_error **err)
 {
-	PT_REQUIRE(error, reader && name);
+	const struct pmutrace_source_buffer *buffers = reader->buffers.items;
+	bool comparable = !buffer || (buffer < reader->buffers.count &&
+				      !strcmp(buffers[buffer].clock, buffers[0].clock));
+	const struct pt_naming *naming =
+		pt_task_history_at(&reader->history, tid, comparable ? time : UINT64_MAX);
+
+	if (naming) {
+		*name = naming->name;
+		return 0;
+	}
+	pt_vec_for_each (former, &reader->former_names) {
+		if (former->tid == tid && time < former->until) {
+			*name = former->name;
+			return 0;
+		}
+	}
 
 	uint32_t index = pt_map_get(&reader->task_index, (uint32_t)tid);
 
 	if (index == PT_NONE && reader->tracing)
-		return pt_tracing_task_name(reader->tracing, tid, name, error);
+		return pt_tracing_task_name(reader->tracing, tid, name, err);
 	*name = index == PT_NONE ? NULL : reader->task_names.all.items[index].bytes;
 	return 0;
+}
+
+PT_EXPORT int pmutrace_reader_task_name(struct pmutrace_reader *reader, int32_t tid,
+					const char **name, struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, reader && name);
+	return pt_reader_task_name_at(reader, 0, tid, UINT64_MAX, name, error);
+}
+
+PT_EXPORT int pmutrace_reader_record_task_name(struct pmutrace_reader *reader,
+					       const struct pmutrace_record *record,
+					       size_t record_size, const char **name,
+					       struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, reader && record && name);
+	PT_TRY(pt_record_size_check(record_size, error));
+	return pt_reader_task_name_at(reader, record->buffer, record->tid, record->time, name,
+				      error);
 }
 
 PT_EXPORT int pmutrace_reader_symbol(struct pmutrace_reader *reader, uint64_t address,

@@ -96,7 +96,7 @@ static int put_event(struct pt_json *json, struct pmutrace_renderer *renderer,
 {
 	const char *task;
 
-	PT_TRY(pt_render_task_name(renderer, record->tid, &task, err));
+	PT_TRY(pt_render_task_name(renderer, record, &task, err));
 
 	const struct pmutrace_source_buffer *buffer =
 		&renderer->reader->buffers.items[record->buffer];

@@ -59,7 +59,7 @@ static int put_columns(struct pmutrace_renderer *renderer, const struct pt_shown
 	struct pt_text *out = &renderer->out;
 	const char *task;
 
-	PT_TRY(pt_render_task_name(renderer, record->tid, &task, err));
+	PT_TRY(pt_render_task_name(renderer, record, &task, err));
 
 	size_t length = strnlen(task, PT_MAX_SHOWN_NAME);
 

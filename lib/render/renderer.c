@@ -86,9 +86,10 @@ static int describe(struct pmutrace_renderer *renderer, uint32_t id, struct pt_s
 	return 0;
 }
 
-int pt_render_task_name(struct pmutrace_renderer *renderer, int32_t tid, const char **name,
-			struct pmutrace_error **err)
+int pt_render_task_name(struct pmutrace_renderer *renderer, const struct pmutrace_record *record,
+			const char **name, struct pmutrace_error **err)
 {
+	int32_t tid = record->tid;
 	uint32_t index = pt_map_get(&renderer->name_index, (uint32_t)tid);
 
 	if (!tid)
@@ -96,7 +97,8 @@ int pt_render_task_name(struct pmutrace_renderer *renderer, int32_t tid, const c
 	else if (index != PT_NONE)
 		*name = renderer->names.all.items[index].bytes;
 	else
-		PT_TRY(pmutrace_reader_task_name(renderer->reader, tid, name, err));
+		PT_TRY(pt_reader_task_name_at(renderer->reader, record->buffer, tid, record->time,
+					      name, err));
 	*name = *name ?: "<...>";
 	return 0;
 }

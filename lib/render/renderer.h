@@ -51,8 +51,8 @@ struct pmutrace_renderer {
 /* renderer.c */
 
 /* Never NULL. */
-int pt_render_task_name(struct pmutrace_renderer *renderer, int32_t tid, const char **name,
-			struct pmutrace_error **err);
+int pt_render_task_name(struct pmutrace_renderer *renderer, const struct pmutrace_record *record,
+			const char **name, struct pmutrace_error **err);
 void pt_render_hex(struct pt_text *out, const struct pmutrace_record *record);
 
 /* As pt_field_locate(), but a string or an array may be cut short by the end of the record. */

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Copying a trace.dat file: by chunks if it can, else by pages, else by records. */
 #include "base/job.h"
+#include "tracedat/own_options.h"
 #include "tracedat/pager.h"
 #include "tracedat/sink.h"
 #include "tracedat/stream.h"
 #include "tracedat/tracedat.h"
-
-/* Counted unpacked, so this moves a few hundred kilobytes at a time. */
-#define VERBATIM_PIECE (2U << 20)
 
 /* A CPU of the original. */
 struct origin {
@@ -20,6 +18,7 @@ struct copy {
 	struct pt_trace_file *file;
 	const struct pt_selection *selection;
 	bool cuts; /* some records of a CPU may be left out */
+	bool has_records; /* any have been written */
 	struct pt_trace trace;
 	struct pt_sink sink;
 };
@@ -44,8 +43,11 @@ static int copy_section(struct pt_supplier *supplier, size_t index, struct pt_te
 	struct pt_extent extent = file->trace.sections.items[index].data;
 
 	*packed = extent.size && stays_packed(copy, &extent);
-	extent.packed &= !*packed;
 	if (*packed) {
+		if (!(copy->sink.flags & PMUTRACE_WRITER_UNCHECKED))
+			PT_TRY(pt_input_section(&file->input, &extent, bytes, err));
+		pt_text_clear(bytes);
+		extent.packed = false;
 		PT_TRY(pt_input_section(&file->input, &extent, bytes, err));
 		return pt_input_framed(&file->input, bytes, extent.offset, 1, err);
 	}
@@ -53,28 +55,6 @@ static int copy_section(struct pt_supplier *supplier, size_t index, struct pt_te
 		return pt_tolerate(file, err,
 				   pt_input_section(&file->input, &extent, bytes, &fault));
 	return pt_tracing_store(file->reader.tracing, index, bytes, err);
-}
-
-static int copy_pieces(struct copy *copy, const struct pt_trace_buffer *buffer,
-		       const struct pt_trace_cpu *cpu, struct pmutrace_error **err)
-{
-	struct pt_page_layout layout =
-		pt_file_layout(copy->file, buffer->text ? 0 : buffer->page_size);
-	struct pt_place place = { cpu->data, PT_MAX(layout.size, 1) };
-	const struct pt_input *input = &copy->file->input;
-	bool verbatim = stays_packed(copy, &cpu->data);
-	struct pt_sink *sink = &copy->sink;
-	uint64_t before = sink->done;
-
-	for (struct pt_piece piece;;) {
-		PT_TRY(pt_place_next(input, &place, verbatim ? VERBATIM_PIECE : sink->piece_size,
-				     &piece, err));
-		if (!piece.stored)
-			return 0;
-		sink->done = before + PT_MIN(place.done, cpu->data.size);
-		PT_TRY(verbatim ? pt_sink_chunks(sink, input, &piece, err) :
-				  pt_sink_piece(sink, input, &piece, layout, err));
-	}
 }
 
 static int salvage_text(struct copy *copy, const struct pt_trace_cpu *cpu,
@@ -135,6 +115,7 @@ static int copy_records(struct copy *copy, const struct origin *origin, uint32_t
 	for (; rc == PT_STREAM_ITEM;
 	     rc = find_selected(copy, &stream, pt_stream_step(&stream, false, err), err)) {
 		copy->sink.done = before + PT_MIN(stream.place.done, origin->cpu->data.size);
+		copy->has_records |= !stream.loss.happened;
 		PT_TRY(stream.loss.happened ?
 			       pt_pager_loss(&pager, stream.loss_time, &stream.loss, err) :
 			       pt_pager_record(&pager, stream.walk.time, stream.walk.data,
@@ -150,11 +131,14 @@ static int copy_data(struct pt_supplier *supplier, const struct pt_trace_buffer 
 	const struct origin *origin = cpu->origin;
 	const struct pt_trace_buffer *from = &copy->file->trace.buffers.items[origin->buffer];
 	uint64_t after = copy->sink.done + origin->cpu->data.size;
+	struct pt_page_layout layout = pt_file_layout(copy->file, from->text ? 0 : from->page_size);
 
+	copy->has_records |= from->text || !copy->cuts;
 	if (from->text && copy->file->input.salvage)
 		PT_TRY(salvage_text(copy, origin->cpu, err));
 	else if (from->text || (!copy->cuts && from->page_size == buffer->page_size))
-		PT_TRY(copy_pieces(copy, from, origin->cpu, err));
+		PT_TRY(pt_sink_extent(&copy->sink, &copy->file->input, origin->cpu->data, layout,
+				      err));
 	else
 		PT_TRY(copy_records(copy, origin, buffer->page_size, err));
 	copy->sink.done = after;
@@ -185,6 +169,26 @@ static int plan_cpu(struct copy *copy, struct pt_trace_buffer *buffer, struct or
 	return 0;
 }
 
+static int copy_options(struct copy *copy, struct pmutrace_error **err)
+{
+	const struct pmutrace_reader *reader = &copy->file->reader;
+	/* The scope is stored in raw time, and a selection is in adjusted time. */
+	bool narrows = pt_selection_cuts(copy->selection) && !copy->file->clock.scales &&
+		       !copy->file->clock.offset;
+
+	pt_vec_for_each (option, &copy->file->trace.options) {
+		if (option->id == PT_OPTION_UNFINISHED ||
+		    (option->id == PT_OPTION_SCOPE && pt_selection_cuts(copy->selection)))
+			continue;
+		if (!pt_vec_push(&copy->trace.options, *option))
+			return pt_no_memory(err);
+	}
+	if (!narrows)
+		return 0;
+	return pt_trace_add_scope(&copy->trace, reader,
+				  pt_scope_selected(pt_scope_of(reader), copy->selection), err);
+}
+
 static int plan(struct copy *copy, struct pmutrace_error **err)
 {
 	const struct pt_trace *from = &copy->file->trace;
@@ -195,9 +199,7 @@ static int plan(struct copy *copy, struct pmutrace_error **err)
 	for (size_t i = PT_SECTION_COUNT; i < from->sections.count; i++)
 		if (!pt_vec_push(&trace->sections, from->sections.items[i]))
 			return pt_no_memory(err);
-	pt_vec_for_each (option, &from->options)
-		if (!pt_vec_push(&trace->options, *option))
-			return pt_no_memory(err);
+	PT_TRY(copy_options(copy, err));
 	for (uint32_t i = 0; i < from->buffers.count; i++) {
 		const struct pt_trace_buffer *original = &from->buffers.items[i];
 		bool selected = pt_selects(&copy->selection->buffers, i);
@@ -215,6 +217,14 @@ static int plan(struct copy *copy, struct pmutrace_error **err)
 	return 0;
 }
 
+static bool has_data(const struct pt_trace *trace)
+{
+	pt_vec_for_each (buffer, &trace->buffers)
+		if (buffer->cpus.count)
+			return true;
+	return false;
+}
+
 int pt_tracedat_copy(struct pmutrace_reader *reader, const char *path,
 		     const struct pmutrace_writer_options *options, struct pmutrace_error **err)
 {
@@ -230,5 +240,9 @@ int pt_tracedat_copy(struct pmutrace_reader *reader, const char *path,
 
 	PT_TRY(pt_sink_open(&copy.sink, path, options, &reader->origin, err));
 	PT_TRY(plan(&copy, err));
-	return pt_sink_finish(&copy.sink, &copy.trace, &copy.supplier, err);
+	PT_TRY(pt_sink_write(&copy.sink, &copy.trace, &copy.supplier, err));
+	PT_TRY(pt_output_check_kept(copy.sink.output,
+				    copy.has_records || !has_data(&copy.file->trace),
+				    reader->damage.count, err));
+	return pt_output_finish(copy.sink.output, err);
 }

@@ -70,6 +70,16 @@ int pt_delivery_seek(struct pmutrace_reader *reader, uint64_t time, struct pmutr
 	return 0;
 }
 
+/* Tell of the loss that a stream now stands on, which began after its record at that time. */
+static int announce_loss(struct pt_delivery *delivery, const struct pt_stream *stream,
+			 uint64_t from, struct pmutrace_error **err)
+{
+	struct pt_coming_loss loss = { from, pt_stream_time(stream), stream->buffer,
+				       (int32_t)stream->cpu };
+
+	return pt_reader_announce_loss(&delivery->file->reader, loss, err);
+}
+
 static int open_streams(struct pt_delivery *delivery, struct pmutrace_error **err)
 {
 	struct pt_trace_file *file = delivery->file;
@@ -102,6 +112,8 @@ static int open_streams(struct pt_delivery *delivery, struct pmutrace_error **er
 
 		if (rc < 0)
 			return rc;
+		if (rc == PT_STREAM_ITEM && stream->loss.happened)
+			PT_TRY(announce_loss(delivery, stream, 0, err));
 		if (rc == PT_STREAM_ITEM &&
 		    !pt_merge_push(&delivery->heap,
 				   (struct pt_merge_head){ pt_stream_time(stream), i, stream }))
@@ -249,6 +261,8 @@ static inline __attribute__((always_inline)) int merge(struct pt_delivery *deliv
 			delivery->stalled = true;
 			break;
 		}
+		if (pt_unlikely(rc == PT_STREAM_ITEM && stream->loss.happened))
+			PT_TRY(announce_loss(delivery, stream, head.time, err));
 		head.time = pt_stream_time(stream);
 		if (rc == PT_STREAM_END)
 			pt_merge_pop(heap);

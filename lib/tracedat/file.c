@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "base/file.h"
+#include "tracedat/own_options.h"
 #include "tracedat/stream.h"
 #include "tracedat/tracedat.h"
 
@@ -248,7 +249,11 @@ static int describe(struct pt_trace_file *file, bool raw, struct pmutrace_error 
 			return pt_no_memory(err);
 	if (raw)
 		file->clock = (struct pt_clock){ 0 };
-	return 0;
+	if (file->input.unfinished)
+		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
+		       "%s is a recording that was not finished, and may lack its last second",
+		       file->input.path);
+	return pt_read_own_options(reader, trace, &file->clock, err);
 }
 
 int pt_tracedat_open(struct pt_reader_file *opened, struct pmutrace_reader **reader,

@@ -276,6 +276,7 @@ int pt_place_next(const struct pt_input *input, struct pt_place *place, size_t w
 		PT_TRY(pt_input_read(input, piece->offset, count, sizeof(count), err));
 		place->ended = false;
 		place->chunks_left = pt_load32(count, input->swap);
+		place->count_lost = input->unfinished;
 		place->done = sizeof(count);
 		piece->offset += sizeof(count);
 	}

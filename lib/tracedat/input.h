@@ -13,6 +13,7 @@ struct pt_input {
 	uint64_t size;
 	bool swap;
 	bool salvage;
+	bool unfinished; /* its counts of chunks may be ahead of its tables, which are right */
 	uint32_t compression;
 };
 
@@ -79,7 +80,10 @@ struct pt_piece {
  */
 int pt_place_next(const struct pt_input *input, struct pt_place *place, size_t wanted,
 		  struct pt_piece *piece, struct pmutrace_error **err);
-/* Read and unpack a piece. good gets the bytes that came before any fault. */
+/*
+ * Read and unpack a piece. good gets the bytes that came before any fault. Its chunks stay in the
+ * tools' scratch text.
+ */
 int pt_piece_load(const struct pt_input *input, const struct pt_piece *piece,
 		  struct pt_tools *tools, uint8_t *to, size_t *good, struct pmutrace_error **err);
 /* Report a fault at a byte of a loaded piece: at its offset in the file, or at its chunk's. */

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "tracedat/model.h"
 
+#include <stdio.h>
+
+#include "record/put.h"
+
 #define MAX_OPTIONS (1U << 20)
 
 int pt_trace_init(struct pt_trace *trace, const struct pt_tracing *tracing,
@@ -82,7 +86,7 @@ uint32_t pt_trace_stated_cpus(const struct pt_trace *trace)
 
 	pt_vec_for_each (option, &trace->options)
 		if (option->id == PT_OPTION_CPUCOUNT && option->size == 4 &&
-		    pt_load32(option->data, trace->swap) <= PT_MAX_CPUS)
+		    pt_load32(option->data, trace->swap) <= PT_MAX_TRACE_CPUS)
 			count = pt_load32(option->data, trace->swap);
 	return count;
 }
@@ -102,4 +106,35 @@ void pt_trace_order_cpus(struct pt_trace *trace)
 				PT_MAX(trace->cpu_count,
 				       buffer->cpus.items[buffer->cpus.count - 1].id + 1);
 	}
+}
+
+void pt_put_file_header(struct pt_text *text, const struct pt_trace *trace, const char *version)
+{
+	pt_text_add(text, PT_TRACING_MAGIC, PT_TRACING_MAGIC_SIZE);
+	pt_put_string(text, version);
+	pt_text_putc(text, trace->big_endian);
+	pt_text_putc(text, trace->long_size);
+	pt_put32(text, trace->page_size, trace->swap);
+}
+
+/* Version 7 has the count of CPUs nowhere else, and readers know the clocks only by this option. */
+int pt_trace_complete_options(struct pt_trace *trace, struct pmutrace_error **err)
+{
+	uint32_t stated = pt_trace_stated_cpus(trace), count;
+	const char *clock = trace->buffers.items[0].clock;
+	char text[PT_MAX_NAME + 2] = "";
+	bool clocks = false;
+
+	trace->cpu_count = PT_MAX(trace->cpu_count, PT_MAX(stated, 1));
+	pt_store32(&count, trace->cpu_count, trace->swap);
+	if (stated != trace->cpu_count && (trace->version == 7 || stated))
+		PT_TRY(pt_trace_add_option(trace, PT_OPTION_CPUCOUNT, &count, sizeof(count), err));
+	pt_vec_for_each (buffer, &trace->buffers)
+		clocks |= *buffer->clock &&
+			  (trace->version == 6 || strcmp(buffer->clock, "local") != 0);
+	if (!clocks || pt_trace_option(trace, PT_OPTION_TRACECLOCK))
+		return 0;
+	if (*clock)
+		snprintf(text, sizeof(text), "[%s]", clock);
+	return pt_trace_add_option(trace, PT_OPTION_TRACECLOCK, text, strlen(text) + 1, err);
 }

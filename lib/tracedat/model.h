@@ -9,7 +9,7 @@
 #include "record/ftrace/tracing.h"
 #include "tracedat/options.h"
 
-#define PT_MAX_CPUS 65536
+#define PT_MAX_TRACE_CPUS 65536
 #define PT_MAX_BUFFERS 4096
 #define PT_MAX_NAME 1024
 #define PT_MAX_SECTION (256U << 20)
@@ -76,6 +76,10 @@ const struct pmutrace_source_option *pt_trace_option(const struct pt_trace *trac
 uint32_t pt_trace_stated_cpus(const struct pt_trace *trace);
 /* Sort each buffer's CPUs, and raise the machine's count to cover them. */
 void pt_trace_order_cpus(struct pt_trace *trace);
+/* Add the options that state the count of CPUs and the clock, where its version needs them. */
+int pt_trace_complete_options(struct pt_trace *trace, struct pmutrace_error **err);
+/* The start of a file of either version, up to the page size. */
+void pt_put_file_header(struct pt_text *text, const struct pt_trace *trace, const char *version);
 
 static inline bool pt_is_page_size(uint32_t size)
 {

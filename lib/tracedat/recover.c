@@ -63,7 +63,8 @@ int pt_file_recover(struct pt_trace_file *file, const struct pt_trace_section *s
 				      "the table of buffer '%s' is lost, so its CPUs are numbered "
 				      "from 0 in their order in the file",
 				      name)));
-	for (uint32_t id = 0; (at = PT_ROUND_UP(at, trace->page_size)) < end && id < PT_MAX_CPUS;) {
+	for (uint32_t id = 0;
+	     (at = PT_ROUND_UP(at, trace->page_size)) < end && id < PT_MAX_TRACE_CPUS;) {
 		struct pt_extent data = { at, end - at, section->data.packed };
 
 		PT_TRY((data.packed ? measure_chunks : measure_pages)(&file->input, &data,

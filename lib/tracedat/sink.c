@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "tracedat/sink.h"
 
-#include <stdio.h>
-
 #include "base/job.h"
 #include "base/sized.h"
 #include "record/put.h"
 
 #define PIECE_SIZE (320U << 10)
+/* For chunks that are not unpacked. It counts unpacked bytes, so a few hundred kilobytes move. */
+#define UNCHECKED_PIECE_SIZE (2U << 20)
 
 int pt_sink_open(struct pt_sink *sink, const char *path,
 		 const struct pmutrace_writer_options *options, const struct pt_provenance *origin,
@@ -65,17 +65,16 @@ void pt_sink_free(struct pt_sink *sink)
 	memset(sink, 0, sizeof(*sink));
 }
 
-static int put_block(const struct pt_sink *sink, struct pt_tools *tools, const char *bytes,
-		     size_t size, struct pt_text *to, struct pmutrace_error **err)
+int pt_put_block(struct pt_compressor *compressor, uint32_t method, bool swap, const void *bytes,
+		 size_t size, struct pt_text *to, struct pmutrace_error **err)
 {
 	size_t packed;
 
 	if (!pt_text_reserve(to, 8 + pt_pack_bound(size)) ||
-	    pt_pack(&tools->compressor, sink->compression, bytes, size, to->data + to->size + 8,
-		    &packed))
+	    pt_pack(compressor, method, bytes, size, to->data + to->size + 8, &packed))
 		return pt_no_memory(err);
-	pt_store32(to->data + to->size, packed, sink->swap);
-	pt_store32(to->data + to->size + 4, size, sink->swap);
+	pt_store32(to->data + to->size, packed, swap);
+	pt_store32(to->data + to->size + 4, size, swap);
 	to->size += 8 + packed;
 	return 0;
 }
@@ -87,8 +86,8 @@ int pt_sink_pack(struct pt_sink *sink, struct pt_text *text, struct pmutrace_err
 	*text = (struct pt_text){ 0 };
 	if (plain.failed)
 		return pt_no_memory(err);
-	return put_block(sink, &sink->pool.tools, plain.size ? plain.data : "", plain.size, text,
-			 err);
+	return pt_put_block(&sink->pool.tools.compressor, sink->compression, sink->swap,
+			    plain.size ? plain.data : "", plain.size, text, err);
 }
 
 /* A copy must not pass for sound when its original is not. */
@@ -117,7 +116,7 @@ static int prepare(struct pt_sink_slot *slot, struct pt_tools *tools, struct pmu
 	const struct pt_sink *sink = slot->sink;
 	struct pt_text *plain = &slot->plain;
 
-	if (slot->verbatim) {
+	if (slot->verbatim && (sink->flags & PMUTRACE_WRITER_UNCHECKED)) {
 		slot->chunks = slot->piece.chunks;
 		PT_TRY(pt_input_section(
 			slot->input, &(struct pt_extent){ slot->piece.offset, slot->piece.stored },
@@ -137,9 +136,15 @@ static int prepare(struct pt_sink_slot *slot, struct pt_tools *tools, struct pmu
 		memset(plain->data + plain->size, 0, whole - plain->size);
 		plain->size = whole;
 	}
+	if (slot->verbatim) {
+		slot->chunks = slot->piece.chunks;
+		pt_text_add(&slot->packed, tools->scratch.data, slot->piece.stored);
+		return 0;
+	}
 	for (size_t at = 0; sink->packs && at < plain->size; at += sink->chunk_size, slot->chunks++)
-		PT_TRY(put_block(sink, tools, plain->data + at,
-				 PT_MIN(sink->chunk_size, plain->size - at), &slot->packed, err));
+		PT_TRY(pt_put_block(&tools->compressor, sink->compression, sink->swap,
+				    plain->data + at, PT_MIN(sink->chunk_size, plain->size - at),
+				    &slot->packed, err));
 	return 0;
 }
 
@@ -185,19 +190,26 @@ static int submit(struct pt_sink *sink, const struct pt_input *input, bool verba
 	return ++sink->busy == slot_count(sink) ? write_oldest(sink, err) : 0;
 }
 
-int pt_sink_piece(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
-		  struct pt_page_layout layout, struct pmutrace_error **err)
+int pt_sink_extent(struct pt_sink *sink, const struct pt_input *input, struct pt_extent extent,
+		   struct pt_page_layout layout, struct pmutrace_error **err)
 {
-	free_slot(sink)->piece = *piece;
-	free_slot(sink)->layout = layout;
-	return submit(sink, input, false, err);
-}
+	struct pt_place place = { extent, PT_MAX(layout.size, 1) };
+	bool verbatim = extent.packed && input->compression == sink->compression;
+	bool unchecked = verbatim && (sink->flags & PMUTRACE_WRITER_UNCHECKED);
+	uint64_t before = sink->done;
 
-int pt_sink_chunks(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
-		   struct pmutrace_error **err)
-{
-	free_slot(sink)->piece = *piece;
-	return submit(sink, input, true, err);
+	for (;;) {
+		struct pt_sink_slot *slot = free_slot(sink);
+
+		PT_TRY(pt_place_next(input, &place,
+				     unchecked ? UNCHECKED_PIECE_SIZE : sink->piece_size,
+				     &slot->piece, err));
+		if (!slot->piece.stored)
+			return 0;
+		slot->layout = layout;
+		sink->done = before + PT_MIN(place.done, extent.size);
+		PT_TRY(submit(sink, input, verbatim, err));
+	}
 }
 
 int pt_sink_bytes(struct pt_sink *sink, const void *bytes, size_t size, struct pmutrace_error **err)
@@ -261,48 +273,16 @@ int pt_sink_cpu(struct pt_sink *sink, const struct pt_trace_buffer *buffer,
 	return sink->packs ? pt_output_patch(sink->output, start, &count, sizeof(count), err) : 0;
 }
 
-void pt_put_file_header(struct pt_text *text, const struct pt_trace *trace)
-{
-	pt_text_add(text, PT_TRACING_MAGIC, PT_TRACING_MAGIC_SIZE);
-	pt_put_string(text, trace->version == 6 ? "6" : "7");
-	pt_text_putc(text, trace->big_endian);
-	pt_text_putc(text, trace->long_size);
-	pt_put32(text, trace->page_size, trace->swap);
-}
-
-/* Version 7 has the count of CPUs nowhere else, and readers know the clocks only by this option. */
-static int complete_options(struct pt_trace *trace, struct pmutrace_error **err)
-{
-	uint32_t stated = pt_trace_stated_cpus(trace), count;
-	const char *clock = trace->buffers.items[0].clock;
-	char text[PT_MAX_NAME + 2] = "";
-	bool clocks = false;
-
-	trace->cpu_count = PT_MAX(trace->cpu_count, PT_MAX(stated, 1));
-	pt_store32(&count, trace->cpu_count, trace->swap);
-	if (stated != trace->cpu_count && (trace->version == 7 || stated))
-		PT_TRY(pt_trace_add_option(trace, PT_OPTION_CPUCOUNT, &count, sizeof(count), err));
-	pt_vec_for_each (buffer, &trace->buffers)
-		clocks |= *buffer->clock &&
-			  (trace->version == 6 || strcmp(buffer->clock, "local") != 0);
-	if (!clocks || pt_trace_option(trace, PT_OPTION_TRACECLOCK))
-		return 0;
-	if (*clock)
-		snprintf(text, sizeof(text), "[%s]", clock);
-	return pt_trace_add_option(trace, PT_OPTION_TRACECLOCK, text, strlen(text) + 1, err);
-}
-
-int pt_sink_finish(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
-		   struct pmutrace_error **err)
+int pt_sink_write(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
+		  struct pmutrace_error **err)
 {
 	sink->swap = trace->swap;
 	sink->supplier = supplier;
 	trace->version = sink->version;
 	trace->compression = sink->compression;
 	pt_trace_order_cpus(trace);
-	PT_TRY(complete_options(trace, err));
+	PT_TRY(pt_trace_complete_options(trace, err));
 	PT_TRY(pt_job_step(sink->job, sink->done, sink->total, err));
 	PT_TRY(sink->version == 6 ? pt_v6_write(sink, trace, err) : pt_v7_write(sink, trace, err));
-	PT_TRY(pt_job_step(sink->job, sink->total, sink->total, err));
-	return pt_output_finish(sink->output, err);
+	return pt_job_step(sink->job, sink->total, sink->total, err);
 }

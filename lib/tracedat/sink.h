@@ -14,7 +14,7 @@ struct pt_supplier {
 	 */
 	int (*section)(struct pt_supplier *supplier, size_t index, struct pt_text *bytes,
 		       bool *packed, struct pmutrace_error **err);
-	/* All of one CPU's data, through pt_sink_piece(), pt_sink_chunks() or pt_sink_bytes(). */
+	/* All of one CPU's data, through pt_sink_extent() or pt_sink_bytes(). */
 	int (*data)(struct pt_supplier *supplier, const struct pt_trace_buffer *buffer,
 		    const struct pt_trace_cpu *cpu, struct pmutrace_error **err);
 };
@@ -25,7 +25,7 @@ struct pt_sink_slot {
 	const struct pt_input *input; /* NULL if the bytes are already here */
 	struct pt_piece piece;
 	struct pt_page_layout layout; /* of the piece's pages; its size is 0 for text */
-	bool verbatim;
+	bool verbatim; /* its chunks are written as they were read */
 	struct pt_text plain, packed;
 	uint32_t chunks;
 	struct pmutrace_error *fault;
@@ -56,29 +56,31 @@ int pt_sink_open(struct pt_sink *sink, const char *path,
 		 const struct pmutrace_writer_options *options, const struct pt_provenance *origin,
 		 struct pmutrace_error **err);
 void pt_sink_free(struct pt_sink *sink);
-/* Write the whole file and put it in place. The trace gains offsets, and the options it lacks. */
-int pt_sink_finish(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
-		   struct pmutrace_error **err);
+/* Write the whole file, for pt_output_finish(). The trace gains offsets, and the options it lacks.
+ */
+int pt_sink_write(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
+		  struct pmutrace_error **err);
 
-/* For suppliers. The pages of a piece are checked, unless the layout's size is 0. */
-int pt_sink_piece(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
-		  struct pt_page_layout layout, struct pmutrace_error **err);
-/* Chunks that are already in the output's compression. */
-int pt_sink_chunks(struct pt_sink *sink, const struct pt_input *input, const struct pt_piece *piece,
-		   struct pmutrace_error **err);
+/*
+ * For suppliers: a CPU's data as another file has it, in pages of the same size, or text if the
+ * layout's size is 0. Chunks in the output's compression are checked, but not packed again.
+ */
+int pt_sink_extent(struct pt_sink *sink, const struct pt_input *input, struct pt_extent extent,
+		   struct pt_page_layout layout, struct pmutrace_error **err);
 int pt_sink_bytes(struct pt_sink *sink, const void *bytes, size_t size,
 		  struct pmutrace_error **err);
 
 /* For the two layouts. */
 int pt_v6_write(struct pt_sink *sink, struct pt_trace *trace, struct pmutrace_error **err);
 int pt_v7_write(struct pt_sink *sink, struct pt_trace *trace, struct pmutrace_error **err);
-/* The start of either version, up to the page size. */
-void pt_put_file_header(struct pt_text *text, const struct pt_trace *trace);
 /* These empty the text, and fail if it ran out of memory. */
 int pt_sink_append(struct pt_sink *sink, struct pt_text *text, struct pmutrace_error **err);
 int pt_sink_patch(struct pt_sink *sink, uint64_t offset, struct pt_text *text,
 		  struct pmutrace_error **err);
-/* Replace the text with one block: its two sizes, and its packed bytes. */
+/* Append one block: its two sizes, and its packed bytes. */
+int pt_put_block(struct pt_compressor *compressor, uint32_t method, bool swap, const void *bytes,
+		 size_t size, struct pt_text *to, struct pmutrace_error **err);
+/* Replace the text with one block. */
 int pt_sink_pack(struct pt_sink *sink, struct pt_text *text, struct pmutrace_error **err);
 /* Write a CPU's data, from a page boundary unless it is text, and note where it went. */
 int pt_sink_cpu(struct pt_sink *sink, const struct pt_trace_buffer *buffer,

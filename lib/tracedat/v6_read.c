@@ -97,7 +97,7 @@ static int read_options(struct parser *parser, bool top, uint32_t *cpu_count,
 		pt_text_clear(&data);
 		PT_TRY(pt_input_section(&file->input, &extent, &data, err));
 		if (id == PT_OPTION_CPUCOUNT && data.size == 4 &&
-		    pt_load32(data.data, file->trace.swap) <= PT_MAX_CPUS)
+		    pt_load32(data.data, file->trace.swap) <= PT_MAX_TRACE_CPUS)
 			*cpu_count = pt_load32(data.data, file->trace.swap);
 		if (top && id == PT_OPTION_BUFFER)
 			PT_TRY(pt_tolerate(file, err,
@@ -172,7 +172,7 @@ int pt_v6_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pm
 	}
 	trace->cpu_count = pt_trace_scan_number(scan, 4);
 	PT_TRY(pt_trace_scan_check(scan, "its formats, symbols or task names", err));
-	if (trace->cpu_count > PT_MAX_CPUS)
+	if (trace->cpu_count > PT_MAX_TRACE_CPUS)
 		return pt_corrupt(&file->input, scan->at - 4, err, "the file claims %u CPUs",
 				  trace->cpu_count);
 	PT_TRY(read_options(&parser, true, &trace->cpu_count, err));

@@ -15,12 +15,10 @@ static int fit(struct pt_trace *trace, struct pmutrace_error **err)
 {
 	uint32_t largest = 0;
 
-	if (trace->sections.count > PT_SECTION_COUNT)
-		return refuse(err,
-			      trace->sections.items[PT_SECTION_COUNT].id == PT_OPTION_BTF ?
-				      "the BTF section" :
-				      "the section of kernel modules",
-			      "");
+	/* BTF only gives types to functions' arguments, and is left out, as trace-cmd does. */
+	for (size_t i = PT_SECTION_COUNT; i < trace->sections.count; i++)
+		if (trace->sections.items[i].id != PT_OPTION_BTF)
+			return refuse(err, "the section of kernel modules", "");
 	pt_vec_for_each (buffer, &trace->buffers) {
 		if (buffer->text && trace->buffers.count > 1)
 			return refuse(err, "latency text together with the instance ",
@@ -85,7 +83,7 @@ int pt_v6_write(struct pt_sink *sink, struct pt_trace *trace, struct pmutrace_er
 	if (!tables)
 		return pt_no_memory(err);
 	PT_TRY(fit(trace, err));
-	pt_put_file_header(&text, trace);
+	pt_put_file_header(&text, trace, "6");
 	PT_TRY(pt_sink_append(sink, &text, err));
 	for (size_t i = 0; i < PT_SECTION_COUNT; i++) {
 		PT_TRY(sink->supplier->section(sink->supplier, i, &text, &packed, err));

@@ -65,7 +65,7 @@ static int read_cpus(struct parser *parser, struct pt_trace_buffer *buffer, bool
 		struct pt_extent data = { .offset = pt_cursor_u64(cursor), .packed = packed };
 
 		data.size = pt_cursor_u64(cursor);
-		if (cursor->failed || id >= PT_MAX_CPUS)
+		if (cursor->failed || id >= PT_MAX_TRACE_CPUS)
 			return pt_corrupt(&parser->file->input, at, err,
 					  "the CPUs of buffer '%.64s' are damaged", buffer->name);
 		PT_TRY(pt_file_add_cpu(parser->file, buffer, id, data, err));
@@ -228,7 +228,8 @@ int pt_v7_read(struct pt_trace_file *file, struct pt_trace_scan *scan, struct pm
 	do
 		PT_TRY(pt_tolerate(file, err, read_options(&parser, &next, &fault)));
 	while (next);
-	if (!file->reader.damage.count)
+	file->input.unfinished = pt_trace_option(trace, PT_OPTION_UNFINISHED);
+	if (!file->reader.damage.count && !file->input.unfinished)
 		PT_TRY(pt_tolerate(file, err, check_end(&parser, &fault)));
 	if (file->reader.damage.count)
 		PT_TRY(pt_tolerate(file, err, adopt_strays(&parser, first_section, &fault)));

@@ -101,16 +101,9 @@ int pt_trace_writer_buffer(struct pt_trace_writer *writer, const char *name, con
 	return 0;
 }
 
-int pt_trace_writer_option(struct pt_trace_writer *writer, uint16_t id, const void *data,
-			   size_t size, struct pmutrace_error **err)
+struct pt_trace *pt_trace_writer_trace(struct pt_trace_writer *writer)
 {
-	PT_REQUIRE(err, !pt_option_is_structural(id));
-	return pt_trace_add_option(&writer->trace, id, data, size, err);
-}
-
-void pt_trace_writer_cpu_count(struct pt_trace_writer *writer, uint32_t count)
-{
-	writer->trace.cpu_count = PT_MIN(count, PT_MAX_CPUS);
+	return &writer->trace;
 }
 
 static int spool(struct lane *lane, const void *bytes, size_t size, struct pmutrace_error **err)
@@ -164,9 +157,9 @@ static int find_lane(struct pt_trace_writer *writer, uint32_t index, uint32_t cp
 		*lane = writer->lanes.items[known];
 		return 0;
 	}
-	if (cpu >= PT_MAX_CPUS)
+	if (cpu >= PT_MAX_TRACE_CPUS)
 		return pt_fail(err, PMUTRACE_E_LIMIT, "a CPU must be from 0 to %u, not %d",
-			       PT_MAX_CPUS - 1, (int32_t)cpu);
+			       PT_MAX_TRACE_CPUS - 1, (int32_t)cpu);
 	PT_TRY(pt_tracing_kernel_long(writer->tracing, &long_size, err));
 	*lane = pt_arena_alloc(&writer->trace.arena, sizeof(**lane));
 	if (!*lane || !pt_vec_reserve(&writer->lanes, 1) || !pt_vec_reserve(&buffer->cpus, 1) ||
@@ -180,19 +173,6 @@ static int find_lane(struct pt_trace_writer *writer, uint32_t index, uint32_t cp
 	buffer->cpus.items[buffer->cpus.count++] = (struct pt_trace_cpu){ cpu, .origin = *lane };
 	buffer->text = text;
 	return 0;
-}
-
-int pt_trace_writer_pages(struct pt_trace_writer *writer, uint32_t buffer, uint32_t cpu,
-			  const void *pages, size_t size, struct pmutrace_error **err)
-{
-	struct lane *lane;
-
-	if (!size)
-		return 0;
-	PT_TRY(find_lane(writer, buffer, cpu, false, &lane, err));
-	PT_REQUIRE(err, size % lane->pager.builder.layout.size == 0);
-	PT_TRY(FATAL(writer, err, pt_pager_flush(&lane->pager, &writer->failure)));
-	return FATAL(writer, err, take_bytes(lane, pages, size, &writer->failure));
 }
 
 int pt_trace_writer_text(struct pt_trace_writer *writer, uint32_t buffer, const void *text,
@@ -296,7 +276,8 @@ static int finish(struct pt_trace_writer *writer, struct pmutrace_error **err)
 	writer->supplier = (struct pt_supplier){ supply_section, supply_data };
 	pt_vec_for_each (lane, &writer->lanes)
 		PT_TRY(pt_pager_flush(&(*lane)->pager, err));
-	return pt_sink_finish(&writer->sink, &writer->trace, &writer->supplier, err);
+	PT_TRY(pt_sink_write(&writer->sink, &writer->trace, &writer->supplier, err));
+	return pt_output_finish(writer->sink.output, err);
 }
 
 int pt_trace_writer_finish(struct pt_trace_writer *writer, struct pmutrace_error **err)

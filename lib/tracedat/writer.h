@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Writing a trace.dat file from pages or records that arrive in any order of CPUs. They wait in
+ * Writing a trace.dat file from records that arrive in any order of CPUs. They wait in
  * one nameless file, so that memory stays bounded, and the headers are only needed at the end.
  */
 #pragma once
@@ -8,9 +8,7 @@
 #include <pmutrace/writer.h>
 
 #include "base/access.h"
-#include "record/ftrace/page.h"
-#include "record/ftrace/tracing.h"
-#include "tracedat/options.h"
+#include "tracedat/model.h"
 
 struct pt_trace_writer;
 
@@ -24,16 +22,10 @@ int pt_trace_writer_open(const char *path, const struct pmutrace_writer_options 
 /* The top buffer, "", always exists as 0; adding it sets its clock and page size. */
 int pt_trace_writer_buffer(struct pt_trace_writer *writer, const char *name, const char *clock,
 			   uint32_t page_size, uint32_t *buffer, struct pmutrace_error **err);
-/* A PT_OPTION_* that is not structural. Text includes its NUL. */
-int pt_trace_writer_option(struct pt_trace_writer *writer, uint16_t id, const void *data,
-			   size_t size, struct pmutrace_error **err);
-/* The CPUs of the machine; by default, enough for those that have data. */
-void pt_trace_writer_cpu_count(struct pt_trace_writer *writer, uint32_t count);
+/* For adding options, and setting the count of CPUs. */
+struct pt_trace *pt_trace_writer_trace(struct pt_trace_writer *writer);
 
-/* Whole ring-buffer pages of the buffer's page size, in their order for that CPU. */
-int pt_trace_writer_pages(struct pt_trace_writer *writer, uint32_t buffer, uint32_t cpu,
-			  const void *pages, size_t size, struct pmutrace_error **err);
-/* Or records: one with data, or a loss. One whose time goes back starts a new page. */
+/* A record with data, or a loss. One whose time goes back starts a new page. */
 int pt_trace_writer_record(struct pt_trace_writer *writer, const struct pmutrace_record *record,
 			   struct pmutrace_error **err);
 /* Or a latency tracer's text, in pieces. */

@@ -14,16 +14,8 @@
 #define DEFAULT_SIZE (4 << 20)
 #define LEAST_DEFAULT_SIZE (1 << 20)
 #define DEFAULT_TOTAL (256 << 20)
-#define KNOWN_FLAGS (PMUTRACE_TRACER_STACKS | PMUTRACE_TRACER_IGNORE_CALLER)
-
-/* An instance starts with the options that the top level has. Old kernels lack some of these. */
-static const char *const settings[][2] = {
-	{ "options/overwrite", "1" },	   { "options/markers", "1" },
-	{ "options/function-trace", "1" }, { "options/block", "0" },
-	{ "options/stacktrace", "0" },	   { "options/userstacktrace", "0" },
-	{ "options/event-fork", "0" },	   { "options/function-fork", "0" },
-	{ "buffer_percent", "25" },
-};
+#define KNOWN_FLAGS \
+	(PMUTRACE_TRACER_STACKS | PMUTRACE_TRACER_IGNORE_CALLER | PMUTRACE_TRACER_USER_STACKS)
 
 /* Whether a list of words, one of which may be in brackets, has this one. */
 static bool has_word(const char *list, const char *word)
@@ -142,19 +134,14 @@ static int set_up(struct pmutrace_tracer *tracer, struct pt_tracer_buffer *buffe
 	const struct pt_instance *instance = &buffer->instance;
 
 	PT_TRY(pt_instance_make(tracer->tracefs, &buffer->instance, err));
-	for (size_t i = 0; i < PT_COUNT(settings); i++) {
-		int rc = pt_instance_try(instance, settings[i][0], settings[i][1]);
-
-		if (rc && rc != -ENOENT)
-			return pt_fail_errno(err, -rc, "cannot set %s/%s", instance->path,
-					     settings[i][0]);
-	}
 	if (options->function_tracer)
 		PT_TRY(choose_tracer(tracer, buffer, options->function_tracer, err));
 	if (options->functions)
 		PT_TRY(choose_functions(instance, options->functions, err));
 	if (options->flags & PMUTRACE_TRACER_STACKS)
 		PT_TRY(pt_instance_write(instance, "options/stacktrace", "1", err));
+	if (options->flags & PMUTRACE_TRACER_USER_STACKS)
+		PT_TRY(pt_instance_write(instance, "options/userstacktrace", "1", err));
 	PT_TRY(set_clock(instance, options->clock, err));
 	return set_size(tracer, buffer, options->buffer_size, err);
 }
@@ -210,19 +197,14 @@ static int open_stream(struct pmutrace_tracer *tracer, uint32_t buffer, int cpu,
 {
 	const struct pt_instance *instance = &tracer->buffers.items[buffer].instance;
 	struct epoll_event event = { .events = EPOLLIN };
-	char file[64];
+	PT_AUTO_UNSHARED int fd = -1;
 
 	if (!pt_vec_reserve(&tracer->streams, 1))
 		return pt_no_memory(err);
-	snprintf(file, sizeof(file), "per_cpu/cpu%d/trace_pipe_raw", cpu);
-
-	PT_AUTOCLOSE int fd = pt_instance_open(instance, file, O_RDONLY | O_NONBLOCK);
-
-	if (fd < 0)
-		return pt_fail_errno(err, -fd, "cannot open %s/%s", instance->path, file);
+	PT_TRY(pt_instance_open_cpu(instance, cpu, &fd, err));
 	/* An offline CPU would poll as an error for ever. If it comes back, the timer finds it. */
 	if (online && epoll_ctl(tracer->reader.poll_fd, EPOLL_CTL_ADD, fd, &event))
-		return pt_fail_errno(err, errno, "cannot poll %s/%s", instance->path, file);
+		return pt_fail_errno(err, errno, "cannot poll CPU %d of %s", cpu, instance->path);
 	tracer->streams.items[tracer->streams.count++] = (struct pt_tracer_cpu){
 		.fd = pt_take_fd(&fd), .stats_fd = -1, .buffer = buffer, .cpu = cpu
 	};
@@ -249,7 +231,7 @@ int pt_tracer_arm(struct pmutrace_tracer *tracer, uint32_t index, struct pmutrac
 	pt_cpuset_for_each (cpu, &present)
 		rc = rc ?: open_stream(tracer, index, cpu, pt_cpuset_has(&online, cpu), err);
 	while (rc && tracer->streams.count > before)
-		close(tracer->streams.items[--tracer->streams.count].fd);
+		pt_unshared_close(&tracer->streams.items[--tracer->streams.count].fd);
 	buffer->armed = !rc;
 	return rc;
 }

@@ -145,14 +145,13 @@ static int enable(struct pmutrace_tracer *tracer, const struct choice *choice,
 		int rc = pt_instance_try(choice->instance, file_of(path, match, "enable"), "1");
 
 		if (!rc)
-			tracer->has_events = true;
-		else if (++refused == choice->matches.count || rc == -ENOMEM || rc == -EMFILE)
+			continue;
+		if (++refused == choice->matches.count || rc == -ENOMEM || rc == -EMFILE)
 			return pt_fail_errno(err, -rc, "cannot enable %s:%s", match->system,
 					     match->name);
-		else
-			pt_log(tracer->reader.ctx, PMUTRACE_LOG_WARNING,
-			       "the kernel cannot enable %s:%s (error %d)", match->system,
-			       match->name, -rc);
+		pt_log(tracer->reader.ctx, PMUTRACE_LOG_WARNING,
+		       "the kernel cannot enable %s:%s (error %d)", match->system, match->name,
+		       -rc);
 	}
 	return 0;
 }

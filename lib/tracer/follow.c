@@ -46,11 +46,9 @@ static int follow_new_tasks(struct pmutrace_tracer *tracer, const struct pmutrac
 		if (pt_map_get(known, place->pid) != PT_NONE)
 			continue;
 		pt_text_printf(&list, "%d ", place->pid);
-		if (list.failed || !pt_map_set(known, place->pid, 0))
+		if (list.failed || !pt_map_set(known, place->pid, 0) ||
+		    !pt_vec_push(&tracer->reader.followed, place->pid))
 			return pt_no_memory(err);
-		/* A held command still has our name. */
-		if (!pt_target_held(target))
-			PT_TRY(pt_tracer_name_task(tracer, place->pid, err));
 	}
 	if (!list.size)
 		return 0;
@@ -92,6 +90,9 @@ PT_EXPORT int pmutrace_tracer_follow(struct pmutrace_tracer *tracer,
 		PT_TRY(follow_cpus(tracer, target->cpus, err));
 	if (pt_target_has_tasks(target))
 		PT_TRY(follow_tasks(tracer, target, err));
+	tracer->reader.scope = pt_target_has_tasks(target) ? PT_SCOPE_TASKS :
+			       target->cpus		   ? PT_SCOPE_CPUS :
+							     PT_SCOPE_MACHINE;
 	tracer->follows = true;
 	tracer->follows_tasks = pt_target_has_tasks(target);
 	return 0;

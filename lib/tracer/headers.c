@@ -3,11 +3,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/clock.h"
-#include "base/ascii.h"
 #include "base/file.h"
 #include "sys/directory.h"
-#include "sys/procfs.h"
+#include "tracedat/own_options.h"
 #include "tracer/tracer.h"
 
 #define MARK_SYMBOL " tracing_mark_write\n"
@@ -101,16 +99,7 @@ static int load_names(const struct pmutrace_reader *reader, struct pt_text *stor
 		      struct pmutrace_error **err)
 {
 	pt_text_add(stored, &(uint64_t){ 0 }, sizeof(uint64_t));
-	for (size_t i = 0; i < reader->task_index.capacity; i++) {
-		const struct pt_map_slot *slot = &reader->task_index.slots[i];
-
-		if (!slot->used)
-			continue;
-
-		const char *name = reader->task_names.all.items[slot->value].bytes;
-
-		pt_text_printf(stored, "%d %.*s\n", (int)slot->key, (int)strcspn(name, "\n"), name);
-	}
+	pt_put_last_names(stored, &reader->history);
 	return end_section(stored, sizeof(uint64_t), err);
 }
 
@@ -178,36 +167,4 @@ int pt_tracer_read_headers(struct pmutrace_tracer *tracer, struct pmutrace_error
 	PT_TRY(pt_tracing_kernel_long(reader->tracing, &long_size, err));
 	tracer->layout = (struct pt_page_layout){ getpagesize(), long_size, PT_HOST_BIG_ENDIAN };
 	return add_ftrace_formats(tracer, err);
-}
-
-int pt_tracer_read_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
-{
-	PT_AUTO_TEXT struct pt_text text = { 0 };
-	bool saved = tracer->has_events;
-
-	tracer->names_read_ns = pt_monotonic_ns();
-	pt_vec_for_each (buffer, &tracer->buffers)
-		saved |= buffer->function_tracer != NULL;
-	/* Marks alone do not make the kernel save names, and what it has is then from long ago. */
-	if (!saved)
-		return 0;
-	PT_TRY(pt_tracer_read_file(tracer->tracefs, "saved_cmdlines", &text, err));
-	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
-		uint64_t tid;
-		const char *name = pt_scan_u64(line, 10, &tid);
-
-		if (name && *name == ' ' && tid <= INT32_MAX && strcmp(name + 1, "<...>") != 0)
-			PT_TRY(pt_reader_name_task(&tracer->reader, (int32_t)tid, name + 1, err));
-	}
-	return 0;
-}
-
-int pt_tracer_name_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err)
-{
-	char path[32], name[PT_TASK_NAME];
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
-	if (!pt_in_first_pid_namespace() || pt_file_value(AT_FDCWD, path, name, sizeof(name)) <= 0)
-		return 0;
-	return pt_reader_name_task(&tracer->reader, tid, name, err);
 }

@@ -20,6 +20,15 @@
 #define REMOVE_ATTEMPTS 10
 #define REMOVE_PAUSE_US 5000
 
+/* An instance starts with the options that the top level has. Old kernels lack some of these. */
+static const char *const settings[][2] = {
+	{ "options/overwrite", "1" },	   { "options/markers", "1" },
+	{ "options/function-trace", "1" }, { "options/block", "0" },
+	{ "options/stacktrace", "0" },	   { "options/userstacktrace", "0" },
+	{ "options/event-fork", "0" },	   { "options/function-fork", "0" },
+	{ "buffer_percent", "25" },
+};
+
 static uint64_t pid_namespace(void)
 {
 	struct stat status;
@@ -41,17 +50,22 @@ int pt_instance_open(const struct pt_instance *instance, const char *file, int f
 {
 	char path[PATH_MAX];
 
-	if (!join(path, instance->path, file))
-		return -ENAMETOOLONG;
+	return join(path, instance->path, file) ? pt_unshared_open(path, flags) : -ENAMETOOLONG;
+}
 
-	int fd = PT_RETRY(open(path, flags | O_CLOEXEC));
+int pt_instance_open_cpu(const struct pt_instance *instance, int cpu, int *fd,
+			 struct pmutrace_error **err)
+{
+	char file[64];
 
-	return fd < 0 ? -errno : fd;
+	snprintf(file, sizeof(file), "per_cpu/cpu%d/trace_pipe_raw", cpu);
+	*fd = pt_instance_open(instance, file, O_RDONLY | O_NONBLOCK);
+	return *fd < 0 ? pt_fail_errno(err, -*fd, "cannot open %s/%s", instance->path, file) : 0;
 }
 
 int pt_instance_try(const struct pt_instance *instance, const char *file, const char *text)
 {
-	PT_AUTOCLOSE int fd = pt_instance_open(instance, file, O_WRONLY);
+	PT_AUTO_UNSHARED int fd = pt_instance_open(instance, file, O_WRONLY);
 
 	if (fd < 0)
 		return fd;
@@ -90,7 +104,12 @@ int pt_tracer_read_file(const char *directory, const char *file, struct pt_text 
 int pt_instance_read(const struct pt_instance *instance, const char *file, struct pt_text *text,
 		     struct pmutrace_error **err)
 {
-	return pt_tracer_read_file(instance->path, file, text, err);
+	PT_AUTO_UNSHARED int fd = pt_instance_open(instance, file, O_RDONLY);
+
+	if (fd < 0)
+		return pt_fail_errno(err, -fd, "cannot open %s/%s", instance->path, file);
+	pt_text_clear(text);
+	return pt_file_slurp(fd, file, FILE_LIMIT, text, err);
 }
 
 /* Leave an instance that cannot be removed yet with no cost to the machine. */
@@ -106,6 +125,7 @@ enum owner {
 	NOT_OURS,
 	ALIVE,
 	DEAD,
+	THIS_PROCESS,
 	ELSEWHERE
 };
 
@@ -123,6 +143,8 @@ static enum owner owner_of(const char *name, uint64_t our_namespace)
 		return NOT_OURS;
 	if (numbers[1] != our_namespace)
 		return ELSEWHERE;
+	if (numbers[0] == (uint64_t)getpid())
+		return THIS_PROCESS;
 	return pt_task_gone((int32_t)numbers[0], true) ? DEAD : ALIVE;
 }
 
@@ -140,9 +162,9 @@ int pt_instance_sweep(const struct pmutrace_context *ctx, const char *tracefs,
 	pt_vec_for_each (name, &directory.names) {
 		enum owner owner = owner_of(*name, ours);
 
-		/* An owner that we cannot see is safe too: its claim makes the kernel refuse. */
+		/* One that is in use is safe: its owner's claim makes the kernel refuse. */
 		if (owner >= DEAD && join(path, parent, *name) && !PT_RETRY(rmdir(path)))
-			pt_log(ctx, PMUTRACE_LOG_INFO, "removed %s, whose owner has died", path);
+			pt_log(ctx, PMUTRACE_LOG_INFO, "removed %s, which was left behind", path);
 	}
 	return 0;
 }
@@ -159,11 +181,31 @@ static int refused(const char *tracefs, int errnum, struct pmutrace_error **err)
 	return rc;
 }
 
+static int settle(const struct pt_instance *instance, struct pmutrace_error **err)
+{
+	PT_TRY(pt_instance_write(instance, "tracing_on", "0", err));
+	/*
+	 * The top buffer gets its size when events are first set anywhere. On older kernels,
+	 * resizing an instance before that would leave it tiny for good.
+	 */
+	PT_TRY(pt_instance_write(instance, "set_event", "\n", err));
+	/* If we die, closing the claim stops the tracing and frees the buffers. */
+	PT_TRY(pt_instance_write(instance, "options/disable_on_free", "1", err));
+	for (size_t i = 0; i < PT_COUNT(settings); i++) {
+		int rc = pt_instance_try(instance, settings[i][0], settings[i][1]);
+
+		if (rc && rc != -ENOENT)
+			return pt_fail_errno(err, -rc, "cannot set %s/%s", instance->path,
+					     settings[i][0]);
+	}
+	return 0;
+}
+
 int pt_instance_make(const char *tracefs, struct pt_instance *instance, struct pmutrace_error **err)
 {
 	int errnum = 0;
 
-	/* A sweep from another pid namespace can come between the mkdir and the claim. */
+	/* A sweep by another thread or pid namespace can come between the mkdir and the claim. */
 	for (int attempt = 0; attempt < MAKE_ATTEMPTS; attempt++) {
 		PT_AUTOFREE char *path =
 			pt_format("%s/instances/" PREFIX "%d-%" PRIu64 "-%" PRIu64, tracefs,
@@ -178,16 +220,8 @@ int pt_instance_make(const char *tracefs, struct pt_instance *instance, struct p
 			break;
 		instance->path = pt_take(path);
 		instance->claim = pt_instance_open(instance, "free_buffer", O_WRONLY);
-		if (instance->claim >= 0) {
-			PT_TRY(pt_instance_write(instance, "tracing_on", "0", err));
-			/*
-			 * The top buffer gets its size when events are first set anywhere. On older
-			 * kernels, resizing an instance before that would leave it tiny for good.
-			 */
-			PT_TRY(pt_instance_write(instance, "set_event", "\n", err));
-			/* If we die, closing the claim stops the tracing and frees the buffers. */
-			return pt_instance_write(instance, "options/disable_on_free", "1", err);
-		}
+		if (instance->claim >= 0)
+			return settle(instance, err);
 		errnum = -instance->claim;
 		if (errnum != ENOENT && errnum != ENODEV)
 			break;
@@ -214,7 +248,7 @@ void pt_instance_free(const struct pmutrace_context *ctx, struct pt_instance *in
 {
 	if (!instance->path)
 		return;
-	pt_close_at(&instance->claim);
+	pt_unshared_close(&instance->claim);
 	if (owner)
 		remove_instance(ctx, instance);
 	free(pt_take(instance->path));

@@ -4,6 +4,7 @@
 
 #include "base/context.h"
 #include "base/text.h"
+#include "tracer/descriptors.h"
 
 struct pt_instance {
 	char *path; /* NULL until it is made */
@@ -11,7 +12,7 @@ struct pt_instance {
 	int claim;
 };
 
-/* Remove the instances of owners that have died. */
+/* Remove the instances of owners that have died, and those that this process could not. */
 int pt_instance_sweep(const struct pmutrace_context *ctx, const char *tracefs,
 		      struct pmutrace_error **err);
 /* Make a stopped one. Whatever this returns, the instance is later given to pt_instance_free(). */
@@ -21,8 +22,11 @@ int pt_instance_make(const char *tracefs, struct pt_instance *instance,
 void pt_instance_free(const struct pmutrace_context *ctx, struct pt_instance *instance, bool owner);
 
 /* Each of these takes the name of a file in the instance. */
-/* A close-on-exec descriptor, or -errno. */
+/* A descriptor for pt_unshared_close(), or -errno. */
 int pt_instance_open(const struct pt_instance *instance, const char *file, int flags);
+/* Likewise, a CPU's pages, to be read without blocking. */
+int pt_instance_open_cpu(const struct pt_instance *instance, int cpu, int *fd,
+			 struct pmutrace_error **err);
 /* Adds to a list such as set_event_pid. 0 or -errno. */
 int pt_instance_try(const struct pt_instance *instance, const char *file, const char *text);
 int pt_instance_write(const struct pt_instance *instance, const char *file, const char *text,

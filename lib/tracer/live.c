@@ -13,6 +13,7 @@
 static int advance(struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
 		   struct pmutrace_error **err)
 {
+	uint64_t previous = stream->walk.time;
 	int rc;
 
 	stream->has_record = false;
@@ -37,7 +38,13 @@ static int advance(struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
 		return pt_tracer_cpu_damaged(stream, err);
 	}
 	stream->has_record = true;
-	return 0;
+	if (pt_likely(!stream->loss.happened))
+		return 0;
+
+	struct pt_coming_loss coming = { previous, stream->walk.time, stream->buffer,
+					 (int32_t)stream->cpu };
+
+	return pt_reader_announce_loss(&tracer->reader, coming, err);
 }
 
 static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream)
@@ -46,24 +53,16 @@ static bool is_due(const struct pmutrace_tracer *tracer, const struct pt_tracer_
 	       stream->walk.time <= tracer->buffers.items[stream->buffer].horizon;
 }
 
-static void sift_down(struct pmutrace_tracer *tracer, size_t at)
+static struct pt_merge_head head_of(const struct pmutrace_tracer *tracer,
+				    struct pt_tracer_cpu *stream)
 {
-	struct pt_tracer_cpu **heap = tracer->heap.items, *moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < tracer->heap.count; at = child) {
-		if (child + 1 < tracer->heap.count &&
-		    heap[child + 1]->walk.time < heap[child]->walk.time)
-			child++;
-		if (heap[child]->walk.time >= moving->walk.time)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
+	return (struct pt_merge_head){ stream->walk.time, stream - tracer->streams.items, stream };
 }
 
 static int begin_round(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 {
-	size_t count = 0;
+	uint64_t delivered_until =
+		PT_MIN(tracer->buffers.items[0].horizon, tracer->names.seen_until);
 
 	if (!pt_vec_reserve(&tracer->heap, tracer->streams.count))
 		return pt_no_memory(err);
@@ -76,32 +75,25 @@ static int begin_round(struct pmutrace_tracer *tracer, struct pmutrace_error **e
 			now -= PT_MIN(now, SLACK_NS);
 		tracer->buffers.items[i].horizon = now;
 	}
-	pt_vec_for_each (stream, &tracer->streams) {
+	if (tracer->running) {
+		pt_name_watch_forget(&tracer->names, delivered_until);
+		PT_TRY(pt_name_watch_update(&tracer->names, tracer->buffers.items[0].horizon, err));
+	}
+	pt_vec_for_each (stream, &tracer->streams)
 		if (!stream->has_record)
 			PT_TRY(advance(tracer, stream, err));
+	pt_vec_for_each (stream, &tracer->streams)
 		if (is_due(tracer, stream))
-			tracer->heap.items[count++] = stream;
-	}
-	tracer->heap.count = count;
-	for (size_t i = count / 2; i--;)
-		sift_down(tracer, i);
+			pt_merge_push(&tracer->heap, head_of(tracer, stream));
 	tracer->last_round = !tracer->running;
 	return 0;
-}
-
-static int meet_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err)
-{
-	if (pt_likely(tid <= 0 || pt_map_get(&tracer->met, tid) != PT_NONE))
-		return 0;
-	PT_TRY(pt_tracer_name_task(tracer, tid, err));
-	return pt_map_set(&tracer->met, tid, 0) ? 0 : pt_no_memory(err);
 }
 
 static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *records, size_t capacity,
 		   size_t *count, struct pmutrace_error **err)
 {
 	while (tracer->heap.count && *count < capacity) {
-		struct pt_tracer_cpu *stream = tracer->heap.items[0];
+		struct pt_tracer_cpu *stream = tracer->heap.items[0].source;
 		int32_t cpu = (int32_t)stream->cpu;
 
 		if (pt_unlikely(stream->loss.happened)) {
@@ -113,7 +105,6 @@ static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *recor
 
 		struct pmutrace_record record = pt_page_record(&stream->walk, stream->buffer, cpu);
 
-		PT_TRY(meet_task(tracer, record.tid, err));
 		/* The stream's page is reused before the batch ends. */
 		record.data = pt_arena_copy(&tracer->batch, record.data, record.data_size);
 		if (!record.data)
@@ -122,10 +113,10 @@ static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *recor
 
 		int rc = advance(tracer, stream, err);
 
-		if (!is_due(tracer, stream))
-			tracer->heap.items[0] = tracer->heap.items[--tracer->heap.count];
-		if (tracer->heap.count)
-			sift_down(tracer, 0);
+		if (is_due(tracer, stream))
+			pt_merge_replace(&tracer->heap, head_of(tracer, stream));
+		else
+			pt_merge_pop(&tracer->heap);
 		tracer->last_round &= !rc;
 		PT_TRY(rc);
 	}

@@ -83,12 +83,48 @@ static uint64_t time_of_call(uint64_t now, uint64_t called_ns)
 	return our_clock ? called_ns : now - PT_MIN(now, waited_ns);
 }
 
+/* No later snapshot can hold an event of the first buffer's clock from before this. */
+static uint64_t oldest_time(const struct pmutrace_tracer *tracer)
+{
+	uint64_t oldest = tracer->buffers.items[0].horizon;
+
+	pt_vec_for_each (stream, &tracer->streams)
+		if (stream->pages.size)
+			oldest = PT_MIN(oldest, pt_load64(stream->pages.data, false));
+	return oldest;
+}
+
+static int write_snapshot(struct pmutrace_tracer *tracer, const char *path,
+			  const struct pmutrace_writer_options *options,
+			  struct pmutrace_error **err)
+{
+	PT_AUTO_TRACE_WRITER struct pt_trace_writer *writer = NULL;
+	struct pmutrace_reader *reader = &tracer->reader;
+	uint64_t ended = reader->ended;
+
+	if (tracer->running) {
+		PT_TRY(pt_tracer_now_or_later(tracer, &ended, err));
+		PT_TRY(pt_name_watch_complete(&tracer->names, ended, err));
+	}
+	pt_name_watch_forget(&tracer->names, oldest_time(tracer));
+	PT_TRY(pt_trace_writer_open(path, options, &reader->origin, reader->tracing, &writer, err));
+
+	struct pt_trace *trace = pt_trace_writer_trace(writer);
+	uint64_t began = PT_MIN(PT_MAX(reader->began, tracer->buffers.items[0].window), ended);
+
+	PT_TRY(pt_tracer_begin_file(tracer, trace, err));
+	pt_vec_for_each (stream, &tracer->streams)
+		PT_TRY(write_stream(tracer, stream, tracer->buffers.items[stream->buffer].window,
+				    writer, err));
+	PT_TRY(pt_tracer_end_file(tracer, trace, began, ended, err));
+	return pt_trace_writer_finish(writer, err);
+}
+
 PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const char *path,
 				       uint64_t last_ns,
 				       const struct pmutrace_writer_options *options,
 				       struct pmutrace_error **err)
 {
-	PT_AUTO_TRACE_WRITER struct pt_trace_writer *writer = NULL;
 	uint64_t called_ns = pt_monotonic_ns();
 
 	PT_TRY(pt_tracer_use(tracer, PT_TRACER_FLIGHT, err));
@@ -110,10 +146,5 @@ PT_EXPORT int pmutrace_tracer_snapshot(struct pmutrace_tracer *tracer, const cha
 	}
 	pt_vec_for_each (stream, &tracer->streams)
 		PT_TRY(collect(tracer, stream, tracer->buffers.items[stream->buffer].horizon, err));
-	PT_TRY(pt_tracer_read_names(tracer, err));
-	PT_TRY(pt_tracer_begin_file(tracer, path, options, &writer, err));
-	pt_vec_for_each (stream, &tracer->streams)
-		PT_TRY(write_stream(tracer, stream, tracer->buffers.items[stream->buffer].window,
-				    writer, err));
-	return pt_tracer_finish_file(tracer, writer, err);
+	return write_snapshot(tracer, path, options, err);
 }

@@ -40,7 +40,7 @@ int pt_tracer_cpu_stats(const struct pmutrace_tracer *tracer, struct pt_tracer_c
 			bool keep, char stats[PT_STATS_SIZE], struct pmutrace_error **err)
 {
 	const struct pt_instance *instance = &tracer->buffers.items[stream->buffer].instance;
-	PT_AUTOCLOSE int opened = -1;
+	PT_AUTO_UNSHARED int opened = -1;
 	char file[64];
 	int fd = stream->stats_fd;
 
@@ -108,6 +108,15 @@ int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "tracefs does not tell the time");
 	if (*rest == '.' && pt_scan_u64(rest + 1, 10, &microseconds))
 		*now = *now * PT_NS_PER_S + microseconds * 1000;
+	return 0;
+}
+
+int pt_tracer_now_or_later(const struct pmutrace_tracer *tracer, uint64_t *now,
+			   struct pmutrace_error **err)
+{
+	PT_TRY(pt_tracer_now(tracer, 0, now, err));
+	if (tracer->reader.buffers.items[0].flags & PMUTRACE_BUFFER_NANOSECONDS)
+		*now += 1000;
 	return 0;
 }
 

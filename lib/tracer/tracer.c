@@ -8,7 +8,7 @@
 
 #include "sys/cpuset.h"
 #include "sys/tracefs.h"
-#include "tracedat/writer.h"
+#include "tracedat/recording.h"
 
 #define MOST_BUFFERS 64
 #define LONGEST_BUFFER_NAME 255
@@ -18,8 +18,8 @@ static void destroy(struct pmutrace_reader *reader)
 	struct pmutrace_tracer *tracer = pt_container_of(reader, struct pmutrace_tracer, reader);
 
 	pt_vec_for_each (stream, &tracer->streams) {
-		close(stream->fd);
-		pt_close_at(&stream->stats_fd);
+		pt_unshared_close(&stream->fd);
+		pt_unshared_close(&stream->stats_fd);
 		pt_text_free(&stream->pages);
 	}
 	pt_close_at(&reader->poll_fd);
@@ -28,11 +28,11 @@ static void destroy(struct pmutrace_reader *reader)
 	pt_close_at(&tracer->pipe[1]);
 	pt_vec_for_each (buffer, &tracer->buffers)
 		pt_instance_free(reader->ctx, &buffer->instance, tracer->owner == getpid());
+	pt_name_watch_free(&tracer->names, tracer->owner == getpid());
 	pt_vec_free(&tracer->buffers);
 	pt_vec_free(&tracer->streams);
 	pt_vec_free(&tracer->heap);
 	pt_arena_free(&tracer->batch);
-	pt_map_free(&tracer->met);
 	pt_text_free(&tracer->available);
 	pmutrace_error_free(tracer->fault);
 	free(tracer->transfer);
@@ -131,6 +131,7 @@ PT_EXPORT int pmutrace_tracer_open(struct pmutrace_context *context,
 
 	pt_reader_init(reader, &ops, pt_take(ctx));
 	reader->unstarted = true;
+	reader->scope = PT_SCOPE_MACHINE;
 	made->owner = getpid();
 	made->tick = made->pipe[0] = made->pipe[1] = -1;
 	PT_TRY(pt_tracefs_find(reader->ctx, &made->tracefs, err));
@@ -155,7 +156,7 @@ PT_EXPORT int pmutrace_tracer_add_buffer(struct pmutrace_tracer *tracer, const c
 	if (!*name || strlen(name) > LONGEST_BUFFER_NAME)
 		return pt_fail(err, PMUTRACE_E_INVALID, "a buffer's name has from 1 to %d bytes",
 			       LONGEST_BUFFER_NAME);
-	if (tracer->started || tracer->follows || tracer->writer)
+	if (tracer->started || tracer->follows || tracer->recording)
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "add every buffer before the tracer follows, records or starts");
 	if (tracer->buffers.count == MOST_BUFFERS)
@@ -193,12 +194,16 @@ static int switch_all(struct pmutrace_tracer *tracer, const char *on, struct pmu
 	return rc;
 }
 
-/* The kernel saves the names of tasks only while an event is on. This one fires only at boot. */
-static void save_names(struct pmutrace_tracer *tracer)
+static int start_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
 {
-	if (!tracer->has_events && tracer->use != PT_TRACER_LIVE)
-		tracer->has_events = !pt_instance_try(&tracer->buffers.items[0].instance,
-						      "events/initcall/initcall_level/enable", "1");
+	uint64_t now;
+
+	if (!tracer->names.reader)
+		PT_TRY(pt_name_watch_open(&tracer->names, &tracer->reader, tracer->tracefs,
+					  tracer->layout, err));
+	PT_TRY(pt_name_watch_switch(&tracer->names, true, err));
+	PT_TRY(pt_tracer_now(tracer, 0, &now, err));
+	return pt_name_watch_update(&tracer->names, now, err);
 }
 
 PT_EXPORT int pmutrace_tracer_start(struct pmutrace_tracer *tracer, struct pmutrace_error **err)
@@ -209,8 +214,14 @@ PT_EXPORT int pmutrace_tracer_start(struct pmutrace_tracer *tracer, struct pmutr
 	for (uint32_t i = 0; i < tracer->buffers.count; i++)
 		if (!tracer->buffers.items[i].armed)
 			PT_TRY(pt_tracer_arm(tracer, i, err));
-	save_names(tracer);
+	PT_TRY(start_names(tracer, err));
+	/* A full disk ends a recording, but it is no reason not to run what was to be recorded. */
+	if (tracer->recording && !tracer->partial.failure)
+		pt_tracer_commit(tracer, 0, &tracer->partial.failure);
 	PT_TRY(pt_tracer_date(tracer, err));
+	if (!tracer->reader.began)
+		PT_TRY(pt_tracer_now(tracer, 0, &tracer->reader.began, err));
+	tracer->reader.ended = 0;
 	pt_tracer_set_tick(tracer, false);
 
 	int rc = switch_all(tracer, "1", err);
@@ -232,7 +243,9 @@ PT_EXPORT int pmutrace_tracer_stop(struct pmutrace_tracer *tracer, struct pmutra
 	PT_TRY(switch_all(tracer, "0", err));
 	tracer->running = false;
 	pt_tracer_set_tick(tracer, true);
-	return pt_tracer_read_names(tracer, err);
+	PT_TRY(pt_name_watch_switch(&tracer->names, false, err));
+	PT_TRY(pt_tracer_now_or_later(tracer, &tracer->reader.ended, err));
+	return pt_name_watch_complete(&tracer->names, tracer->reader.ended, err);
 }
 
 PT_EXPORT void pmutrace_tracer_free(struct pmutrace_tracer *tracer)
@@ -241,8 +254,10 @@ PT_EXPORT void pmutrace_tracer_free(struct pmutrace_tracer *tracer)
 		return;
 	if (tracer->running && tracer->owner == getpid()) {
 		switch_all(tracer, "0", NULL);
+		pt_name_watch_switch(&tracer->names, false, NULL);
 		tracer->running = false;
 	}
-	pt_trace_writer_free(pt_take(tracer->writer));
+	pt_recording_free(pt_take(tracer->recording));
+	pt_tracer_forget_partial(tracer);
 	pmutrace_reader_free(&tracer->reader);
 }

@@ -4,9 +4,10 @@
 
 #include <pmutrace/tracer.h>
 
-#include "record/ftrace/page.h"
-#include "record/reader.h"
-#include "tracer/instance.h"
+#include "base/merge.h"
+#include "tracer/names.h"
+
+struct pt_trace;
 
 struct pt_tracer_buffer {
 	struct pt_instance instance;
@@ -29,6 +30,8 @@ struct pt_tracer_cpu {
 	struct pt_page_walk walk;
 	struct pt_loss loss; /* comes before the walk's record, or before the snapshot's pages */
 	bool has_record; /* live, in the walk; while draining, probably in the kernel */
+	bool partly_read; /* a recording has taken the start of the page that the kernel is filling
+			   */
 };
 
 enum pt_tracer_use {
@@ -36,6 +39,17 @@ enum pt_tracer_use {
 	PT_TRACER_LIVE,
 	PT_TRACER_FILE,
 	PT_TRACER_FLIGHT
+};
+
+/* What the partial file of a recording has been given. */
+struct pt_partial_state {
+	uint64_t committed_ns, named_ns; /* when each was last done, on CLOCK_MONOTONIC */
+	uint64_t complete_until; /* it has every event before this, on the first buffer's clock */
+	size_t formats;
+	bool has_addresses;
+	struct pt_text new_names; /* since the last commit */
+	size_t unlisted; /* bytes of new names since its section of names was written */
+	struct pmutrace_error *failure; /* of the first commit; waits for the first drain */
 };
 
 struct pmutrace_tracer {
@@ -49,19 +63,19 @@ struct pmutrace_tracer {
 	PT_VEC(struct pt_tracer_cpu) streams;
 	int tick; /* a timer that makes poll_fd readable while the buffers are far from full */
 	enum pt_tracer_use use;
-	bool follows, follows_tasks, started, running, has_events;
+	bool follows, follows_tasks, started, running;
 	bool has_addresses; /* its records need the kernel's symbols */
-	uint64_t names_read_ns;
+	struct pt_name_watch names; /* opened by the first start */
 
 	/* live.c */
-	PT_VEC(struct pt_tracer_cpu *) heap; /* those with something to deliver, by time */
+	pt_merge heap; /* the streams with something to deliver, by time */
 	struct pt_arena batch;
 	struct pmutrace_error *fault; /* waits for the next read */
-	struct pt_map met; /* the tasks whose names have been looked for */
 	bool last_round, tick_due;
 
 	/* record.c */
-	struct pt_trace_writer *writer;
+	struct pt_recording *recording;
+	struct pt_partial_state partial;
 	int pipe[2];
 	uint8_t *transfer;
 };
@@ -98,9 +112,12 @@ int pt_tracer_cpu_damaged(const struct pt_tracer_cpu *stream, struct pmutrace_er
 #define PT_STATS_SIZE 1024
 int pt_tracer_cpu_stats(const struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
 			bool keep, char stats[PT_STATS_SIZE], struct pmutrace_error **err);
-/* The time on a buffer's clock. */
+/* The time on a buffer's clock, rounded down to a microsecond. */
 int pt_tracer_now(const struct pmutrace_tracer *tracer, uint32_t buffer, uint64_t *now,
 		  struct pmutrace_error **err);
+/* The time on the first buffer's clock, rounded up, so that no event so far is later. */
+int pt_tracer_now_or_later(const struct pmutrace_tracer *tracer, uint64_t *now,
+			   struct pmutrace_error **err);
 /* Tie the first buffer's clock to the date. */
 int pt_tracer_date(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
 int pt_tracer_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err);
@@ -117,10 +134,6 @@ int pt_tracer_add_format(struct pmutrace_tracer *tracer, const char *system, con
 			 struct pmutrace_error **err);
 /* From now on, files get all the kernel's symbols. */
 void pt_tracer_want_symbols(struct pmutrace_tracer *tracer);
-/* Learn the names that the kernel has saved, of which it keeps only the most recent. */
-int pt_tracer_read_names(struct pmutrace_tracer *tracer, struct pmutrace_error **err);
-/* Learn the present name of one task, if it is still there. */
-int pt_tracer_name_task(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err);
 
 /* live.c */
 
@@ -129,9 +142,21 @@ int pt_tracer_read(struct pmutrace_reader *reader, struct pmutrace_record *recor
 
 /* file.c */
 
-/* A writer that knows the tracer's buffers. */
-int pt_tracer_begin_file(struct pmutrace_tracer *tracer, const char *path,
-			 const struct pmutrace_writer_options *options,
-			 struct pt_trace_writer **writer, struct pmutrace_error **err);
-int pt_tracer_finish_file(struct pmutrace_tracer *tracer, struct pt_trace_writer *writer,
-			  struct pmutrace_error **err);
+/* Give a new trace the tracer's buffers and machine. */
+int pt_tracer_begin_file(struct pmutrace_tracer *tracer, struct pt_trace *trace,
+			 struct pmutrace_error **err);
+/* Give it what is known only at its end. It covers the times from began to ended. */
+int pt_tracer_end_file(struct pmutrace_tracer *tracer, struct pt_trace *trace, uint64_t began,
+		       uint64_t ended, struct pmutrace_error **err);
+
+/* record.c */
+
+/* Add a PT_OPTION_* to the file that is being recorded. The partial file gets it too. */
+int pt_tracer_add_option(struct pmutrace_tracer *tracer, uint16_t id, const void *data, size_t size,
+			 struct pmutrace_error **err);
+
+/* partial.c */
+
+/* Make what has been recorded readable in the partial file. It has all events until that time. */
+int pt_tracer_commit(struct pmutrace_tracer *tracer, uint64_t until, struct pmutrace_error **err);
+void pt_tracer_forget_partial(struct pmutrace_tracer *tracer);

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from harness import SOURCE, Case, built, need, shared
+from probes import need_feature
 
 
 class Convert(Case):
@@ -93,11 +94,32 @@ class Convert(Case):
         self.call("sh", "-c", "pmutrace-convert -i - -o - <trace.dat >out.dat")
         self.assertEqual(self.records("out.dat"), self.records("trace.dat"))
 
-    def test_a_pipe_is_refused_without_waiting_for_a_reader(self):
-        os.mkfifo("named")
-        for path in ["-", "named"]:
-            done = self.call("pmutrace-convert", "-o", path, status=1, timeout=30)
-            self.assertIn("pipe", done.stderr)
+    def test_the_standard_streams_can_be_pipes(self):
+        self.call("sh", "-c", "cat trace.dat | pmutrace-convert -i - -o - | cat >out.dat")
+        self.assertEqual(self.records("out.dat"), self.records("trace.dat"))
+
+    def test_the_input_is_not_replaced_by_less(self):
+        shutil.copy(SOURCE / "tests/fuzz/seeds/perfdata/file", "perf.data")
+        Path("cut.dat").write_bytes(Path("trace.dat").read_bytes()[:-4096])
+        for name, options, words in [
+            ("trace.dat", ["--end", "9"], "no records"),
+            ("cut.dat", ["--salvage"], "lacks records"),
+            ("trace.dat", ["--format", "firefox", "--buffer", "side"], "another format"),
+            ("perf.data", ["--format", "folded"], "another format"),
+        ]:
+            with self.subTest(options):
+                before = Path(name).read_bytes()
+                done = self.call("pmutrace-convert", "-i", name, "-o", name, *options, status=1)
+                self.assertIn(words, done.stderr)
+                self.assertEqual(Path(name).read_bytes(), before)
+
+    def test_a_replacement_is_synced_before_it_is_renamed(self):
+        need("strace")
+        traced = "strace", "-f", "-o", "calls", "-e", "trace=fsync,/^rename"
+        quiet = f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"
+        self.call("env", quiet, *traced, "pmutrace-convert", "-o", "trace.dat")
+        calls = re.findall(r"(fsync|rename)\w*\(", Path("calls").read_text())
+        self.assertEqual(calls, ["fsync", "rename"])
 
     def test_a_signal_ends_the_wait_for_a_pipe(self):
         os.mkfifo("named")
@@ -119,10 +141,8 @@ class Convert(Case):
 
     def packed_frames(self):
         """Our own zstd copy, and the start and size of each frame before the descriptions."""
-        if self.call(
-            "pmutrace-convert", "-o", "7.dat", "--compression=zstd", status=None
-        ).returncode:
-            self.skipTest("built without zstd")
+        need_feature("ZSTD")
+        self.call("pmutrace-convert", "-o", "7.dat", "--compression=zstd")
         data = Path("7.dat").read_bytes()
         starts = [match.start() for match in re.finditer(b"[\x28]\xb5\x2f\xfd", data)]
         return data, [(at, int.from_bytes(data[at - 8 : at - 4], "little")) for at in starts[:-1]]
@@ -130,13 +150,16 @@ class Convert(Case):
     def damage(self, data, at):
         Path("bad.dat").write_bytes(data[:at] + bytes([data[at] ^ 16]) + data[at + 1 :])
 
-    def test_a_copy_that_does_not_unpack_checks_every_frame(self):
+    def test_a_copy_checks_every_frame_that_it_passes_on(self):
         data, frames = self.packed_frames()
         self.assertGreater(len(frames), 3)
-        for start, _ in frames:
-            self.damage(data, start)
-            done = self.call("pmutrace-convert", "-i", "bad.dat", "-o", "out.dat", status=1)
-            self.assertIn(f"offset {start - 8}", done.stderr)
+        command = "pmutrace-convert", "-i", "bad.dat", "-o", "out.dat"
+        for start, size in frames:
+            # The first byte is the frame's magic, and the last is of its checksum.
+            for at in start, start + size - 1:
+                self.damage(data, at)
+                self.assertIn(f"offset {start - 8}", self.call(*command, status=1).stderr)
+                self.assertFalse(Path("out.dat").exists())
 
     def test_a_changed_byte_in_our_zstd_never_gives_other_records(self):
         data, frames = self.packed_frames()

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -65,6 +66,45 @@ class Recording(Case):
         left = self.call(*PRIVATELY, "ls", f"{TRACEFS}/instances").stdout
         self.assertNotIn(f"pmutrace-{child.pid}-", left)
         self.assertEqual(self.report().count("sys_enter_getpgid:"), 7)
+
+    def test_every_reader_opens_what_a_kill_leaves_and_no_run_overwrites_it(self):
+        script = f"{self.calls} 2 3000; echo $$; exec sleep 60"
+        words = [*PRIVATELY, "pmutrace-record", "-T", "-e", CALL, "-Fc", "sh", "-c", script]
+        partial = Path("trace.dat.partial")
+        ours = "pmutrace-report", "-R", "-e", CALL, partial
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as child:
+            self.addCleanup(os.kill, int(child.stdout.readline()), signal.SIGKILL)
+            for _ in range(600):
+                time.sleep(0.1)
+                if self.call(*ours, status=None).stdout.count("getpgid:") == 6000:
+                    break
+            child.kill()
+        done = self.call(*ours)
+        self.assertIn("not finished", done.stderr)
+        self.assertEqual(len(re.findall(r"calls-\d+ .*getpgid:", done.stdout)), 6000)
+        self.assertEqual(len(re.findall(r"calls-\d+ .*getpgid:", self.report("-i", partial))), 6000)
+        self.assertIn("syscall", self.call("pmutrace-report", "-e", "kernel_stack", partial).stdout)
+        self.call("pmutrace-convert", "-i", partial, "-o", "whole.dat")
+        self.assertEqual(self.call(*ours[:-1], "whole.dat").stderr, "")
+        before = partial.read_bytes()
+        self.assertIn("--overwrite", self.record("-F", "touch", "ran", status=1).stderr)
+        self.assertEqual((partial.read_bytes(), Path("ran").exists()), (before, False))
+        self.record("--overwrite", "-F", "true")
+        modes = {name: os.stat(name).st_mode & 0o777 for name in os.listdir()}
+        self.assertEqual(modes, {"trace.dat": 0o600, "whole.dat": 0o600})
+
+    def test_a_full_disk_ends_the_recording_and_not_the_command(self):
+        for size in "4k", "300k":
+            work = f"for i in $(seq 20); do {self.calls} 1 20000; sleep 0.02; done; echo done"
+            script = (
+                f"mkdir -p small; mount -t tmpfs -o size={size} none small; "
+                f"pmutrace-record -o small/t.dat -e {CALL} -Fc sh -c '{work}'; echo $?; "
+                "ls -A small; pmutrace-report -R small/t.dat.partial | grep -c calls-"
+            )
+            done = self.call(*PRIVATELY, "sh", "-c", script, status=None)
+            self.assertIn("No space left", done.stderr)
+            kept = r"t.dat.partial\n\d{5,}" if size == "300k" else "0"
+            self.assertRegex(done.stdout, rf"^done\n1\n{kept}\n$")
 
     def test_a_dash_is_standard_output_and_clashing_options_are_wrong_usage(self):
         script = f"pmutrace-record -o - -e {CALL} -Fc {self.calls} 1 7 >trace.dat"
@@ -159,6 +199,7 @@ class Usage(Case):
             ("", "nothing to record"),
             ("-f x", "must follow an -e"),
             ("-e sched -F", "needs a command"),
+            ("-e sched --tree", "needs -P"),
             ("-e sched -c", "needs -F or -P"),
             ("-e sched --compression lzma", "none, zstd or zlib"),
         ]:

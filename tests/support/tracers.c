@@ -30,17 +30,11 @@ void tracer_follow(struct pmutrace_tracer *tracer, struct pmutrace_target_option
 {
 	struct pmutrace_target *target;
 
+	test_need_host_pids();
 	options.size = sizeof(options);
 	ck_ok(pmutrace_target_new(NULL, &options, &target, &test_error));
-
-	int rc = pmutrace_tracer_follow(tracer, target, &test_error);
-
+	ck_ok(pmutrace_tracer_follow(tracer, target, &test_error));
 	pmutrace_target_free(target);
-	if (rc == PMUTRACE_E_UNSUPPORTED) {
-		pmutrace_tracer_free(tracer);
-		test_skip("needs the host's pid namespace");
-	}
-	ck_ok(rc);
 }
 
 struct pmutrace_tracer *tracer_on_self(uint64_t buffer_size)

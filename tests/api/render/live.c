@@ -29,6 +29,8 @@ TEST_EACH(a_sampled_tracepoint_is_rendered_after_its_sampler_is_freed, styles)
 	const char *text;
 	size_t count;
 
+	if (!PT_HAVE_TRACEEVENT)
+		test_skip("built without libtraceevent");
 	test_need_tracefs();
 	ck_ok(pmutrace_events_resolve(NULL, "task:task_rename", NULL, &events, &test_error));
 	ck_ok(pmutrace_sampler_open(events, NULL, &sampler, &test_error));
@@ -39,13 +41,8 @@ TEST_EACH(a_sampled_tracepoint_is_rendered_after_its_sampler_is_freed, styles)
 	ck_ok(pmutrace_sampler_stop(sampler, &test_error));
 
 	struct pmutrace_reader *reader = pmutrace_sampler_reader(sampler);
-	int rc = pmutrace_renderer_new(reader, &options, &renderer, &test_error);
 
-	if (rc == PMUTRACE_E_UNSUPPORTED) {
-		pmutrace_sampler_free(sampler);
-		test_skip("built without libtraceevent");
-	}
-	ck_ok(rc);
+	ck_ok(pmutrace_renderer_new(reader, &options, &renderer, &test_error));
 	ck_ok(pmutrace_reader_read(reader, &record, sizeof(record), 1, -1, &count, &test_error));
 	ck_assert_uint_eq(count, 1);
 	pmutrace_sampler_free(sampler);

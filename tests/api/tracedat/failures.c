@@ -257,6 +257,8 @@ TEST(a_write_that_fails_anywhere_leaves_the_older_output)
 TEST(a_full_disk_leaves_the_older_output)
 {
 	test_need_root();
+	if (test_shell("unshare -m mount -t tmpfs none .").status)
+		test_skip("cannot mount a tmpfs");
 	write_plain(6, "t.dat");
 
 	struct test_output run = test_shell(
@@ -264,8 +266,6 @@ TEST(a_full_disk_leaves_the_older_output)
 		"echo older >small/out.dat; pmutrace-convert -i t.dat -o small/out.dat --compression none; "
 		"echo $?; ls -A small; cat small/out.dat'");
 
-	if (!*run.out)
-		test_skip("cannot mount a tmpfs");
 	ck_assert_str_eq(run.out, "1\nout.dat\nolder\n");
 	ck_contains(run.err, "No space left");
 }

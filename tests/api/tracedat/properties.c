@@ -223,7 +223,7 @@ TEST(time_options_apply_in_their_order)
 	pmutrace_reader_free(reader);
 }
 
-TEST(a_btf_section_moves_with_its_option_and_version_6_refuses_it)
+TEST(a_btf_section_moves_with_its_option_and_version_6_leaves_it_out)
 {
 	struct model model = random_model(1);
 
@@ -236,9 +236,9 @@ TEST(a_btf_section_moves_with_its_option_and_version_6_refuses_it)
 
 	struct pmutrace_reader *reader = open_trace("t.dat", 0);
 
-	ck_fails(try_copy(reader, "six.dat", 6, NONE), PMUTRACE_E_UNSUPPORTED,
-		 "cannot hold the BTF");
 	ck_fails(try_copy(reader, "six.dat", 8, NONE), PMUTRACE_E_INVALID, "6 or 7");
 	ck_assert(access("six.dat", F_OK));
+	ck_ok(try_copy(reader, "six.dat", 6, NONE));
+	ck_assert_uint_eq(count_records("six.dat"), count_records("t.dat"));
 	pmutrace_reader_free(reader);
 }

@@ -32,6 +32,29 @@ TEST(a_forked_child_can_only_free_it)
 	ck_assert_int_eq(test_count_fds(), before);
 }
 
+TEST(a_forked_child_that_knows_nothing_of_it_keeps_no_instance)
+{
+	tracer_slow_in_guest();
+
+	struct pmutrace_tracer *tracer = tracer_on_self(0);
+
+	ck_ok(pmutrace_tracer_record(tracer, "t.dat", NULL, &test_error));
+	ck_ok(pmutrace_tracer_drain(tracer, 0, &test_error));
+
+	int ready[2];
+	pid_t worker = pipe(ready) ? -1 : fork();
+
+	if (!worker)
+		_exit(close(ready[1]) || pause());
+	ck_assert(worker > 0 && !close(ready[1]) && !read(ready[0], &ready[1], 1));
+	pmutrace_tracer_free(tracer);
+
+	int left = tracer_instances(getpid());
+
+	ck_assert(!kill(worker, SIGKILL) && waitpid(worker, NULL, 0) == worker);
+	ck_assert_int_eq(left, 0);
+}
+
 TEST(a_dead_owners_instance_stops_and_is_removed_and_no_other)
 {
 	tracer_slow_in_guest();

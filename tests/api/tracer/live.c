@@ -114,7 +114,8 @@ TEST(children_filters_and_a_second_buffer)
 	struct tracer_tally tally = tracer_tally_live(tracer);
 
 	ck_assert(tally.by_buffer[0] == 10 && tally.by_buffer[1] == 30 && !tally.others);
-	ck_assert_int_eq(tracer_instances(getpid()), 2);
+	/* One for each buffer, and one for the names of tasks. */
+	ck_assert_int_eq(tracer_instances(getpid()), 3);
 	pmutrace_tracer_free(tracer);
 	ck_assert_int_eq(tracer_instances(getpid()), 0);
 }

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* What each thread id was called over time: threads are renamed, and their ids are reused. */
+#pragma once
+
+#include "base/intern.h"
+
+struct pt_naming {
+	uint64_t time; /* from which the name holds; the first also holds before that */
+	const char *name; /* lasts as long as the history */
+};
+
+struct pt_task_past {
+	int32_t tid;
+	PT_VEC(struct pt_naming) namings; /* by time; never empty */
+};
+
+/* Starts zeroed. */
+struct pt_task_history {
+	PT_VEC(struct pt_task_past) tasks;
+	struct pt_map index; /* from a tid to its place in tasks */
+	struct pt_intern names;
+	size_t namings; /* of all tasks */
+};
+
+/* In any order, but fastest in time order. The name need not end in a NUL. False if memory ran out.
+ */
+bool pt_task_history_add(struct pt_task_history *history, int32_t tid, uint64_t time,
+			 const char *name, size_t size);
+/* NULL if the thread is unknown. The pointer lasts until the history changes. */
+const struct pt_naming *pt_task_history_at(const struct pt_task_history *history, int32_t tid,
+					   uint64_t time);
+/* Drop the names that had been replaced by that time. */
+void pt_task_history_forget(struct pt_task_history *history, uint64_t time);
+void pt_task_history_free(struct pt_task_history *history);
+
+static inline const char *pt_task_last_name(const struct pt_task_past *task)
+{
+	return task->namings.items[task->namings.count - 1].name;
+}
