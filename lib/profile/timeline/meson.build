@@ -1,0 +1,1 @@
+lib_sources += files('events.c', 'import.c', 'markers.c', 'states.c', 'threads.c')
