@@ -33,7 +33,7 @@ static int kernel_frame(struct pt_timeline_source *source, uint64_t address, uin
 	uint32_t name = symbol ? pt_stacks_string(stacks, symbol->name) :
 				 pt_stacks_offset_name(stacks, library, address);
 
-	frame.unnamed = symbol ? 0 : 1 + PT_LIBRARY_MISSING;
+	frame.unnamed = symbol ? 0 : PMUTRACE_UNNAMED_NO_SYMBOL;
 	frame.function = pt_stacks_function(stacks, name, library, 0);
 	*found = pt_stacks_frame(stacks, &frame);
 	pt_stacks_got(stacks, pt_map_set(&source->frame_by_address, address, *found));
@@ -153,7 +153,7 @@ static uint32_t bare_stack(struct pt_stacks *stacks, const uint64_t *callers, si
 			.function = pt_stacks_function(
 				stacks, pt_stacks_offset_name(stacks, 0, callers[count]), 0, 0),
 			.category = PT_CATEGORY_USER,
-			.unnamed = 1 + PT_LIBRARY_MISSING,
+			.unnamed = PMUTRACE_UNNAMED_NO_MAPPING,
 		};
 
 		stack = pt_stacks_push(stacks, stack, pt_stacks_frame(stacks, &frame));
