@@ -1,3 +1,3 @@
 lib_sources += files(
-  'stack.c', 'unwind.c',
+  'cfi.c', 'code.c', 'expression.c', 'frame.c', 'step.c', 'unwind.c', 'walk.c',
 )

@@ -78,8 +78,6 @@ static void take_shot(void)
 {
 	int numbers[2] = { 0 };
 
-	if (!PT_HAVE_DWARF)
-		test_skip("built without libdw");
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = snapshot }, NULL);
 	qsort(numbers, 2, sizeof(*numbers), compare_and_signal);
 	start((struct pt_symbolizer_options){ .live = true, .no_lines = true });
