@@ -45,6 +45,7 @@ struct pmutrace_capture {
 	struct pmutrace_error *file_failure; /* once set, the file gets nothing more */
 
 	uint64_t gaps; /* of the sampler's, those that have been noted */
+	uint64_t gaps_due; /* when to look for more */
 	bool started, stopped;
 	struct pt_text summary;
 };
@@ -148,7 +149,12 @@ static void append(void *data, struct pmutrace_reader *reader,
 static int note_gaps(struct pmutrace_capture *capture, struct pmutrace_error **err)
 {
 	struct pmutrace_sampler_totals totals;
+	uint64_t now = pt_monotonic_ns();
 
+	/* The totals cost a read of every descriptor. */
+	if (now < capture->gaps_due && !capture->stopped)
+		return 0;
+	capture->gaps_due = now + PT_NS_PER_S;
 	PT_TRY(pmutrace_sampler_totals(capture->sampler, &totals, sizeof(totals), err));
 	if (capture->profile && totals.gaps > capture->gaps)
 		pt_profile_note(capture->profile, GAP_NOTE);
@@ -257,6 +263,7 @@ PT_EXPORT int pmutrace_capture_stop(struct pmutrace_capture *capture, struct pmu
 	err = counted ? NULL : err;
 	while (has_more(capture))
 		PT_TRY(take(capture, -1, err));
+	PT_TRY(note_gaps(capture, err));
 	if (capture->file && !capture->file_failure)
 		pmutrace_perfdata_finish(capture->file, &capture->file_failure);
 	return counted ?: check_file(capture, err);

@@ -13,38 +13,27 @@
 #define MOST_WITHOUT_WAITING (64 * 1024)
 
 static pt_import_handler *const handlers[] = {
-	[PMUTRACE_RECORD_TRACE] = pt_import_trace,
-	[PMUTRACE_RECORD_LOST] = pt_import_lost,
-	[PMUTRACE_RECORD_SAMPLE] = pt_import_sample,
-	[PMUTRACE_RECORD_MAP] = pt_import_map,
-	[PMUTRACE_RECORD_NAME] = pt_import_name,
-	[PMUTRACE_RECORD_FORK] = pt_import_fork,
-	[PMUTRACE_RECORD_EXIT] = pt_import_exit,
-	[PMUTRACE_RECORD_SWITCH_IN] = pt_import_switch,
-	[PMUTRACE_RECORD_SWITCH_OUT] = pt_import_switch,
-	[PMUTRACE_RECORD_CPU_TIME] = pt_import_cpu_time,
-	[PMUTRACE_RECORD_LABEL] = pt_import_label,
+	[PMUTRACE_RECORD_MAP] = pt_import_map,		 [PMUTRACE_RECORD_NAME] = pt_import_name,
+	[PMUTRACE_RECORD_FORK] = pt_import_fork,	 [PMUTRACE_RECORD_EXIT] = pt_import_exit,
+	[PMUTRACE_RECORD_CPU_TIME] = pt_import_cpu_time, [PMUTRACE_RECORD_LABEL] = pt_import_label,
 };
 
 void pt_import_free(struct pt_import *import)
 {
 	if (!import)
 		return;
+	pt_timeline_import_free(import->timeline);
 	pt_symbolizer_free(import->symbolizer);
 	pmutrace_reader_free(import->reader);
 	pt_vec_free(&import->events);
 	pt_namer_clear(&import->namer);
-	pt_vec_free(&import->waits);
-	pt_map_free(&import->wait_by_tid);
-	pt_map_free(&import->kind_by_format);
-	pt_vec_free(&import->values);
 	pt_vec_free(&import->ranges);
-	pt_trace_timeline_free(import->timeline);
 	free(import);
 }
 
 void pt_import_carry(struct pt_import *import, struct pt_carry *carry)
 {
+	pt_timeline_import_carry(import->timeline, carry);
 	pt_namer_clear(&import->namer);
 	if (import->symbolizer)
 		pt_profile_got(import->profile, !pt_symbolizer_forget(import->symbolizer, NULL));
@@ -120,9 +109,24 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	pt_vec_for_each (event, &reader->events)
 		if (pt_is_stored_wait(event))
 			import->flags &= ~PMUTRACE_IMPORT_OFF_CPU;
-	PT_TRY(pt_import_begin_waits(import, err));
+	PT_TRY(pt_timeline_import_new(profile, reader, import->flags & PMUTRACE_IMPORT_OFF_CPU,
+				      import->clock_hz, &import->timeline, err));
 	profile->imports.items[profile->imports.count++] = pt_take(import);
 	return pt_profile_check(profile, err);
+}
+
+static int take_record(struct pt_import *import, const struct pmutrace_record *record,
+		       struct pmutrace_error **err)
+{
+	bool selected = pt_timeline_import_selects(import->timeline, record);
+
+	if (selected && record->type <= PMUTRACE_RECORD_SAMPLE)
+		pt_import_cover(import, record);
+	if (record->type == PMUTRACE_RECORD_SAMPLE)
+		return pt_import_sample(import, record, err);
+	if (selected && record->type < PT_COUNT(handlers) && handlers[record->type])
+		PT_TRY(handlers[record->type](import, record, err));
+	return pt_timeline_import_add(import->timeline, record, (struct pt_found_stack){ 0 }, err);
 }
 
 static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct pt_import_tap *tap,
@@ -134,12 +138,8 @@ static int take_batch(struct pt_import *import, int32_t timeout_ms, const struct
 				    count, err));
 	if (tap)
 		tap->see(tap->data, import->reader, records, *count);
-	for (const struct pmutrace_record *record = records; record < records + *count; record++) {
-		if (record->type <= PMUTRACE_RECORD_SAMPLE)
-			pt_import_cover(import, record);
-		if (record->type < PT_COUNT(handlers) && handlers[record->type])
-			PT_TRY(handlers[record->type](import, record, err));
-	}
+	for (const struct pmutrace_record *record = records; record < records + *count; record++)
+		PT_TRY(take_record(import, record, err));
 	import->records += *count;
 	if (*count)
 		import->profile->read_until = pt_import_time(import, &records[*count - 1]);
@@ -203,9 +203,7 @@ int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *
 	int rc = take_records(import, timeout_ms, ours.job, tap, err);
 	int counted = count_losses(import, rc ? NULL : err);
 
-	rc = rc ?: counted ?: pt_import_trace_pause(import, err);
-	if (pmutrace_reader_at_end(reader))
-		pt_import_end_waits(import);
+	rc = rc ?: counted ?: pt_timeline_import_pause(import->timeline, err);
 	if (!rc && import->symbolizer)
 		rc = pt_namer_catch_up(&import->namer, err);
 	estimate_date(profile, reader);

@@ -3,18 +3,10 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/timeline/import.h"
 #include "record/reader.h"
 #include "stack/carry.h"
 #include "stack/namer.h"
-
-/* A thread's time off its CPU. The sample with its stack comes just before the wait starts. */
-struct pt_wait {
-	uint64_t start;
-	uint32_t thread; /* 0 until it has started */
-	uint32_t stack;
-	enum pt_stack_end stack_end;
-	bool sampled, preempted;
-};
 
 /* Shown each batch of records before the profile takes it, and also each empty one. */
 struct pt_import_tap {
@@ -31,14 +23,7 @@ struct pt_import {
 	PT_VEC(uint32_t) events; /* by the reader's event: the profile's */
 	struct pt_namer namer;
 	uint32_t earlier_threads; /* how many the profile had from other sources */
-	PT_VEC(struct pt_wait) waits;
-	struct pt_map wait_by_tid;
-	uint64_t last_switch;
-	bool samples_each_switch;
-	uint32_t off_cpu_event, reason_frames[2];
-	struct pt_map kind_by_format; /* the kind of marker, by a tracepoint's id */
-	PT_VEC(uint64_t) values; /* of the marker being made */
-	struct pt_trace_timeline *timeline; /* of an ftrace source, from its first record */
+	struct pt_timeline_import *timeline;
 	uint64_t clock_hz; /* 0 if its times are nanoseconds */
 	PT_VEC(struct pt_time_range) ranges; /* by buffer */
 	uint64_t records;
@@ -68,17 +53,6 @@ bool pt_is_stored_wait(const struct pt_reader_event *event);
 /* Give the profile those of the reader's events that it has not got yet. */
 void pt_import_events(struct pt_import *import);
 
-/* import_switches.c */
-pt_import_handler pt_import_switch;
-/* Whether this source's waits are to become samples, as its next wait does. */
-bool pt_import_takes_waits(struct pt_import *import);
-int pt_import_begin_waits(struct pt_import *import, struct pmutrace_error **err);
-/* Keep the stack of a sample that was taken as its thread left the CPU. */
-void pt_import_switch_stack(struct pt_import *import, const struct pmutrace_record *record,
-			    uint32_t stack, enum pt_stack_end end);
-/* At the end of the source, add the waits that are still going on. */
-void pt_import_end_waits(struct pt_import *import);
-
 /* import_clock.c */
 /* Put the profile on the source's clock, or refuse the source. hz is the caller's rate, or 0. */
 int pt_import_clock(struct pt_import *import, uint64_t hz, struct pmutrace_error **err);
@@ -86,15 +60,3 @@ uint64_t pt_import_time(const struct pt_import *import, const struct pmutrace_re
 /* Note the time of each sample and trace event, and compare the ranges at the end of the source. */
 void pt_import_cover(struct pt_import *import, const struct pmutrace_record *record);
 void pt_import_check_overlap(struct pt_import *import);
-
-/* import_trace.c */
-pt_import_handler pt_import_trace, pt_import_lost;
-/* Name the tasks met so far and, at the end of the source, add the spans that are still open. */
-int pt_import_trace_pause(struct pt_import *import, struct pmutrace_error **err);
-void pt_trace_timeline_free(struct pt_trace_timeline *timeline);
-
-/* import_fields.c */
-/* Add a marker with a trace event's or a sample's fields. With no name, it gets the event's. */
-void pt_import_fields(struct pt_import *import, const struct pt_event_format *format,
-		      const struct pmutrace_record *record, uint32_t thread,
-		      struct pt_marker marker);

@@ -103,18 +103,10 @@ void pt_import_events(struct pt_import *import)
 		add_event(import, &import->reader->events.items[import->events.count]);
 }
 
-static bool samples_switches(const struct pt_attr *attr, const struct pt_event_format *format)
-{
-	if (format)
-		return !strcmp(format->name, "sched_switch") && !strcmp(format->system, "sched");
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
-}
-
 int pt_import_sample(struct pt_import *import, const struct pmutrace_record *record,
 		     struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = import->profile;
-	const struct pt_event_format *format = NULL;
 	struct pt_stack found;
 
 	if (pt_unlikely(record->event >= import->events.count)) {
@@ -127,23 +119,15 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 	}
 	PT_TRY(pt_symbolizer_stack(import->symbolizer, record, &found, err));
 
-	const struct pt_attr *attr = &import->reader->events.items[record->event].attr;
-	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
 	uint32_t stack = pt_namer_stack(&import->namer, record->tid, &found);
 
-	if (attr->type == PERF_TYPE_TRACEPOINT)
-		PT_TRY(pt_reader_format(import->reader, record->event, &format, err));
-	if (format && record->data)
-		pt_import_fields(import, format, record, thread,
-				 (struct pt_marker){ .start = record->time,
-						     .stack = stack,
-						     .category = PT_CATEGORY_TRACE });
-	if (samples_switches(attr, format)) {
-		import->samples_each_switch |= !attr->freq && attr->sample_period == 1;
-		pt_import_switch_stack(import, record, stack, found.end);
-		if (import->flags & PMUTRACE_IMPORT_OFF_CPU)
-			return 0;
-	}
+	PT_TRY(pt_timeline_import_add(import->timeline, record,
+				      (struct pt_found_stack){ stack, found.end }, err));
+	if (!pt_timeline_import_selects(import->timeline, record) ||
+	    pt_timeline_import_claims(import->timeline, record))
+		return 0;
+
+	uint32_t thread = pt_profile_thread(profile, record->pid, record->tid, record->time);
 
 	pt_profile_add(
 		profile, thread, import->events.items[record->event],

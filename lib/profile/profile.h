@@ -141,8 +141,6 @@ struct pt_quality {
 	uint64_t lost;
 	uint64_t uncounted_losses;
 	uint64_t throttled, filtered, dropped;
-	uint64_t stackless_waits;
-	uint64_t cut_short[16];
 	struct pt_intern notes; /* further lines for the summary */
 };
 

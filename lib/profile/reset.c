@@ -182,9 +182,6 @@ PT_EXPORT int pmutrace_profile_reset(struct pmutrace_profile *profile, struct pm
 	/* What is still in the inbox has been in no export, so it belongs to the next period. */
 	pt_profile_sort(profile);
 	drop_labels(profile);
-	pt_vec_for_each (import, &profile->imports)
-		if ((*import)->timeline || (*import)->waits.count)
-			return pt_profile_check(profile, err);
 	drop_threads(profile);
 	renew_tables(profile);
 	return pt_profile_check(profile, err);
