@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Copy or cut a trace.dat file, or turn a recording into another format. */
+/* Copy or cut a recording, or turn it into another format. */
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include <pmutrace/perfdata.h>
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>
 #include <pmutrace/source.h>
@@ -17,14 +18,19 @@
 static const char help[] =
 	"usage: pmutrace-convert [options] -i IN -o OUT\n"
 	"\n"
-	"Copy or cut a trace.dat or perf.data file as trace.dat, or export it as a profile. OUT\n"
-	"appears whole or not at all, and may be IN itself.\n"
+	"Copy or cut a recording as trace.dat or perf.data, or export it as a profile. OUT appears\n"
+	"whole or not at all. It may be IN itself, if the format stays and only what you cut is lost.\n"
 	"\n"
 	"  -i, --input FILE       the file to read (default: trace.dat); several can go into one\n"
 	"                         profile if they are on one clock\n"
-	"  -o, --output FILE      the file to write\n"
-	"      --file-version N   6, or 7 (the default)\n"
-	"      --compression HOW  none, zlib or zstd (the default for version 7)\n"
+	"  -o, --output FILE      the file to write; - is standard output\n"
+	"      --format FORMAT    trace (the default), perf, firefox, gecko, perfetto, pprof, folded\n"
+	"                         or svg; a name such as x.svg, x.folded, x.pb.gz or x.pftrace\n"
+	"                         chooses by itself\n"
+	"      --file-version N   of trace.dat: 6, or 7 (the default)\n"
+	"      --compression HOW  none, zstd (the default), or for trace.dat zlib\n"
+	"      --unchecked        pass the packed chunks of trace.dat on without checking them\n"
+	"      --keep-stack-copies  in perf.data, store copies of the stack, not unwound stacks\n"
 	"      --threads N        how many threads may pack and unpack (default: all CPUs)\n"
 	"      --start TIME       keep records from this time: seconds, as in 12.5 or 12s, or a\n"
 	"                         whole number in the clock's own unit, usually nanoseconds\n"
@@ -33,13 +39,14 @@ static const char help[] =
 	"      --buffer NAME      keep this instance, or - for the top buffer; repeatable\n"
 	"      --event PATTERN    keep events like NAME, SYSTEM:NAME or SYSTEM; repeatable\n"
 	"      --salvage          keep all that can be read, and say what could not\n"
-	"      --clock-rate HZ    for a profile, the rate of a clock such as x86-tsc\n"
-	"      --format FORMAT    trace (the default), firefox, gecko, pprof, folded or svg\n" EXPORT_HELP
+	"      --clock-rate HZ    for a profile, the rate of a clock such as x86-tsc\n" EXPORT_HELP
 		CLI_HELP_END;
 
 enum {
 	OPTION_FILE_VERSION = CLI_OPTION_OWN,
 	OPTION_COMPRESSION,
+	OPTION_UNCHECKED,
+	OPTION_KEEP_STACK_COPIES,
 	OPTION_THREADS,
 	OPTION_START,
 	OPTION_END,
@@ -54,6 +61,8 @@ static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "file-version", required_argument, NULL, OPTION_FILE_VERSION },
 	{ "compression", required_argument, NULL, OPTION_COMPRESSION },
+	{ "unchecked", no_argument, NULL, OPTION_UNCHECKED },
+	{ "keep-stack-copies", no_argument, NULL, OPTION_KEEP_STACK_COPIES },
 	{ "threads", required_argument, NULL, OPTION_THREADS },
 	{ "start", required_argument, NULL, OPTION_START },
 	{ "end", required_argument, NULL, OPTION_END },
@@ -69,11 +78,13 @@ static const struct option options[] = {
 static const char *input, *output;
 static const char **inputs, **buffers, **events;
 static size_t input_count;
-static bool in_seconds;
+static bool in_seconds, as_perf, as_profile;
+static const char *profile_option; /* one that only profiles take, or NULL */
 static uint32_t cpus[MAX_CPUS];
 static struct pmutrace_reader *reader;
 static struct pmutrace_reader_options reading = { .size = sizeof(reading) };
 static struct pmutrace_writer_options writing = { .size = sizeof(writing) };
+static struct pmutrace_perfdata_options storing = { .size = sizeof(storing) };
 static struct pmutrace_selection selection = { .size = sizeof(selection), .cpus = cpus };
 static struct cli_export export;
 
@@ -87,27 +98,10 @@ static uint32_t parse_compression(const char *name)
 	cli_usage("--compression takes none, zstd or zlib, not '%s'", name);
 }
 
-/* Digit by digit, because a double cannot hold a time of day in nanoseconds. */
 static uint64_t parse_time(const char *option, const char *text)
 {
-	size_t whole = strspn(text, "0123456789");
-	const char *fraction = text + whole + (text[whole] == '.');
-	size_t places = strspn(fraction, "0123456789");
-	bool bad = !(whole + places) || places > 9 ||
-		   (fraction[places] && strcmp(fraction + places, "s") != 0);
-	uint64_t time = 0;
-
-	for (size_t i = 0; i < whole + (text[whole] ? 9 : 0); i++) {
-		int digit = i < whole ? text[i] : i - whole < places ? fraction[i - whole] : '0';
-
-		bad |= __builtin_mul_overflow(time, 10, &time);
-		bad |= __builtin_add_overflow(time, digit - '0', &time);
-	}
-	if (bad)
-		cli_usage("%s takes a time such as 12.5, 12s or 12500000000, not '%s'", option,
-			  text);
-	in_seconds |= text[whole] != '\0';
-	return time;
+	in_seconds |= text[strspn(text, "0123456789")] != '\0';
+	return cli_time(option, text);
 }
 
 static void parse_cpus(const char *list)
@@ -146,6 +140,12 @@ static void take_option(int option, const char *value)
 	case OPTION_COMPRESSION:
 		writing.compression = parse_compression(value);
 		break;
+	case OPTION_UNCHECKED:
+		writing.flags |= PMUTRACE_WRITER_UNCHECKED;
+		break;
+	case OPTION_KEEP_STACK_COPIES:
+		storing.flags |= PMUTRACE_PERFDATA_KEEP_STACK_COPIES;
+		break;
 	case OPTION_THREADS:
 		writing.threads = cli_number("--threads", value, 1, 4096);
 		break;
@@ -170,7 +170,36 @@ static void take_option(int option, const char *value)
 		break;
 	default:
 		cli_export_option(&export, option, value);
+		if (option != EXPORT_OPTION_FORMAT && option != EXPORT_OPTION_SYMFS &&
+		    option != EXPORT_OPTION_NO_LINES)
+			profile_option = export.given;
 	}
+}
+
+static void choose_format(void)
+{
+	cli_export_choose(&export, output);
+	as_perf = export.chosen && export.options.format == PMUTRACE_EXPORT_PERF;
+	as_profile = export.chosen && !as_perf;
+	if (as_perf && !export.formatted) {
+		cli_warn("%s gets the format trace, whatever its name: did you mean --format perf?",
+			 output);
+		as_perf = false;
+	}
+	if (input_count > 1 && !as_profile)
+		cli_usage("several inputs merge only into a profile: add --format firefox");
+	if (writing.version == 6 && writing.compression > PMUTRACE_COMPRESSION_NONE)
+		cli_usage("version 6 cannot hold compression: use --file-version 7");
+	if ((as_perf || as_profile) && (writing.version || writing.flags))
+		cli_usage("--file-version and --unchecked apply only to --format trace");
+	if (as_profile && writing.compression)
+		cli_usage("--compression applies only to --format trace and --format perf");
+	if (!as_perf && storing.flags)
+		cli_usage("--keep-stack-copies applies only to --format perf");
+	if (!as_profile && profile_option)
+		cli_usage("%s applies only to the profile formats", profile_option);
+	if (!as_profile && !as_perf && export.given)
+		cli_usage("%s applies only to the profile formats and --format perf", export.given);
 }
 
 static void parse(int argc, char **argv)
@@ -188,19 +217,11 @@ static void parse(int argc, char **argv)
 		cli_usage("unexpected argument '%s': name the files with -i and -o", argv[optind]);
 	if (!input_count)
 		inputs[input_count++] = "trace.dat";
-	if (input_count > 1 && !export.chosen)
-		cli_usage("several inputs merge only into a profile: add --format firefox");
 	if (!output)
 		cli_usage("name the output with -o");
-	cli_export_check_name(&export, output, "trace");
 	if (selection.end && selection.end < selection.start)
 		cli_usage("--end comes before --start");
-	if (writing.version == 6 && writing.compression > PMUTRACE_COMPRESSION_NONE)
-		cli_usage("version 6 cannot hold compression: use --file-version 7");
-	if (export.chosen && (writing.version || writing.compression))
-		cli_usage("--file-version and --compression apply only to --format trace");
-	if (!export.chosen && export.given)
-		cli_usage("%s applies only to the profile formats", export.given);
+	choose_format();
 }
 
 /* A time in the wrong unit is an easy mistake. Looking costs a trace.dat copy no record. */
@@ -238,9 +259,29 @@ static void check_input(int rc)
 	cli_check(rc);
 }
 
-/* Into the profile; or with none, into the output as trace.dat. */
+static void write_perfdata(const char *path)
+{
+	struct pmutrace_perfdata *writer = NULL;
+
+	storing.compression = writing.compression;
+	storing.symfs = export.import.symfs;
+	if (export.import.flags & PMUTRACE_IMPORT_NO_LINES)
+		storing.flags |= PMUTRACE_PERFDATA_NO_LINES;
+
+	int rc = pmutrace_perfdata_open(&reader, 1, path, &storing, &writer, &cli_error);
+
+	if (!rc)
+		rc = pmutrace_perfdata_drain(writer, -1, &cli_error);
+	if (!rc)
+		rc = pmutrace_perfdata_finish(writer, &cli_error);
+	pmutrace_perfdata_free(writer);
+	cli_check(rc);
+}
+
+/* Into the profile; or with none, into the output. */
 static void convert(struct pmutrace_profile *profile)
 {
+	const char *path = strcmp(output, "-") ? output : "/dev/stdout";
 	const struct pmutrace_error *damage;
 	bool cuts = selection.start || selection.end || selection.cpu_count ||
 		    selection.buffer_count || selection.event_count;
@@ -253,9 +294,10 @@ static void convert(struct pmutrace_profile *profile)
 		check_input(pmutrace_reader_select(reader, &selection, &cli_error));
 	if (profile)
 		check_input(cli_export_try_import(&export, profile, reader, -1));
+	else if (as_perf)
+		write_perfdata(path);
 	else
-		cli_check(pmutrace_reader_copy(reader, strcmp(output, "-") ? output : "/dev/stdout",
-					       &writing, &cli_error));
+		cli_check(pmutrace_reader_copy(reader, path, &writing, &cli_error));
 	if (cuts)
 		warn_if_nothing_is_selected();
 	for (uint32_t i = 0; (damage = pmutrace_reader_damage(reader, i)); i++)
@@ -268,8 +310,8 @@ int main(int argc, char **argv)
 	static struct pmutrace_profile *profile;
 
 	parse(argc, argv);
-	writing.job = export.import.job = export.options.job = cli_job();
-	if (export.chosen)
+	writing.job = storing.job = export.import.job = export.options.job = cli_job();
+	if (as_profile)
 		cli_check(pmutrace_profile_new(context_get(), NULL, &profile, &cli_error));
 	for (size_t i = 0; i < input_count; i++) {
 		input = inputs[i];

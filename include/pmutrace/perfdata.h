@@ -87,7 +87,8 @@ struct pmutrace_perfdata_totals {
  * @error: gets the details of a failure; may be NULL
  *
  * The file declares the events that the readers describe and select now. A sampler needs
- * PMUTRACE_SAMPLER_SIDE_BAND for its samples to get names.
+ * PMUTRACE_SAMPLER_SIDE_BAND for its samples to get names. A trace.dat reader starts again from its
+ * first selected record.
  *
  * What comes from a live reader is written as it goes to @path with ".partial" added, for its owner
  * alone. That file stays if a write fails, if the writer is freed unfinished, or if the process is
@@ -103,12 +104,13 @@ int pmutrace_perfdata_open(struct pmutrace_reader *const *readers, size_t reader
  * pmutrace_perfdata_drain() - read what the readers have, and write it
  * @perfdata: the writer
  * @timeout_ms: how long to go on taking records from live readers: 0 for just those that are there,
- *              -1 until they all end or a signal comes. A file is read to its end.
+ *              -1 until they all end or the job is cancelled. A file is read to its end.
  * @error: gets the details of a failure; may be NULL
  *
  * While live readers run, call this or pmutrace_perfdata_append() at least twice a second.
  *
- * Return: 0 or a negative PMUTRACE_E_* code; after a failure, only freeing the writer is left.
+ * Return: 0 or a negative PMUTRACE_E_* code; after any but PMUTRACE_E_CANCELLED, only freeing the
+ * writer is left.
  */
 int pmutrace_perfdata_drain(struct pmutrace_perfdata *perfdata, int32_t timeout_ms,
 			    struct pmutrace_error **error);

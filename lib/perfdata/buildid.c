@@ -37,27 +37,53 @@ static int keep(struct pt_perf_header *header, const char *path, struct pt_perf_
 	return 0;
 }
 
+struct listed {
+	uint16_t misc;
+	const uint8_t *bytes;
+	const char *path;
+};
+
+static bool take_listed(struct pt_cursor *in, struct listed *listed)
+{
+	pt_cursor_u32(in);
+	listed->misc = pt_cursor_u16(in);
+
+	struct pt_cursor body =
+		pt_cursor_part(in, (uint64_t)pt_cursor_u16(in) - PT_PERF_HEADER_SIZE);
+
+	pt_cursor_u32(&body);
+	listed->bytes = pt_cursor_bytes(&body, 24);
+	listed->path = pt_cursor_string(&body);
+	return listed->bytes && !body.failed;
+}
+
+bool pt_perf_build_ids_whole(struct pt_cursor section)
+{
+	struct listed listed;
+
+	while (pt_cursor_left(&section))
+		if (!take_listed(&section, &listed))
+			return false;
+	return true;
+}
+
 int pt_perf_build_id_read(struct pt_perf_header *header, struct pt_cursor *in,
 			  struct pmutrace_error **err)
 {
-	pt_cursor_u32(in);
+	struct listed listed;
 
-	uint16_t misc = pt_cursor_u16(in), size = pt_cursor_u16(in), flags = pt_mode_flags(misc);
-	struct pt_cursor body = pt_cursor_part(in, (uint64_t)size - PT_PERF_HEADER_SIZE);
-
-	pt_cursor_u32(&body);
-
-	const uint8_t *bytes = pt_cursor_bytes(&body, 24);
-	const char *path = pt_cursor_string(&body);
-
-	if (!bytes || body.failed)
+	if (!take_listed(in, &listed))
 		return pt_fail(err, PMUTRACE_E_CORRUPT, "a build id record is cut short");
+
+	uint16_t flags = pt_mode_flags(listed.misc);
+	const char *path = listed.path;
+
 	if (flags & PMUTRACE_RECORD_GUEST)
 		return 0;
 	/* The kernel is listed under the name of its image if perf found one. */
 	if (flags & PMUTRACE_RECORD_KERNEL && strstr(path, "vmlinu") && !strstr(path, ".ko"))
 		path = KERNEL_PATH;
-	return keep(header, path, build_id_of(bytes, misc), err);
+	return keep(header, path, build_id_of(listed.bytes, listed.misc), err);
 }
 
 void pt_perf_build_id_fill(const struct pt_perf_header *header, struct pmutrace_record *record)

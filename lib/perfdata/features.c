@@ -37,8 +37,9 @@ static int read_tracing(struct pt_perf_header *header, struct pt_cursor *in,
 {
 	size_t size = pt_cursor_left(in);
 
-	if (!header->tracing.size)
+	if (!header->has_tracing)
 		pt_text_add(&header->tracing, pt_cursor_bytes(in, size), size);
+	header->has_tracing = true;
 	return header->tracing.failed ? pt_no_memory(err) : 0;
 }
 
@@ -77,13 +78,22 @@ static int read_event_names(struct pt_perf_header *header, struct pt_cursor *in,
 	return 0;
 }
 
-static int refuse_directory(struct pt_perf_header *header, struct pt_cursor *in,
-			    struct pmutrace_error **err)
+static int read_sample_times(struct pt_perf_header *header, struct pt_cursor *in,
+			     struct pmutrace_error **err)
 {
-	pt_fail(err, PMUTRACE_E_UNSUPPORTED,
-		"the samples of this recording are in the other files of its directory");
-	pt_error_hint(err, "record without --threads, or join the files with 'perf inject'");
-	return PMUTRACE_E_UNSUPPORTED;
+	pt_cursor_u64(in);
+
+	uint64_t last = pt_cursor_u64(in);
+
+	header->last_sample_time = last < PT_PERF_NO_TIME ? last : 0;
+	return 0;
+}
+
+static int note_directory(struct pt_perf_header *header, struct pt_cursor *in,
+			  struct pmutrace_error **err)
+{
+	header->in_directory = true;
+	return 0;
 }
 
 static int note_compression(struct pt_perf_header *header, struct pt_cursor *in,
@@ -111,16 +121,19 @@ static const struct feature {
 		    struct pmutrace_error **err);
 	size_t string; /* or else the member that it fills */
 } features[] = {
-	[1] = { "tracing data", read_tracing },
-	[2] = { "build ids", read_build_ids },
-	[3] = { "host name", .string = offsetof(struct pt_perf_header, hostname) },
-	[4] = { "kernel release", .string = offsetof(struct pt_perf_header, release) },
-	[6] = { "architecture", .string = offsetof(struct pt_perf_header, arch) },
-	[7] = { "number of CPUs", read_cpu_count },
-	[12] = { "event names", read_event_names },
-	[24] = { "directory format", refuse_directory },
-	[27] = { "compression", note_compression },
-	[29] = { "clock data", read_clock_data },
+	[PT_FEATURE_TRACING] = { "tracing data", read_tracing },
+	[PT_FEATURE_BUILD_IDS] = { "build ids", read_build_ids },
+	[PT_FEATURE_HOSTNAME] = { "host name",
+				  .string = offsetof(struct pt_perf_header, hostname) },
+	[PT_FEATURE_RELEASE] = { "kernel release",
+				 .string = offsetof(struct pt_perf_header, release) },
+	[PT_FEATURE_ARCH] = { "architecture", .string = offsetof(struct pt_perf_header, arch) },
+	[PT_FEATURE_CPU_COUNT] = { "number of CPUs", read_cpu_count },
+	[PT_FEATURE_EVENT_NAMES] = { "event names", read_event_names },
+	[PT_FEATURE_SAMPLE_TIMES] = { "times of the samples", read_sample_times },
+	[PT_FEATURE_DIRECTORY] = { "directory format", note_directory },
+	[PT_FEATURE_COMPRESSION] = { "compression", note_compression },
+	[PT_FEATURE_CLOCK] = { "clock data", read_clock_data },
 };
 
 bool pt_perf_feature_wanted(uint64_t feature)

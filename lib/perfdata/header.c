@@ -5,27 +5,21 @@
 
 #include "base/file.h"
 
-#define PIPE_HEADER_SIZE 16
 #define OLD_HEADER_SIZE 72 /* from before there were optional sections */
-#define HEADER_SIZE 104
-#define FEATURE_HOSTNAME 3
-#define UPDATE_NAME 2
+/* Of the flags of an attr that are newer than struct pt_attr. */
+#define ATTR_DEFER_CALLCHAIN 1
 
-struct section {
-	uint64_t offset, size;
-};
-
-static struct section take_section(struct pt_cursor *in)
+static struct pt_perf_section take_section(struct pt_cursor *in)
 {
-	struct section section;
+	struct pt_perf_section section;
 
 	section.offset = pt_cursor_u64(in);
 	section.size = pt_cursor_u64(in);
 	return section;
 }
 
-static int cut_short(const struct pt_perf_input *input, const char *what, struct section section,
-		     struct pmutrace_error **err)
+static int cut_short(const struct pt_perf_input *input, const char *what,
+		     struct pt_perf_section section, struct pmutrace_error **err)
 {
 	return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)input->size,
 			  "the file ends at offset %" PRIu64 ", but its %s should take %" PRIu64
@@ -33,12 +27,12 @@ static int cut_short(const struct pt_perf_input *input, const char *what, struct
 			  input->size, what, section.size, section.offset);
 }
 
-static bool fits(const struct pt_perf_input *input, struct section section)
+static bool fits(const struct pt_perf_input *input, struct pt_perf_section section)
 {
 	return section.offset <= input->size && section.size <= input->size - section.offset;
 }
 
-static int load(const struct pt_perf_input *input, const char *what, struct section section,
+static int load(const struct pt_perf_input *input, const char *what, struct pt_perf_section section,
 		struct pt_text *bytes, struct pmutrace_error **err)
 {
 	pt_text_clear(bytes);
@@ -117,6 +111,7 @@ static int add_event(struct pt_perf_header *header, struct pt_cursor bytes, stru
 	memcpy(&attr, bytes.data, PT_MIN(bytes.size, sizeof(attr)));
 	if (bytes.swap)
 		swap_attr(&attr);
+	header->defers_chains |= attr.unused_flags & ATTR_DEFER_CALLCHAIN;
 	PT_TRY(pt_decoder_add(&header->decoder, &attr, event, err));
 	while (pt_cursor_left(&ids) >= 8)
 		PT_TRY(pt_decoder_add_id(&header->decoder, pt_cursor_u64(&ids), event, err));
@@ -124,7 +119,7 @@ static int add_event(struct pt_perf_header *header, struct pt_cursor bytes, stru
 }
 
 static int read_events(struct pt_perf_header *header, const struct pt_perf_input *input,
-		       struct section table, uint64_t each, struct pmutrace_error **err)
+		       struct pt_perf_section table, uint64_t each, struct pmutrace_error **err)
 {
 	PT_AUTO_TEXT struct pt_text bytes = { 0 };
 	PT_AUTO_TEXT struct pt_text ids = { 0 };
@@ -159,8 +154,8 @@ static uint64_t take_feature_bits(const struct pt_perf_header *header, struct pt
 {
 	uint64_t bits = pt_cursor_u64(in), exchanged = bits << 32 | bits >> 32;
 
-	if (header->big_endian && !(bits >> FEATURE_HOSTNAME & 1) &&
-	    exchanged >> FEATURE_HOSTNAME & 1)
+	if (header->big_endian && !(bits >> PT_FEATURE_HOSTNAME & 1) &&
+	    exchanged >> PT_FEATURE_HOSTNAME & 1)
 		return exchanged;
 	return bits;
 }
@@ -170,10 +165,11 @@ static int read_feature(struct pt_perf_header *header, const struct pt_perf_inpu
 {
 	PT_AUTO_TEXT struct pt_text bytes = { 0 };
 
-	PT_TRY(load(input, "table of sections", (struct section){ entry, 16 }, &bytes, err));
+	PT_TRY(load(input, "table of sections", (struct pt_perf_section){ entry, 16 }, &bytes,
+		    err));
 
 	struct pt_cursor in = pt_cursor(bytes.data, bytes.size, header->decoder.swap);
-	struct section section = take_section(&in);
+	struct pt_perf_section section = take_section(&in);
 
 	if (!pt_perf_feature_wanted(feature))
 		return !section.size || fits(input, section) ?
@@ -181,8 +177,15 @@ static int read_feature(struct pt_perf_header *header, const struct pt_perf_inpu
 			       cut_short(input, "header section", section, err);
 	PT_TRY(load(input, "header section", section, &bytes, err));
 	in = pt_cursor(bytes.data, bytes.size, in.swap);
-	if (!header->tracing.size)
+	if (!header->has_tracing)
 		header->tracing_offset = section.offset;
+	/* `perf inject -b` can write over this section. The samples are whole without it. */
+	if (feature == PT_FEATURE_BUILD_IDS && !pt_perf_build_ids_whole(in)) {
+		pt_log(input->reader->ctx, PMUTRACE_LOG_WARNING,
+		       "the list of build ids at offset %" PRIu64 " is damaged, and is not used",
+		       section.offset);
+		return 0;
+	}
 	return locate(pt_perf_feature_read(header, feature, &in, err), section.offset, err);
 }
 
@@ -200,7 +203,7 @@ static int read_features(struct pt_perf_header *header, const struct pt_perf_inp
 
 /* perf writes the size of the records, and the sections after them, only as it ends. */
 static int accept_unfinished(struct pt_perf_header *header, const struct pt_perf_input *input,
-			     struct section data, struct pmutrace_error **err)
+			     struct pt_perf_section data, struct pmutrace_error **err)
 {
 	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
 
@@ -221,16 +224,17 @@ static int read_file_form(struct pt_perf_header *header, const struct pt_perf_in
 {
 	PT_AUTO_TEXT struct pt_text bytes = { 0 };
 
-	PT_TRY(load(input, "header", (struct section){ 0, PT_MIN(size, HEADER_SIZE) }, &bytes,
+	PT_TRY(load(input, "header",
+		    (struct pt_perf_section){ 0, PT_MIN(size, PT_PERF_FILE_HEADER_SIZE) }, &bytes,
 		    err));
 
 	struct pt_cursor in = pt_cursor(bytes.data, bytes.size, header->decoder.swap);
 
-	pt_cursor_bytes(&in, PIPE_HEADER_SIZE);
+	pt_cursor_bytes(&in, PT_PERF_PIPE_HEADER_SIZE);
 
 	uint64_t attr_size = pt_cursor_u64(&in);
-	struct section attrs = take_section(&in);
-	struct section data = take_section(&in);
+	struct pt_perf_section attrs = take_section(&in);
+	struct pt_perf_section data = take_section(&in);
 
 	take_section(&in);
 	PT_TRY(read_events(header, input, attrs, attr_size, err));
@@ -253,13 +257,13 @@ int pt_perf_header_read(struct pt_perf_header *header, const struct pt_perf_inpu
 
 	uint64_t size = pt_load64(start + 8, header->decoder.swap);
 
-	if (size == PIPE_HEADER_SIZE) {
+	if (size == PT_PERF_PIPE_HEADER_SIZE) {
 		header->pipe_form = true;
 		header->data_start = size;
 		header->data_end = input->size;
 		return 0;
 	}
-	if (size != OLD_HEADER_SIZE && size < HEADER_SIZE)
+	if (size != OLD_HEADER_SIZE && size < PT_PERF_FILE_HEADER_SIZE)
 		return pt_fail_at(err, PMUTRACE_E_CORRUPT, 8,
 				  "at offset 8: a header cannot have %" PRIu64 " bytes", size);
 	if (input->seekable)
@@ -301,7 +305,7 @@ static int read_event_update(struct pt_perf_header *header, struct pt_cursor *in
 	uint64_t what = pt_cursor_u64(in);
 	uint32_t event = pt_map_get(&header->decoder.ids, pt_cursor_u64(in));
 
-	if (what != UPDATE_NAME || event == PT_NONE)
+	if (what != PT_PERF_UPDATE_NAME || event == PT_NONE)
 		return 0;
 	return pt_perf_name_event(header, event, in, err);
 }
@@ -322,6 +326,10 @@ int pt_perf_header_record(struct pt_perf_header *header, const uint8_t *bytes, s
 		return read_event_update(header, &in, err);
 	case PT_PERF_BUILD_ID:
 		return pt_perf_build_id_read(header, &whole, err);
+	case PT_PERF_THREAD_MAP:
+		/* The number of threads, and the first one's id, which is -1 for any. */
+		header->follows_tasks = pt_cursor_u64(&in) && (int32_t)pt_cursor_u64(&in) > 0;
+		return 0;
 	case PT_PERF_FEATURE:
 		return pt_perf_feature_read(header, pt_cursor_u64(&in), &in, err);
 	default:
@@ -336,5 +344,6 @@ void pt_perf_header_free(struct pt_perf_header *header)
 	pt_text_free(&header->tracing);
 	pt_intern_free(&header->paths);
 	pt_vec_free(&header->build_ids);
+	pt_perf_extras_free(&header->extras);
 	pt_arena_free(&header->arena);
 }

@@ -4,25 +4,7 @@
 
 #include "base/intern.h"
 #include "base/text.h"
-#include "record/perf/sample.h"
-
-/* The kinds of record that perf adds to the kernel's. */
-enum {
-	PT_PERF_OWN_RECORDS = 64,
-	PT_PERF_ATTR = 64,
-	PT_PERF_EVENT_TYPE = 65,
-	PT_PERF_TRACING_DATA = 66,
-	PT_PERF_BUILD_ID = 67,
-	PT_PERF_FINISHED_ROUND = 68,
-	PT_PERF_AUXTRACE = 71,
-	PT_PERF_EVENT_UPDATE = 78,
-	PT_PERF_FEATURE = 80,
-	PT_PERF_COMPRESSED = 81,
-	PT_PERF_COMPRESSED2 = 83,
-};
-
-#define PT_PERF_MAX_EVENTS 16384
-#define PT_PERF_MAX_SECTION ((size_t)256 << 20)
+#include "perfdata/extras.h"
 
 struct pt_perf_input {
 	int fd;
@@ -42,15 +24,21 @@ struct pt_perf_header {
 	bool big_endian;
 	bool pipe_form;
 	bool compressed;
+	bool in_directory; /* most of the records are in other files */
+	bool defers_chains; /* some event does */
+	bool follows_tasks; /* rather than CPUs */
 	uint64_t data_start, data_end;
 	PT_VEC(const char *) names; /* by event, but perhaps fewer or more of them */
 	const char *hostname, *release, *arch;
 	uint32_t cpu_count;
 	uint64_t wall_ns, wall_time; /* one moment, since 1970 and on the records' clock; or 0 */
+	uint64_t last_sample_time; /* or 0 */
+	bool has_tracing;
 	struct pt_text tracing; /* the tracepoints' formats, as at the start of a trace.dat file */
 	uint64_t tracing_offset;
 	struct pt_intern paths;
 	PT_VEC(struct pt_perf_build_id) build_ids; /* by path */
+	struct pt_perf_extras extras;
 	struct pt_arena arena;
 };
 
@@ -72,6 +60,8 @@ int pt_perf_name_event(struct pt_perf_header *header, size_t event, struct pt_cu
 /* perf's name for an event that the file does not name. */
 void pt_perf_default_name(const struct pt_attr *attr, struct pt_text *name);
 
+/* Whether the build id section is made of whole records. */
+bool pt_perf_build_ids_whole(struct pt_cursor section);
 /* One record of the build id section. */
 int pt_perf_build_id_read(struct pt_perf_header *header, struct pt_cursor *in,
 			  struct pmutrace_error **err);

@@ -5,14 +5,18 @@
 
 #include <inttypes.h>
 
-#include "perfdata/scan.h"
+#include "perfdata/describe.h"
+#include "perfdata/directory.h"
 
 struct perfdata {
 	struct pmutrace_reader reader;
 	struct pt_scan scan;
 	struct pmutrace_error *fault; /* for when the records before it have been delivered */
 	uint64_t time; /* of the latest record delivered */
+	uint64_t gaps_told;
 	bool warned_of_order;
+	bool awaits_chain; /* the earliest record is a sample whose chain is yet to be scanned */
+	bool exhausted; /* no record is left, though a fault may be */
 };
 
 struct batch {
@@ -21,70 +25,12 @@ struct batch {
 	bool closed;
 };
 
-/* A fault ends the scan. */
-static void scan_more(struct perfdata *file)
-{
-	struct pmutrace_error *fault = NULL;
-
-	if (pt_scan_step(&file->scan, &fault) >= 0)
-		return;
-	file->scan.ended = true;
-	if (!pt_reader_damaged(&file->reader, &fault, &file->fault))
-		file->scan.gaps++;
-}
-
-static int load_tracing(struct perfdata *file, struct pmutrace_error **err)
-{
-	struct pt_perf_header *header = &file->scan.header;
-	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
-
-	if (file->reader.tracing || !header->tracing.size || file->scan.file.payload)
-		return 0;
-
-	int rc = pt_tracing_parse(header->tracing.data, header->tracing.size, &file->reader.tracing,
-				  &fault);
-
-	pt_text_free(&header->tracing);
-	if (!rc)
-		return 0;
-	pt_error_prefix(&fault, "in the tracing data at offset %" PRIu64, header->tracing_offset);
-	pt_error_position(&fault, (int64_t)header->tracing_offset);
-	return pt_reader_damaged(&file->reader, &fault, err);
-}
-
-static int add_event(struct perfdata *file, size_t index, struct pmutrace_error **err)
-{
-	const struct pt_perf_header *header = &file->scan.header;
-	struct pt_reader_event event = { .attr = header->decoder.layouts.items[index].attr };
-	const struct pt_event_format *format = NULL;
-	PT_AUTO_TEXT struct pt_text name = { 0 };
-
-	event.name = index < header->names.count ? header->names.items[index] : NULL;
-	if (event.name)
-		return pt_reader_add_event(&file->reader, &event, err);
-	if (event.attr.type == PERF_TYPE_TRACEPOINT && file->reader.tracing)
-		PT_TRY(pt_tracing_format(file->reader.tracing, event.attr.config, &format, err));
-	if (format)
-		pt_text_printf(&name, "%s:%s", format->system, format->name);
-	else
-		pt_perf_default_name(&event.attr, &name);
-	event.name = name.data;
-	return name.failed ? pt_no_memory(err) : pt_reader_add_event(&file->reader, &event, err);
-}
-
-/* In the pipe form, events can be declared at any point. */
-static int add_new_events(struct perfdata *file, struct pmutrace_error **err)
-{
-	PT_TRY(load_tracing(file, err));
-	while (file->reader.events.count < file->scan.header.decoder.layouts.count)
-		PT_TRY(add_event(file, file->reader.events.count, err));
-	return 0;
-}
-
 static int finish_record(struct perfdata *file, struct pmutrace_record *record, uint64_t time,
 			 struct pmutrace_error **err)
 {
-	/* A record of perf's own making has a time of 0, and stands wherever it comes. */
+	/* A record of perf's own making has no time, and stands wherever it comes. */
+	if (pt_unlikely(time >= PT_PERF_NO_TIME))
+		time = 0;
 	record->time = time ? time : file->time;
 	if (record->time < file->time && !file->warned_of_order) {
 		pt_log(file->reader.ctx, PMUTRACE_LOG_WARNING,
@@ -93,8 +39,11 @@ static int finish_record(struct perfdata *file, struct pmutrace_record *record, 
 		file->warned_of_order = true;
 	}
 	file->time = PT_MAX(file->time, time);
-	if (pt_likely(record->type == PMUTRACE_RECORD_SAMPLE))
+	if (pt_likely(record->type == PMUTRACE_RECORD_SAMPLE)) {
+		if (pt_unlikely(file->scan.header.defers_chains))
+			pt_deferred_join(&file->scan.deferred, &file->scan.header.decoder, record);
 		return 0;
+	}
 	if (record->type == PMUTRACE_RECORD_MAP)
 		pt_perf_build_id_fill(&file->scan.header, record);
 	return pt_follow_names(&file->reader, record, err);
@@ -128,6 +77,15 @@ static void advance(struct pt_scan *scan, size_t size)
 	pt_merge_replace(&scan->queue.runs, head);
 }
 
+/* A thread can sleep for long between a sample and its return to user space. */
+static bool must_wait(struct pt_scan *scan, const uint8_t *bytes, size_t size)
+{
+	const struct pt_decoder *decoder = &scan->header.decoder;
+
+	return scan->header.defers_chains && !scan->ended && !pt_scan_overfull(scan) &&
+	       pt_deferred_awaits(&scan->deferred, decoder, bytes, size);
+}
+
 static int take_earliest(struct perfdata *file, struct batch *batch, struct pmutrace_error **err)
 {
 	struct pt_scan *scan = &file->scan;
@@ -145,9 +103,12 @@ static int take_earliest(struct perfdata *file, struct batch *batch, struct pmut
 		return pt_scan_locate(pt_fail(err, PMUTRACE_E_CORRUPT,
 					      "the file was changed while it was being read"),
 				      run->block, run->at, err);
-	batch->closed = batch->count && pt_begins_batch(decoder, bytes);
+	file->awaits_chain = must_wait(scan, bytes, size);
+	batch->closed = file->awaits_chain || (batch->count && pt_begins_batch(decoder, bytes));
 	if (batch->closed)
 		return 0;
+	if (pt_unlikely(pt_load32(bytes, decoder->swap) == PT_RECORD_CALLCHAIN_DEFERRED))
+		pt_deferred_remove(&scan->deferred, decoder, bytes, size);
 
 	int made = pt_decode(decoder, bytes, size, batch->records + batch->count,
 			     batch->capacity - batch->count, &fault);
@@ -170,7 +131,7 @@ static int take_earliest(struct perfdata *file, struct batch *batch, struct pmut
 static bool earliest_is_due(const struct pt_scan *scan)
 {
 	return scan->queue.runs.count && (scan->queue.runs.items[0].time <= scan->settled_time ||
-					  scan->ended || pt_queue_overfull(&scan->queue));
+					  scan->ended || pt_scan_overfull(scan));
 }
 
 /* Add to an empty batch, or make some progress towards that. */
@@ -180,20 +141,22 @@ static int fill(struct perfdata *file, struct batch *batch, struct pmutrace_erro
 
 	pt_queue_tidy(&scan->queue);
 	PT_TRY(pt_decoder_begin(&scan->header.decoder, err));
-	if (file->reader.totals.uncounted_losses < scan->gaps) {
-		file->reader.totals.uncounted_losses++;
+	if (file->gaps_told < scan->gaps) {
+		file->gaps_told++;
 		batch->records[batch->count++] = pt_perf_loss(file->time, 0);
 		batch->records[0].flags = PMUTRACE_RECORD_UNCOUNTED;
-	} else if (earliest_is_due(scan)) {
+	} else if (earliest_is_due(scan) && !file->awaits_chain) {
 		while (!batch->closed && earliest_is_due(scan))
 			PT_TRY(take_earliest(file, batch, err));
 	} else if (!scan->ended) {
-		scan_more(file);
-		PT_TRY(add_new_events(file, err));
+		/* A fault waits until the records before it have been delivered. */
+		pt_scan_step(scan, &file->fault);
+		file->awaits_chain = false;
+		PT_TRY(pt_perf_describe_more(scan, err));
 	} else if (pt_decode_untold_loss(&scan->header.decoder, file->time, batch->records)) {
 		batch->count = 1;
 	} else {
-		file->reader.at_end = true;
+		file->exhausted = true;
 	}
 	return 0;
 }
@@ -205,16 +168,18 @@ static int perfdata_read(struct pmutrace_reader *reader, struct pmutrace_record 
 	struct perfdata *file = pt_container_of(reader, struct perfdata, reader);
 	struct batch batch = { .records = records, .capacity = capacity };
 
-	while (!batch.count && !reader->at_end) {
+	while (!batch.count && !file->exhausted) {
 		struct pmutrace_error *fault = NULL;
 
 		batch.closed = false;
 		if (fill(file, &batch, &fault) < 0) {
 			pmutrace_error_free(file->fault);
 			file->fault = fault;
-			reader->at_end = true;
+			file->exhausted = true;
 		}
 	}
+	reader->unread = file->scan.header.decoder.skipped;
+	reader->at_end = !batch.count;
 	if (!batch.count && file->fault)
 		return pt_error_copy(err, file->fault);
 	*count = batch.count;
@@ -224,9 +189,29 @@ static int perfdata_read(struct pmutrace_reader *reader, struct pmutrace_record 
 static int perfdata_totals(struct pmutrace_reader *reader, struct pmutrace_error **err)
 {
 	struct perfdata *file = pt_container_of(reader, struct perfdata, reader);
+	const struct pt_perf_header *header = &file->scan.header;
 
-	pt_decoder_totals(&file->scan.header.decoder, &reader->totals);
+	pt_decoder_totals(&header->decoder, &reader->totals);
+	reader->totals.uncounted_losses = file->gaps_told + header->decoder.uncounted_losses;
+	reader->totals.filtered += header->extras.state.filtered;
+	reader->totals.dropped += header->extras.state.dropped;
 	return 0;
+}
+
+static int perfdata_rewind(struct pmutrace_reader *reader, struct pmutrace_error **err)
+{
+	struct perfdata *file = pt_container_of(reader, struct perfdata, reader);
+
+	if (!file->scan.input.seekable)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+			       "the records of a pipe can be read only once");
+	pt_scan_rewind(&file->scan);
+	pmutrace_error_free(pt_take(file->fault));
+	file->time = file->gaps_told = 0;
+	file->awaits_chain = file->exhausted = false;
+	/* The names that tasks got later must not show on their earlier records. */
+	pt_map_free(&reader->task_index);
+	return pt_reader_name_task(reader, 0, "swapper", err);
 }
 
 static void perfdata_destroy(struct pmutrace_reader *reader)
@@ -242,44 +227,49 @@ static void perfdata_destroy(struct pmutrace_reader *reader)
 static const struct pt_reader_ops ops = {
 	.read = perfdata_read,
 	.destroy = perfdata_destroy,
+	.rewind = perfdata_rewind,
 	.update_totals = perfdata_totals,
 };
 
-static uint32_t long_size(const struct perfdata *file)
+/* In the pipe form the header is made of records, which come before the first sample. */
+static bool header_goes_on(const struct pt_scan *scan)
 {
-	const char *arch = file->scan.header.arch;
-
-	if (file->reader.tracing)
-		return file->reader.tracing->long_size;
-	return !arch || strstr(arch, "64") || !strcmp(arch, "s390x") ? 8 : 4;
+	if (scan->header.extras.present)
+		return !scan->header.extras.described;
+	return scan->header.pipe_form && !scan->seen_sample;
 }
 
-static int describe(struct perfdata *file, struct pmutrace_error **err)
+/* Also in the file form, the first records may name events, list threads, or be our own. */
+static int read_header(struct perfdata *file, const struct pt_reader_file *from,
+		       struct pmutrace_error **err)
 {
-	const struct pt_perf_header *header = &file->scan.header;
+	struct pt_scan *scan = &file->scan;
+	struct pt_perf_header *header = &scan->header;
 
+	PT_TRY(pt_perf_header_read(header, &scan->input, from->head, err));
+
+	struct pt_perf_file first = { .fd = scan->input.fd,
+				      .is_pipe = !from->seekable,
+				      .start = header->data_start,
+				      .end = header->data_end };
+
+	PT_TRY(pt_scan_add_file(scan, &first, err));
+	if (header->in_directory)
+		PT_TRY(pt_perf_add_directory(scan, from->path, err));
+	do {
+		pt_queue_tidy(&scan->queue);
+		pt_scan_step(scan, &file->fault);
+	} while (header_goes_on(scan) && !scan->ended && !pt_scan_overfull(scan));
+	if (file->fault && (!header->decoder.layouts.count ||
+			    pmutrace_error_code(file->fault) == PMUTRACE_E_NO_MEMORY))
+		return pt_error_move(err, &file->fault);
 	if (!header->decoder.layouts.count)
-		return file->fault ? pt_error_move(err, &file->fault) :
-				     pt_fail_at(err, PMUTRACE_E_CORRUPT, 16,
-						"no event is declared after offset 16");
-	file->reader.info = (struct pmutrace_source_info){
-		.format = "perf.data",
-		.compression = header->compressed ? "zstd" : "none",
-		.arch = header->arch ?: "",
-		.host = header->hostname ?: "",
-		.release = header->release ?: "",
-		.command_line = "",
-		.wall_time_ns = header->wall_ns,
-		.clock_time = header->wall_time,
-		.flags = header->big_endian ? PMUTRACE_SOURCE_BIG_ENDIAN : 0,
-		.version = 2,
-		.cpu_count = header->cpu_count,
-	};
-	PT_TRY(add_new_events(file, err));
-	file->reader.info.long_size = long_size(file);
-	PT_TRY(pt_reader_name_task(&file->reader, 0, "swapper", err));
-	return pt_reader_add_buffer(&file->reader, "",
-				    pt_attr_clock(&header->decoder.layouts.items->attr), err);
+		return pt_fail_at(err, PMUTRACE_E_CORRUPT, 16,
+				  "no event is declared after offset 16");
+	if (header->extras.present && from->seekable)
+		PT_TRY(pt_perf_extras_look_ahead(&header->extras, first.fd, first.end,
+						 header->decoder.swap, err));
+	return pt_perf_describe(scan, err);
 }
 
 bool pt_perfdata_detect(const uint8_t *head, size_t size)
@@ -315,18 +305,9 @@ int pt_perfdata_open(struct pt_reader_file *from, struct pmutrace_reader **reade
 					      .seekable = from->seekable,
 					      .reader = made,
 					      .size = from->seekable ? from->size : UINT64_MAX };
-	scan->queue.fd = from->seekable ? scan->input.fd : -1;
 	if (from->seekable && !fstat(scan->input.fd, &status))
 		made->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
-	PT_TRY(pt_perf_header_read(&scan->header, &scan->input, from->head, err));
-	scan->offset = scan->header.data_start;
-	/* In the pipe form the header is made of records, which come before the first sample. */
-	while (scan->header.pipe_form && !scan->seen_sample && !scan->ended &&
-	       !pt_queue_overfull(&scan->queue)) {
-		pt_queue_tidy(&scan->queue);
-		scan_more(file);
-	}
-	PT_TRY(describe(file, err));
+	PT_TRY(read_header(file, from, err));
 	*reader = pt_take(made);
 	return 0;
 }

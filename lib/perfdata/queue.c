@@ -5,10 +5,11 @@
 
 #include "base/file.h"
 
-/* Past this, new blocks are put aside. After the next much was read again, all others are too. */
+/* Above this many bytes in memory, a new block is dropped, and read again when it is due. */
 #define COMFORTABLE ((size_t)8 << 20)
+/* Each time that this many bytes have been read again, all blocks are dropped, not only new ones.
+ */
 #define CROWDED ((size_t)128 << 20)
-#define MEMORY_LIMIT ((size_t)256 << 20)
 #define RUN_COST (sizeof(struct pt_run) + 2 * sizeof(struct pt_merge_head))
 
 static bool give_bytes(struct pt_queue *queue, struct pt_block *block)
@@ -34,7 +35,7 @@ static void take_bytes(struct pt_queue *queue, struct pt_block *block)
 
 static void put_aside(struct pt_queue *queue, struct pt_block *block)
 {
-	if (queue->fd >= 0 && !block->unpacked && !block->filling)
+	if (!block->file->is_pipe && !block->unpacked && !block->filling)
 		take_bytes(queue, block);
 }
 
@@ -97,7 +98,7 @@ int pt_queue_load(struct pt_queue *queue, struct pt_block *block, struct pmutrac
 	if (!give_bytes(queue, block))
 		return pt_no_memory(err);
 
-	ssize_t got = pt_pread(queue->fd, block->bytes, block->size, block->offset);
+	ssize_t got = pt_pread(block->file->fd, block->bytes, block->size, block->offset);
 
 	queue->loaded += PT_BLOCK_SIZE;
 	if (got == (ssize_t)block->size)
@@ -132,11 +133,6 @@ bool pt_queue_untidy(const struct pt_queue *queue)
 	return queue->retired_count >= 2 || queue->loaded >= CROWDED;
 }
 
-bool pt_queue_overfull(const struct pt_queue *queue)
-{
-	return queue->memory > MEMORY_LIMIT;
-}
-
 void pt_queue_free(struct pt_queue *queue)
 {
 	while (queue->runs.count)
@@ -149,4 +145,5 @@ void pt_queue_free(struct pt_queue *queue)
 		queue->spare = *(void **)bytes;
 		free(bytes);
 	}
+	*queue = (struct pt_queue){ 0 };
 }

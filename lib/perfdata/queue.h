@@ -11,7 +11,17 @@
 
 #define PT_BLOCK_SIZE ((size_t)256 * 1024)
 
+/* Where some of a recording's records lie. */
+struct pt_perf_file {
+	const char *name; /* within a directory; NULL for the file with the header */
+	int fd;
+	bool is_pipe;
+	uint64_t start, end;
+};
+
+/* Some bytes of a file, or of what its compressed records hold. */
 struct pt_block {
+	const struct pt_perf_file *file;
 	uint8_t *bytes; /* NULL while it is put aside */
 	size_t size;
 	uint64_t offset; /* in the file; if it was compressed, of the record that began it */
@@ -21,14 +31,14 @@ struct pt_block {
 	struct pt_block *next;
 };
 
+/* Records that follow one another in a block, in time order. */
 struct pt_run {
 	struct pt_block *block;
 	size_t at, end;
 };
 
-/* Starts zeroed, but for fd. */
+/* Starts zeroed. */
 struct pt_queue {
-	int fd; /* to read blocks again from, or -1 */
 	pt_merge runs;
 	uint64_t runs_added;
 	size_t memory; /* of the runs, and the blocks that have their bytes */
@@ -53,6 +63,4 @@ int pt_queue_load(struct pt_queue *queue, struct pt_block *block, struct pmutrac
 bool pt_queue_untidy(const struct pt_queue *queue);
 /* Nothing points into the blocks any more. */
 void pt_queue_tidy(struct pt_queue *queue);
-/* So much is held that the earliest records must go, even if earlier ones may yet come. */
-bool pt_queue_overfull(const struct pt_queue *queue);
 void pt_queue_free(struct pt_queue *queue);

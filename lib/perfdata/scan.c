@@ -9,6 +9,9 @@
 
 #include "base/file.h"
 
+/* Of the queue and the deferred chains, beside the two blocks that each file is filling. */
+#define MEMORY_LIMIT ((size_t)256 << 20)
+
 int pt_scan_locate(int rc, const struct pt_block *block, size_t at, struct pmutrace_error **err)
 {
 	uint64_t offset = block->offset + (block->unpacked ? 0 : at);
@@ -16,13 +19,16 @@ int pt_scan_locate(int rc, const struct pt_block *block, size_t at, struct pmutr
 	if (rc == PMUTRACE_E_CORRUPT) {
 		pt_error_prefix(err, "%s offset %" PRIu64,
 				block->unpacked ? "in the compressed records from" : "at", offset);
+		if (block->file->name)
+			pt_error_prefix(err, "in %s", block->file->name);
 		pt_error_position(err, (int64_t)offset);
 	}
 	return rc;
 }
 
 /* Leave room in the feed's block, by moving the start of a record to a new one if need be. */
-static int make_room(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace_error **err)
+static int make_room(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+		     struct pmutrace_error **err)
 {
 	struct pt_block *old = feed->block;
 
@@ -37,23 +43,24 @@ static int make_room(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace
 		block->size = old->size - feed->at;
 		memcpy(block->bytes, old->bytes + feed->at, block->size);
 	}
-	block->unpacked = feed == &scan->unpacked;
-	block->offset = block->unpacked ? scan->packed_offset : scan->offset - block->size;
+	block->file = &file->file;
+	block->unpacked = feed == &file->unpacked;
+	block->offset = block->unpacked ? file->packed_offset : file->offset - block->size;
 	pt_queue_close_block(&scan->queue, old);
 	feed->block = block;
 	feed->at = 0;
 	return 0;
 }
 
-static int begin_unpacking(struct pt_scan *scan, struct pt_feed *feed, struct pt_cursor *in,
-			   uint32_t type, struct pmutrace_error **err)
+static int begin_unpacking(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+			   struct pt_cursor *in, uint32_t type, struct pmutrace_error **err)
 {
-	scan->packed_offset = feed->block->offset + feed->at;
-	scan->packed = pt_cursor_part(in, type == PT_PERF_COMPRESSED2 ? pt_cursor_u64(in) :
+	file->packed_offset = feed->block->offset + feed->at;
+	file->packed = pt_cursor_part(in, type == PT_PERF_COMPRESSED2 ? pt_cursor_u64(in) :
 									pt_cursor_left(in));
-	if (in->failed || feed != &scan->file)
+	if (in->failed || feed != &file->plain)
 		return pt_fail(err, PMUTRACE_E_CORRUPT, "a compressed record is malformed");
-	scan->header.compressed = scan->unpacking = true;
+	scan->header.compressed = file->unpacking = true;
 	return 0;
 }
 
@@ -61,11 +68,11 @@ static int begin_unpacking(struct pt_scan *scan, struct pt_feed *feed, struct pt
  * perf promises that no record is older than the round before last. One that the kernel was slow
  * to write can break that promise, so allow a round more.
  */
-static void end_round(struct pt_scan *scan)
+static void end_round(struct pt_file_scan *file)
 {
-	scan->settled_time = scan->round_times[1];
-	scan->round_times[1] = scan->round_times[0];
-	scan->round_times[0] = scan->latest_time;
+	file->settled_time = file->round_times[1];
+	file->round_times[1] = file->round_times[0];
+	file->round_times[0] = file->latest_time;
 }
 
 static int begin_tracing(struct pt_scan *scan, struct pt_feed *feed, uint32_t size,
@@ -75,27 +82,48 @@ static int begin_tracing(struct pt_scan *scan, struct pt_feed *feed, uint32_t si
 		return pt_fail(err, PMUTRACE_E_CORRUPT, "%u bytes are too many for tracing data",
 			       size);
 	feed->payload = size;
-	feed->payload_is_tracing = !scan->header.tracing.size;
+	feed->payload_is_tracing = !scan->header.has_tracing;
+	scan->header.has_tracing = true;
 	if (feed->payload_is_tracing)
 		scan->header.tracing_offset = feed->block->offset + feed->at;
 	return 0;
 }
 
-static int scan_own_record(struct pt_scan *scan, struct pt_feed *feed, size_t size,
-			   struct pmutrace_error **err)
+static int scan_extra(struct pt_scan *scan, struct pt_file_scan *file, const struct pt_feed *feed,
+		      struct pt_cursor record, struct pmutrace_error **err)
+{
+	struct pt_perf_extras *extras = &scan->header.extras;
+
+	PT_TRY(pt_perf_extra_read(extras, record, err));
+	if (extras->present)
+		scan->header.decoder.stored = &extras->locations;
+	/* The file form's sections may follow, if the writer was killed just before its last step.
+	 */
+	file->ended |= feed == &file->plain && extras->state.finished &&
+		       extras->state.offset == feed->block->offset + feed->at;
+	return 0;
+}
+
+static int scan_own_record(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+			   size_t size, struct pmutrace_error **err)
 {
 	struct pt_cursor in =
 		pt_cursor(feed->block->bytes + feed->at, size, scan->header.decoder.swap);
+
+	if (pt_extra_kind(in.data, size, in.swap))
+		return scan_extra(scan, file, feed, in, err);
+
 	uint32_t type = pt_cursor_u32(&in);
 
 	pt_cursor_u32(&in);
+	scan->header.decoder.skipped += type == PT_PERF_AUXTRACE || type == PT_PERF_STAT;
 	switch (type) {
 	case PT_PERF_FINISHED_ROUND:
-		end_round(scan);
+		end_round(file);
 		return 0;
 	case PT_PERF_COMPRESSED:
 	case PT_PERF_COMPRESSED2:
-		return begin_unpacking(scan, feed, &in, type, err);
+		return begin_unpacking(scan, file, feed, &in, type, err);
 	case PT_PERF_TRACING_DATA:
 		return begin_tracing(scan, feed, pt_cursor_u32(&in), err);
 	case PT_PERF_AUXTRACE:
@@ -103,6 +131,9 @@ static int scan_own_record(struct pt_scan *scan, struct pt_feed *feed, size_t si
 		feed->payload_is_tracing = false;
 		return 0;
 	default:
+		if (scan->header_records_met++ < scan->header_records_taken)
+			return 0;
+		scan->header_records_taken++;
 		return pt_perf_header_record(&scan->header, in.data, size, err);
 	}
 }
@@ -125,15 +156,24 @@ static bool looks_like_records(const struct pt_block *block, size_t at, bool swa
 		uint32_t type = pt_load32(block->bytes + at, swap);
 		uint16_t size = pt_load16(block->bytes + at + 6, swap);
 
-		if (!type || type >= 2 * PT_PERF_OWN_RECORDS || !size || size % 8)
+		if (!type || type >= 2 * PT_PERF_OWN_RECORDS || !size ||
+		    (size % 8 && type != PT_PERF_COMPRESSED))
 			return false;
 		at += size;
 	}
 	return true;
 }
 
-/* Queue the kernel's records from here on, as far as they are whole. */
-static int scan_runs(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace_error **err)
+/* Whether a whole record has a place in time: the kernel's do, and those of ours that are like
+ * them. */
+static bool is_timed(const uint8_t *bytes, uint32_t type, size_t size, bool swap)
+{
+	return type < PT_PERF_OWN_RECORDS || pt_extra_kind(bytes, size, swap) == PT_EXTRA_RECORD;
+}
+
+/* Queue the timed records from here on, as far as they are whole. */
+static int scan_runs(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+		     struct pmutrace_error **err)
 {
 	const struct pt_decoder *decoder = &scan->header.decoder;
 	struct pt_block *block = feed->block;
@@ -144,26 +184,30 @@ static int scan_runs(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace
 		uint32_t type = pt_load32(bytes, decoder->swap);
 		size_t size = pt_load16(bytes + 6, decoder->swap);
 
-		if (!type || type >= PT_PERF_OWN_RECORDS || size < PT_PERF_HEADER_SIZE ||
-		    size > block->size - feed->at)
+		if (!type || size < PT_PERF_HEADER_SIZE || size > block->size - feed->at ||
+		    !is_timed(bytes, type, size, decoder->swap))
 			break;
+		if (pt_unlikely(type == PT_RECORD_CALLCHAIN_DEFERRED))
+			PT_TRY(pt_deferred_add(&scan->deferred, decoder, bytes, size, err));
 
-		uint64_t time = pt_perf_time(decoder, bytes, size, scan->last_time);
+		uint64_t time = pt_perf_time(decoder, bytes, size, file->last_time);
 
-		if (!run || time < scan->last_time)
+		if (!run || time < file->last_time)
 			run = pt_queue_new_run(&scan->queue, block, feed->at, time);
 		if (!run)
 			return pt_no_memory(err);
 		run->end = feed->at += size;
-		scan->last_time = time;
-		scan->latest_time = PT_MAX(scan->latest_time, time);
+		file->last_time = time;
+		if (time > file->latest_time && time < PT_PERF_NO_TIME)
+			file->latest_time = time;
 		scan->seen_sample |= type == PERF_RECORD_SAMPLE;
 	}
 	return 0;
 }
 
 /* Returns 1 after some progress, or 0 if more bytes are needed. */
-static int scan_next(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace_error **err)
+static int scan_next(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+		     struct pmutrace_error **err)
 {
 	size_t left = feed->block->size - feed->at;
 	bool swap = scan->header.decoder.swap;
@@ -186,19 +230,20 @@ static int scan_next(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace
 			       "a record cannot have type %u and %zu bytes", type, size);
 	if (size > left)
 		return 0;
-	if (type < PT_PERF_OWN_RECORDS)
-		return scan_runs(scan, feed, err) ?: 1;
-	PT_TRY(scan_own_record(scan, feed, size, err));
+	if (is_timed(feed->block->bytes + feed->at, type, size, swap))
+		return scan_runs(scan, file, feed, err) ?: 1;
+	PT_TRY(scan_own_record(scan, file, feed, size, err));
 	feed->at += size;
 	return 1;
 }
 
 /* Returns 1 if it stopped at a compressed record, or 0 if more bytes are needed. */
-static int scan_feed(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace_error **err)
+static int scan_feed(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
+		     struct pmutrace_error **err)
 {
 	for (;;) {
 		PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
-		int rc = scan_next(scan, feed, &fault);
+		int rc = scan_next(scan, file, feed, &fault);
 
 		if (rc < 0) {
 			pt_scan_locate(rc, feed->block, feed->at, &fault);
@@ -206,7 +251,7 @@ static int scan_feed(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace
 			scan->gaps++;
 			feed->searching = true;
 			feed->at++;
-		} else if (!rc || (scan->unpacking && feed == &scan->file)) {
+		} else if (!rc || file->ended || (file->unpacking && feed == &file->plain)) {
 			return rc;
 		}
 	}
@@ -214,32 +259,32 @@ static int scan_feed(struct pt_scan *scan, struct pt_feed *feed, struct pmutrace
 
 #if PT_HAVE_ZSTD
 /* All the compressed records of a file are pieces of one stream. */
-static int unpack(struct pt_scan *scan, struct pmutrace_error **err)
+static int unpack(struct pt_scan *scan, struct pt_file_scan *file, struct pmutrace_error **err)
 {
-	if (!scan->zstd)
-		scan->zstd = ZSTD_createDStream();
-	if (!scan->zstd)
+	if (!file->zstd)
+		file->zstd = ZSTD_createDStream();
+	if (!file->zstd)
 		return pt_no_memory(err);
-	PT_TRY(make_room(scan, &scan->unpacked, err));
+	PT_TRY(make_room(scan, file, &file->unpacked, err));
 
-	struct pt_block *block = scan->unpacked.block;
-	ZSTD_inBuffer in = { scan->packed.data, scan->packed.size, scan->packed.at };
+	struct pt_block *block = file->unpacked.block;
+	ZSTD_inBuffer in = { file->packed.data, file->packed.size, file->packed.at };
 	ZSTD_outBuffer out = { block->bytes, PT_BLOCK_SIZE, block->size };
-	size_t result = in.size ? ZSTD_decompressStream(scan->zstd, &out, &in) : 0;
+	size_t result = in.size ? ZSTD_decompressStream(file->zstd, &out, &in) : 0;
 
 	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
 		return pt_no_memory(err);
 	if (ZSTD_isError(result))
-		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)scan->packed_offset,
+		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)file->packed_offset,
 				  "at offset %" PRIu64 ": cannot decompress the record: %s",
-				  scan->packed_offset, ZSTD_getErrorName(result));
-	scan->packed.at = in.pos;
-	scan->unpacking = in.pos < in.size || out.pos == out.size;
+				  file->packed_offset, ZSTD_getErrorName(result));
+	file->packed.at = in.pos;
+	file->unpacking = in.pos < in.size || out.pos == out.size;
 	block->size = out.pos;
-	return scan_feed(scan, &scan->unpacked, err);
+	return scan_feed(scan, file, &file->unpacked, err);
 }
 #else
-static int unpack(struct pt_scan *scan, struct pmutrace_error **err)
+static int unpack(struct pt_scan *scan, struct pt_file_scan *file, struct pmutrace_error **err)
 {
 	return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
 		       "the file is compressed with zstd, which this build of the library lacks");
@@ -254,51 +299,123 @@ static int check_ending(const struct pt_feed *feed, struct pmutrace_error **err)
 			      feed->block, feed->at, err);
 }
 
-static int read_more(struct pt_scan *scan, struct pmutrace_error **err)
+/* A recording of ours may stop at any byte. Any other file must end where its writer ended it. */
+static int check_file_ending(const struct pt_scan *scan, const struct pt_file_scan *file,
+			     struct pmutrace_error **err)
 {
-	PT_TRY(make_room(scan, &scan->file, err));
+	const struct pt_perf_extras *extras = &scan->header.extras;
+	bool unfinished = scan->header.pipe_form && extras->present && !extras->state.finished;
 
-	struct pt_block *block = scan->file.block;
+	if (unfinished && extras->start.flags & PT_START_RECORDING) {
+		pt_log(scan->input.reader->ctx, PMUTRACE_LOG_WARNING,
+		       "the recording was not finished, so its last second may be missing");
+		return 0;
+	}
+	PT_TRY(check_ending(&file->plain, err));
+	PT_TRY(check_ending(&file->unpacked, err));
+	if (unfinished)
+		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)file->offset,
+				  "the file ends at offset %" PRIu64 ", before its last record",
+				  file->offset);
+	return 0;
+}
+
+static int read_more(struct pt_scan *scan, struct pt_file_scan *file, struct pmutrace_error **err)
+{
+	PT_TRY(make_room(scan, file, &file->plain, err));
+
+	struct pt_block *block = file->plain.block;
 	uint8_t *to = block->bytes + block->size;
-	size_t size = PT_MIN(PT_BLOCK_SIZE - block->size, scan->header.data_end - scan->offset);
-	ssize_t got = scan->input.seekable ? pt_pread(scan->input.fd, to, size, scan->offset) :
-					     PT_RETRY(read(scan->input.fd, to, size));
+	size_t size = PT_MIN(PT_BLOCK_SIZE - block->size, file->file.end - file->offset);
+	ssize_t got = file->file.is_pipe ? pt_read(file->file.fd, to, size) :
+					   pt_pread(file->file.fd, to, size, file->offset);
 
 	if (got < 0)
-		return pt_fail_errno(err, errno, "cannot read at offset %" PRIu64, scan->offset);
+		return pt_fail_errno(err, errno, "cannot read at offset %" PRIu64, file->offset);
 	block->size += got;
-	scan->offset += got;
+	file->offset += got;
 	if (got)
 		return 0;
-	scan->ended = true;
-	if (size && scan->input.seekable)
-		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)scan->offset,
+	file->ended = true;
+	if (size && !file->file.is_pipe)
+		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)file->offset,
 				  "the file was cut at offset %" PRIu64 " while it was being read",
-				  scan->offset);
-	PT_TRY(check_ending(&scan->file, err));
-	return check_ending(&scan->unpacked, err);
+				  file->offset);
+	return check_file_ending(scan, file, err);
+}
+
+static int step_file(struct pt_scan *scan, struct pt_file_scan *file, struct pmutrace_error **err)
+{
+	if (file->unpacking)
+		return unpack(scan, file, err);
+	if (file->hungry || !file->plain.block)
+		PT_TRY(read_more(scan, file, err));
+
+	int rc = scan_feed(scan, file, &file->plain, err);
+
+	file->hungry = !rc;
+	return rc;
 }
 
 int pt_scan_step(struct pt_scan *scan, struct pmutrace_error **err)
 {
-	if (scan->unpacking)
-		return unpack(scan, err);
-	if (scan->hungry || !scan->file.block)
-		PT_TRY(read_more(scan, err));
+	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
+	struct pt_file_scan *behind = scan->files.items;
+	int rc = 0;
 
-	int rc = scan_feed(scan, &scan->file, err);
+	pt_vec_for_each (file, &scan->files)
+		if (!file->ended && (behind->ended || file->latest_time < behind->latest_time))
+			behind = file;
+	if (step_file(scan, behind, &fault) < 0) {
+		behind->ended = true;
+		rc = pt_reader_damaged(scan->input.reader, &fault, err);
+		scan->gaps += !rc;
+	}
+	scan->settled_time = UINT64_MAX;
+	pt_vec_for_each (file, &scan->files)
+		if (!file->ended)
+			scan->settled_time = PT_MIN(scan->settled_time, file->settled_time);
+	scan->ended = rc || scan->settled_time == UINT64_MAX;
+	return rc;
+}
 
-	scan->hungry = !rc;
-	return PT_MIN(rc, 0);
+bool pt_scan_overfull(const struct pt_scan *scan)
+{
+	return scan->queue.memory + scan->deferred.memory >
+	       MEMORY_LIMIT + scan->files.count * 2 * PT_BLOCK_SIZE;
+}
+
+int pt_scan_add_file(struct pt_scan *scan, const struct pt_perf_file *file,
+		     struct pmutrace_error **err)
+{
+	struct pt_file_scan fresh = { .file = *file, .offset = file->start };
+
+	return pt_vec_push(&scan->files, fresh) ? 0 : pt_no_memory(err);
+}
+
+void pt_scan_rewind(struct pt_scan *scan)
+{
+	pt_vec_for_each (file, &scan->files) {
+		pt_queue_close_block(&scan->queue, file->plain.block);
+		pt_queue_close_block(&scan->queue, file->unpacked.block);
+#if PT_HAVE_ZSTD
+		ZSTD_freeDStream(file->zstd);
+#endif
+		*file = (struct pt_file_scan){ .file = file->file, .offset = file->file.start };
+	}
+	pt_queue_free(&scan->queue);
+	pt_deferred_free(&scan->deferred);
+	pt_decoder_rewind(&scan->header.decoder);
+	scan->header_records_met = scan->settled_time = scan->gaps = 0;
+	scan->ended = false;
 }
 
 void pt_scan_free(struct pt_scan *scan)
 {
-	pt_queue_close_block(&scan->queue, scan->file.block);
-	pt_queue_close_block(&scan->queue, scan->unpacked.block);
-	pt_queue_free(&scan->queue);
+	pt_scan_rewind(scan);
+	pt_vec_for_each (file, &scan->files)
+		if (file->file.name)
+			close(file->file.fd);
+	pt_vec_free(&scan->files);
 	pt_perf_header_free(&scan->header);
-#if PT_HAVE_ZSTD
-	ZSTD_freeDStream(scan->zstd);
-#endif
 }

@@ -65,8 +65,7 @@ static void take_branches(struct pt_decoder *decoder, struct pt_cursor *in, uint
 	detail->branch_count = count;
 }
 
-/* Where the user part of a chain starts, with its mark; the chain's depth if it has none. */
-static uint32_t user_part(const struct pmutrace_record_sample *detail)
+uint32_t pt_user_part(const struct pmutrace_record_sample *detail)
 {
 	uint32_t at = 0;
 
@@ -79,7 +78,7 @@ static uint32_t user_part(const struct pmutrace_record_sample *detail)
 uint64_t *pt_replace_user_chain(struct pt_decoder *decoder, struct pmutrace_record_sample *detail,
 				size_t depth)
 {
-	uint32_t kept = user_part(detail);
+	uint32_t kept = pt_user_part(detail);
 	uint64_t *chain = pt_decoder_alloc(decoder, (kept + 1 + depth) * sizeof(*chain));
 
 	if (kept)
@@ -95,7 +94,7 @@ uint64_t *pt_replace_user_chain(struct pt_decoder *decoder, struct pmutrace_reco
 static void chain_from_branches(struct pt_decoder *decoder, const struct pmutrace_record *record,
 				struct pmutrace_record_sample *detail)
 {
-	uint32_t mark = user_part(detail), count = detail->branch_count;
+	uint32_t mark = pt_user_part(detail), count = detail->branch_count;
 	uint64_t leaf = detail->branches[0].to;
 
 	if (!(record->flags & PMUTRACE_RECORD_KERNEL) && record->ip)
@@ -151,9 +150,14 @@ static void take_stored(struct pt_decoder *decoder, struct pt_cursor *in,
 	struct pmutrace_record_names *names = pt_decoder_alloc(decoder, sizeof(*names));
 
 	record->flags |= pt_cursor_u16(&aux);
-	detail->chain_flags = pt_cursor_u16(&aux);
+	detail->chain_flags = pt_cursor_u8(&aux);
+	names->end = pt_cursor_u8(&aux);
+
+	uint16_t data_size = pt_cursor_u16(&aux);
+
+	record->data_size = PT_MIN(record->data_size, data_size);
+	record->data = record->data_size ? record->data : NULL;
 	names->locations = decoder->stored;
-	names->end = pt_cursor_u16(&aux);
 	names->depth = pt_cursor_u16(&aux);
 
 	struct pt_cursor list = pt_cursor_part(&aux, (uint64_t)names->depth * sizeof(uint32_t));
@@ -195,11 +199,49 @@ static void take_late_fields(struct pt_decoder *decoder, struct pt_cursor *in,
 			take_words(decoder, in, __builtin_popcountll(attr->sample_regs_intr));
 	}
 	detail->physical_address = take_if(in, type & PERF_SAMPLE_PHYS_ADDR);
-	detail->cgroup = take_if(in, type & PT_SAMPLE_CGROUP);
+	detail->cgroup = take_if(in, type & PT_SAMPLE_CGROUP) ?: detail->cgroup;
 	detail->data_page_size = take_if(in, type & PT_SAMPLE_DATA_PAGE_SIZE);
 	detail->code_page_size = take_if(in, type & PT_SAMPLE_CODE_PAGE_SIZE);
 	if (type & PT_SAMPLE_AUX && decoder->stored)
 		take_stored(decoder, in, record, detail);
+	else if (type & PT_SAMPLE_AUX)
+		decoder->skipped++;
+}
+
+/* The task that waited, for how long, its user call chain, and its cgroup. */
+static void take_wait(struct pt_decoder *decoder, struct pt_cursor *raw,
+		      struct pmutrace_record *record, struct pmutrace_record_sample *detail)
+{
+	record->pid = (int32_t)pt_cursor_u32(raw);
+	record->tid = (int32_t)pt_cursor_u32(raw);
+	record->period = pt_cursor_u64(raw);
+
+	uint64_t depth = pt_cursor_u64(raw);
+
+	detail->stack = take_words(decoder, raw, depth);
+	detail->stack_depth = detail->stack ? depth : 0;
+	detail->cgroup = pt_cursor_u64(raw);
+	record->ip = detail->stack_depth > 1 ? detail->stack[1] : 0;
+	record->flags = 0;
+	record->detail = detail;
+}
+
+static void take_raw(struct pt_decoder *decoder, struct pt_cursor *in,
+		     const struct pt_layout *layout, struct pmutrace_record *record,
+		     struct pmutrace_record_sample *detail)
+{
+	struct pt_cursor raw = pt_cursor_part(in, pt_cursor_u32(in));
+
+	if (layout->tracepoint) {
+		record->data = take_bytes(decoder, raw.data, raw.size);
+		record->data_size = raw.size;
+	} else if (layout->off_cpu) {
+		take_wait(decoder, &raw, record, detail);
+		in->failed |= raw.failed;
+	} else {
+		/* An event with nothing to say has 4 bytes of padding. */
+		decoder->skipped += raw.size > 4;
+	}
 }
 
 void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
@@ -216,19 +258,12 @@ void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
 		uint64_t depth = pt_cursor_u64(in);
 
 		detail->stack = take_words(decoder, in, depth);
-		detail->stack_depth = depth;
+		detail->stack_depth = detail->stack ? depth : 0;
 		if (attr->exclude_callchain_user && !(type & PERF_SAMPLE_STACK_USER) && record->pid)
 			detail->chain_flags = PMUTRACE_CHAIN_NO_USER;
 	}
-	if (type & PERF_SAMPLE_RAW) {
-		uint32_t size = pt_cursor_u32(in);
-		const void *raw = pt_cursor_bytes(in, size);
-
-		if (layout->tracepoint) {
-			record->data = take_bytes(decoder, raw, size);
-			record->data_size = size;
-		}
-	}
+	if (type & PERF_SAMPLE_RAW)
+		take_raw(decoder, in, layout, record, detail);
 	if (pt_unlikely(type & PERF_SAMPLE_BRANCH_STACK)) {
 		take_branches(decoder, in, attr->branch_sample_type, detail);
 		if (detail->branch_count &&
@@ -238,7 +273,7 @@ void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
 	take_user_state(decoder, in, attr, detail);
 	if (type & PT_LATE_FIELDS)
 		take_late_fields(decoder, in, attr, record, detail);
-	if (layout->from_ftrace)
+	if (layout->traced)
 		record->type = PMUTRACE_RECORD_TRACE;
 	else if (type & PT_DETAIL_FIELDS)
 		record->detail = detail;

@@ -75,6 +75,19 @@ int pt_decoder_add_id(struct pt_decoder *decoder, uint64_t id, uint32_t layout,
 	return pt_map_set(&decoder->ids, id, layout) ? 0 : pt_no_memory(err);
 }
 
+void pt_decoder_rewind(struct pt_decoder *decoder)
+{
+	pt_map_free(&decoder->reading_index);
+	pt_vec_free(&decoder->readings);
+	*decoder = (struct pt_decoder){ .swap = decoder->swap,
+					.copy = decoder->copy,
+					.cpu = decoder->cpu,
+					.layouts = decoder->layouts,
+					.ids = decoder->ids,
+					.stored = decoder->stored,
+					.scratch = decoder->scratch };
+}
+
 void pt_decoder_free(struct pt_decoder *decoder)
 {
 	pt_vec_free(&decoder->layouts);
@@ -115,6 +128,33 @@ static struct readings take_readings(struct pt_cursor *in, uint64_t format)
 	}
 	readings.first = pt_cursor_array(in, readings.count, readings.stride);
 	return readings;
+}
+
+bool pt_peek_cookie(const struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
+		    int32_t *tid, uint64_t *cookie)
+{
+	const struct pt_layout *layout = pt_layout_of(decoder, bytes, size, true);
+	struct pt_cursor in = pt_cursor(bytes, size, decoder->swap);
+
+	if (pt_load32(bytes, in.swap) != PERF_RECORD_SAMPLE || !layout ||
+	    !(layout->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+		return false;
+	pt_cursor_bytes(&in, layout->sample.size);
+	if (layout->attr.sample_type & PERF_SAMPLE_READ)
+		take_readings(&in, layout->attr.read_format);
+
+	uint64_t depth = pt_cursor_u64(&in);
+
+	pt_cursor_array(&in, depth - 2, 8);
+
+	uint64_t mark = pt_cursor_u64(&in);
+
+	*cookie = pt_cursor_u64(&in);
+	if (in.failed || mark != PT_CONTEXT_USER_DEFERRED)
+		return false;
+	*tid = layout->sample.task ? (int32_t)pt_load32(bytes + layout->sample.task + 4, in.swap) :
+				     -1;
+	return true;
 }
 
 /* Replace a counter's value by its growth since it was last seen. False if memory ran out. */

@@ -29,7 +29,8 @@ struct pt_layout {
 	struct pt_places trailer; /* of any other record, back from its end */
 	bool plain; /* a sample has nothing that needs a detail or data */
 	bool tracepoint;
-	bool from_ftrace; /* its samples were trace events before they were stored */
+	bool traced; /* its samples were trace events before they were stored */
+	bool off_cpu; /* its RAW part is a wait, as perf record --off-cpu has it from Linux 6.16 */
 	uint32_t event;
 	uint64_t period; /* of a sample that does not give its own */
 	struct pt_attr attr;
@@ -55,6 +56,8 @@ struct pt_decoder {
 	uint64_t filtered;
 	uint64_t throttled;
 	uint64_t dropped;
+	uint64_t uncounted_losses; /* that a recording of ours has kept from its source */
+	uint64_t skipped; /* records, and parts of samples, that pmutrace_record has no place for */
 	/* Of a recording of ours, whose samples then refer to these in their AUX part. */
 	const pt_stored_locations *stored;
 	uint8_t *scratch; /* for the details of one batch */
@@ -67,6 +70,8 @@ int pt_decoder_add(struct pt_decoder *decoder, const struct pt_attr *attr, uint3
 /* The kernel's id for one of the descriptors of an attr. Needed if there are several attrs. */
 int pt_decoder_add_id(struct pt_decoder *decoder, uint64_t id, uint32_t layout,
 		      struct pmutrace_error **err);
+/* Forget the records that were decoded, and keep the attrs. */
+void pt_decoder_rewind(struct pt_decoder *decoder);
 void pt_decoder_free(struct pt_decoder *decoder);
 
 /* Begin a batch, which ends the life of the last one's details. */
@@ -90,6 +95,10 @@ static inline bool pt_decoder_full(const struct pt_decoder *decoder)
 int pt_decode(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
 	      struct pmutrace_record *records, size_t capacity, struct pmutrace_error **err);
 
+/* Whether the bytes are a sample whose chain ends with a cookie, without decoding it. */
+bool pt_peek_cookie(const struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
+		    int32_t *tid, uint64_t *cookie);
+
 static inline struct pmutrace_record pt_perf_loss(uint64_t time, uint64_t count)
 {
 	return (struct pmutrace_record){ .time = time,
@@ -111,6 +120,8 @@ int pt_follow_names(struct pmutrace_reader *reader, const struct pmutrace_record
 		    struct pmutrace_error **err);
 /* The name that readers give an attr's clock. */
 const char *pt_attr_clock(const struct pt_attr *attr);
+/* The reverse. A name that is not of one of the system's clocks gives the perf clock. */
+void pt_attr_set_clock(struct pt_attr *attr, const char *name);
 
 /* A new name begins a batch, so that the reader's names of tasks hold for the whole of each. */
 static inline bool pt_begins_batch(const struct pt_decoder *decoder, const uint8_t *bytes)
@@ -215,6 +226,8 @@ static inline void *pt_decoder_alloc(struct pt_decoder *decoder, size_t size)
 /* The parts of a sample that follow its readings. A part that is cut short fails the cursor. */
 void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
 		     const struct pt_layout *layout, struct pmutrace_record *record);
+/* Where the user part of a chain starts, with its mark; the chain's depth if it has none. */
+uint32_t pt_user_part(const struct pmutrace_record_sample *detail);
 /* Drop the user part that a chain has or awaits. Returns room for a new one, after its mark. */
 uint64_t *pt_replace_user_chain(struct pt_decoder *decoder, struct pmutrace_record_sample *detail,
 				size_t depth);

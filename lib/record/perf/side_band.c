@@ -182,6 +182,34 @@ static void decode_lost_samples(struct side_band *side)
 		side->record->type = 0;
 }
 
+/* See struct pt_extra_record. */
+static void decode_extra(struct side_band *side)
+{
+	struct pmutrace_record *record = side->record;
+
+	pt_cursor_bytes(&side->body, PT_EXTRA_HEADER_SIZE - PT_PERF_HEADER_SIZE);
+	record->type = pt_cursor_u16(&side->body);
+	record->flags = pt_cursor_u16(&side->body);
+	record->data_size = pt_cursor_u32(&side->body);
+	record->period = pt_cursor_u64(&side->body);
+	record->ip = pt_cursor_u64(&side->body);
+	record->data = record->data_size ? pt_cursor_bytes(&side->body, record->data_size) : NULL;
+	if (record->type == PMUTRACE_RECORD_LOST) {
+		side->decoder->lost_by_hardware += record->period;
+		side->decoder->uncounted_losses += !!(record->flags & PMUTRACE_RECORD_UNCOUNTED);
+	} else if (record->type == PMUTRACE_RECORD_LABEL) {
+		struct pt_cursor label =
+			pt_cursor(record->data, record->data ? record->data_size : 0, false);
+
+		pt_cursor_string(&label);
+		pt_cursor_string(&label);
+		side->body.failed |= label.failed;
+	} else {
+		/* These need an event or a detail. */
+		side->body.failed |= record->type <= PMUTRACE_RECORD_EXIT;
+	}
+}
+
 bool pt_decode_untold_loss(struct pt_decoder *decoder, uint64_t time,
 			   struct pmutrace_record *record)
 {
@@ -208,22 +236,33 @@ int pt_follow_names(struct pmutrace_reader *reader, const struct pmutrace_record
 		name = task->name;
 	else if (record->type == PMUTRACE_RECORD_FORK && task->parent_tid > 0)
 		PT_TRY(pmutrace_reader_task_name(reader, task->parent_tid, &name, err));
-	return name ? pt_reader_name_task(reader, record->tid, name, err) : 0;
+	return name ? pt_reader_rename_task(reader, record->tid, record->time, name, err) : 0;
 }
+
+static const char *const clocks[] = {
+	[CLOCK_REALTIME] = "realtime",
+	[CLOCK_MONOTONIC] = "mono",
+	[CLOCK_MONOTONIC_RAW] = "mono_raw",
+	[CLOCK_BOOTTIME] = "boot",
+	[CLOCK_TAI] = "tai",
+};
 
 const char *pt_attr_clock(const struct pt_attr *attr)
 {
-	static const char *const names[] = {
-		[CLOCK_REALTIME] = "realtime",
-		[CLOCK_MONOTONIC] = "mono",
-		[CLOCK_MONOTONIC_RAW] = "mono_raw",
-		[CLOCK_BOOTTIME] = "boot",
-		[CLOCK_TAI] = "tai",
-	};
-
 	if (!attr->use_clockid)
 		return "perf";
-	return ((uint32_t)attr->clockid < PT_COUNT(names) ? names[attr->clockid] : NULL) ?: "";
+	return ((uint32_t)attr->clockid < PT_COUNT(clocks) ? clocks[attr->clockid] : NULL) ?: "";
+}
+
+void pt_attr_set_clock(struct pt_attr *attr, const char *name)
+{
+	attr->use_clockid = attr->clockid = 0;
+	for (int32_t id = 0; id < (int32_t)PT_COUNT(clocks); id++) {
+		if (clocks[id] && !strcmp(name, clocks[id])) {
+			attr->use_clockid = 1;
+			attr->clockid = id;
+		}
+	}
 }
 
 static const struct {
@@ -241,6 +280,7 @@ static const struct {
 	[PERF_RECORD_UNTHROTTLE] = { PMUTRACE_RECORD_UNTHROTTLE, decode_throttle },
 	[PERF_RECORD_LOST] = { PMUTRACE_RECORD_LOST, decode_lost },
 	[PERF_RECORD_LOST_SAMPLES] = { PMUTRACE_RECORD_LOST, decode_lost_samples },
+	[PT_EXTRA_TYPE] = { 0, decode_extra },
 };
 
 static void take_trailer(const struct side_band *side, const uint8_t *end)
@@ -268,8 +308,10 @@ int pt_decode_side_band(struct pt_decoder *decoder, const uint8_t *bytes, size_t
 		.record = record,
 	};
 
-	if (side.type >= PT_COUNT(kinds) || !kinds[side.type].decode)
+	if (side.type >= PT_COUNT(kinds) || !kinds[side.type].decode) {
+		decoder->skipped += side.type != PT_RECORD_CALLCHAIN_DEFERRED;
 		return 0;
+	}
 	if (!side.layout)
 		return pt_fail(err, PMUTRACE_E_CORRUPT, "a record comes before any event");
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Print all that a reader gives, as JSON lines with text in hexadecimal. The last line describes
- * the source. usage: list-records FILE READER_FLAGS CAPACITY
+ * the source. usage: list-records FILE READER_FLAGS CAPACITY [again]
+ * With "again", it reads to the end and starts again before it prints.
  */
 #include <inttypes.h>
 #include <pmutrace/error.h>
@@ -46,6 +47,7 @@ static void print_detail(const struct pmutrace_record *record)
 	const struct pmutrace_record_sample *sample = record->detail;
 	const struct pmutrace_record_map *map = record->detail;
 	const struct pmutrace_record_task *task = record->detail;
+	const struct pmutrace_record_switch *other = record->detail;
 
 	if (record->type == PMUTRACE_RECORD_SAMPLE) {
 		number("address", sample->address);
@@ -54,6 +56,22 @@ static void print_detail(const struct pmutrace_record *record)
 		      __builtin_popcountll(sample->user_register_mask));
 		number("user_stack_size", sample->user_stack_size);
 		bytes("user_stack", sample->user_stack, sample->user_stack_size < 8 ? 0 : 8);
+		words("branches", (const uint64_t *)sample->branches,
+		      3 * (size_t)sample->branch_count);
+		words("interrupted", sample->registers,
+		      __builtin_popcountll(sample->register_mask));
+		words("weights", (uint64_t[]){ sample->weight, sample->weight2, sample->weight3 },
+		      3);
+		words("page_sizes", (uint64_t[]){ sample->data_page_size, sample->code_page_size },
+		      2);
+		number("data_source", sample->data_source);
+		number("physical_address", sample->physical_address);
+		number("transaction", sample->transaction);
+		number("cgroup", sample->cgroup);
+		number("chain_flags", sample->chain_flags);
+	} else if (record->type == PMUTRACE_RECORD_SWITCH_IN ||
+		   record->type == PMUTRACE_RECORD_SWITCH_OUT) {
+		printf(",\"other\":[%d,%d]", other->other_pid, other->other_tid);
 	} else if (record->type == PMUTRACE_RECORD_MAP) {
 		number("start", map->start);
 		number("length", map->length);
@@ -114,23 +132,35 @@ static void print_source(void)
 	text("clock", buffer.clock);
 }
 
-int main(int argc, char **argv)
+/* The loop that the manual teaches. */
+static int read_all(size_t capacity, void (*each)(const struct pmutrace_record *record))
 {
 	static struct pmutrace_record records[1024];
+	size_t count;
+	int rc = 0;
 
-	if (argc != 4)
+	while (!rc && !pmutrace_reader_at_end(reader)) {
+		rc = pmutrace_reader_read(reader, records, sizeof(*records), capacity, 0, &count,
+					  &error);
+		for (size_t i = 0; each && !rc && i < count; i++)
+			each(&records[i]);
+	}
+	return rc;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 4 && argc != 5)
 		return 2;
 
 	struct pmutrace_reader_options options = { sizeof(options), strtoul(argv[2], NULL, 10) };
-	size_t capacity = strtoul(argv[3], NULL, 10) % 1025, count = 1;
+	size_t capacity = strtoul(argv[3], NULL, 10) % 1025;
 	int rc = pmutrace_reader_open(NULL, argv[1], &options, &reader, &error);
 
-	while (!rc && count) {
-		rc = pmutrace_reader_read(reader, records, sizeof(*records), capacity, 0, &count,
-					  &error);
-		for (size_t i = 0; !rc && i < count; i++)
-			print_record(&records[i]);
-	}
+	if (!rc && argc == 5)
+		rc = read_all(capacity, NULL) ?: pmutrace_reader_rewind(reader, &error);
+	if (!rc)
+		rc = read_all(capacity, print_record);
 	printf("{\"status\":%d,\"position\":%" PRId64, rc, pmutrace_error_position(error));
 	text("message", rc ? pmutrace_error_describe(error) : "");
 	if (reader)
