@@ -164,6 +164,167 @@ int pmutrace_profile_quality(struct pmutrace_profile *profile,
 			     const struct pmutrace_analysis_options *options,
 			     struct pmutrace_table **table, struct pmutrace_error **error);
 
+/**
+ * pmutrace_reader_narrowed_table() - list some of the records of one event
+ * @readers: the sources, which must be on one clock
+ * @count: the entries in @readers
+ * @event: "NAME" or "SYSTEM:NAME"
+ * @options: the options, or NULL for every record. A span needs files, since they are read twice.
+ * @table: gets the rows, in time order, as from pmutrace_reader_table()
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_reader_narrowed_table(struct pmutrace_reader *const *readers, size_t count,
+				   const char *event,
+				   const struct pmutrace_analysis_options *options,
+				   struct pmutrace_table **table, struct pmutrace_error **error);
+
+/**
+ * struct pmutrace_diff - a comparison of runs before a change with runs after it
+ *
+ * It compares either profiles or counts. Each is reduced to its sums as it is added, so a profile
+ * may be freed at once. Use a comparison on one thread at a time.
+ */
+struct pmutrace_diff;
+
+/**
+ * struct pmutrace_diff_options - options for pmutrace_diff_new()
+ * @size: the size of this struct
+ * @flags: none are defined; 0
+ */
+struct pmutrace_diff_options {
+	uint32_t size;
+	uint32_t flags;
+};
+
+/**
+ * enum pmutrace_side - the two sides of a comparison
+ * @PMUTRACE_SIDE_BEFORE: the baseline
+ * @PMUTRACE_SIDE_AFTER: what is compared with it
+ */
+enum pmutrace_side {
+	PMUTRACE_SIDE_BEFORE = 0,
+	PMUTRACE_SIDE_AFTER = 1
+};
+
+/**
+ * pmutrace_diff_new() - create an empty comparison
+ * @context: the context, or NULL for a default one
+ * @options: the options, or NULL for the defaults
+ * @diff: gets the comparison
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_diff_new(struct pmutrace_context *context, const struct pmutrace_diff_options *options,
+		      struct pmutrace_diff **diff, struct pmutrace_error **error);
+
+/**
+ * pmutrace_diff_add_profile() - add one run's profile to a side
+ * @diff: the comparison
+ * @side: a PMUTRACE_SIDE_* side
+ * @profile: the profile
+ * @options: the part of it to compare, or NULL for all; it may be by function or by library
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The first profile settles the event. A later one that lacks it is refused.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_diff_add_profile(struct pmutrace_diff *diff, uint32_t side,
+			      struct pmutrace_profile *profile,
+			      const struct pmutrace_analysis_options *options,
+			      struct pmutrace_error **error);
+
+/**
+ * pmutrace_diff_add_file() - add a recording, or the runs in an output of pmutrace-stat -j
+ * @diff: the comparison
+ * @side: a PMUTRACE_SIDE_* side
+ * @path: the file. Counts, and anything that comes through a pipe, may have 256 MiB.
+ * @options: as for pmutrace_diff_add_profile(). For counts they may only choose an event.
+ * @error: gets the details of a failure; may be NULL
+ *
+ * A recording is one run. A line of counts gives the runs of one event in its key "runs", and is
+ * one run without that key. An event's CPUs, threads and intervals are added up.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_diff_add_file(struct pmutrace_diff *diff, uint32_t side, const char *path,
+			   const struct pmutrace_analysis_options *options,
+			   struct pmutrace_error **error);
+
+/**
+ * pmutrace_diff_table() - list what changed, and whether by more than the noise
+ * @diff: the comparison, with a run or more on each side
+ * @table: gets a row for each function or event, the largest change first
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The columns are "name", "before", "after", "change", "significant", "p_value" and "unit".
+ * "before" and "after" are means of the runs, and for a function they are of its self weight.
+ * "change" is a fraction of "before". "significant" is from Welch's test, with Benjamini and
+ * Hochberg's allowance for the number of rows, at 5%. It is null where the noise is unknown.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_diff_table(struct pmutrace_diff *diff, struct pmutrace_table **table,
+			struct pmutrace_error **error);
+
+/**
+ * struct pmutrace_diff_verdict - the figure on which to pass or fail a change
+ * @name: for profiles, the event whose total this is. For counts, the event that grew most, with
+ *        those that grew significantly first. It lasts as long as the comparison.
+ * @before: the mean of the runs before
+ * @after: the mean of the runs after
+ * @change: the growth as a fraction of @before; infinite for a growth from 0
+ * @p_value: the chance that noise alone gives so large a change, either way
+ * @significant: 1 if the change exceeds the noise, otherwise 0
+ * @reserved: 0
+ */
+struct pmutrace_diff_verdict {
+	const char *name;
+	double before;
+	double after;
+	double change;
+	double p_value;
+	uint32_t significant;
+	uint32_t reserved;
+};
+
+/**
+ * pmutrace_diff_judge() - judge a change as a whole
+ * @diff: the comparison, with a run or more on each side
+ * @verdict: gets the verdict
+ * @verdict_size: the size of @verdict
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_INVALID if the runs allow no verdict, as
+ * when an event was counted on one side only, or once on each.
+ */
+int pmutrace_diff_judge(struct pmutrace_diff *diff, struct pmutrace_diff_verdict *verdict,
+			size_t verdict_size, struct pmutrace_error **error);
+
+/**
+ * pmutrace_diff_export() - write a differential flame graph
+ * @diff: a comparison of profiles, with a run or more on each side
+ * @path: the file, as for pmutrace_profile_export()
+ * @options: the options, with the format PMUTRACE_EXPORT_SVG or _FOLDED; or NULL for the first
+ * @error: gets the details of a failure; may be NULL
+ *
+ * It draws the mean of the runs after, coloured by the change from the mean of those before.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_diff_export(struct pmutrace_diff *diff, const char *path,
+			 const struct pmutrace_export_options *options,
+			 struct pmutrace_error **error);
+
+/**
+ * pmutrace_diff_free() - free a comparison
+ * @diff: the comparison, or NULL
+ */
+void pmutrace_diff_free(struct pmutrace_diff *diff);
+
 #ifdef __cplusplus
 }
 #endif

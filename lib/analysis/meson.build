@@ -1,7 +1,6 @@
 lib_sources += files(
-  'neighbours.c', 'quality.c', 'question.c', 'samples.c', 'top.c',
-  'weights.c',
+  'diff.c', 'diff_counts.c', 'diff_files.c', 'diff_graph.c', 'diff_profiles.c', 'diff_table.c',
+  'events.c', 'neighbours.c', 'quality.c', 'question.c', 'samples.c', 'significance.c',
+  'stat_lines.c', 'top.c', 'weights.c',
 )
-if fs.exists('timeline/meson.build')
-  subdir('timeline')
-endif
+subdir('timeline')

@@ -56,8 +56,10 @@ static void make_trace(void)
 static void make_recording(void)
 {
 	test_need_program("perf");
-	if (test_shell("perf record -q -N -e page-faults:u -c 4 -g -o perf.data true").status)
-		test_skip("perf cannot record here");
+	test_need_user_events();
+	ck_assert_int_eq(
+		test_shell("perf record -q -N -e page-faults:u -c 4 -g -o perf.data true").status,
+		0);
 	make_trace();
 }
 

@@ -50,6 +50,7 @@ struct flow {
 
 extern const struct flow resolve_flow, catalog_flow, metric_flow;
 extern const struct flow write_flow, read_flow, render_flow, copy_flow, export_flow, timeline_flow;
+extern const struct flow question_flow, diff_flow;
 extern const struct flow count_flow, command_flow, sample_flow, tally_flow, trace_flow;
 
 /* Run a flow, free its handles, and check that it left no file but whole outputs. */
@@ -91,6 +92,8 @@ RELEASE(renderer);
 RELEASE(writer);
 RELEASE(profile);
 RELEASE(job);
+RELEASE(table);
+RELEASE(diff);
 void flow_own(struct run *run, void *handle, void (*release)(void *));
 
 /* Options, and rows that the library reads, as a program of another release would pass them. */

@@ -5,6 +5,6 @@ foreach line : fs.read('calls.h').split('\n')
     wraps += '-Wl,--wrap=' + line.split('(')[1].split(',')[0]
   endif
 endforeach
-host = executable('host', 'disturb.c', 'files.c', 'flow.c', 'inject.c', 'live.c', 'names.c',
+host = executable('host', run_command(sources_in, '*.c', check: true).stdout().split(),
   dependencies: [support_dep, internal_dep], link_args: wraps)
 test('host', host, protocol: 'tap', suite: 'host', timeout: 1800, priority: 10, depends: libpmutrace)

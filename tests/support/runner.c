@@ -118,7 +118,17 @@ static bool run(struct test *test, int index, int number)
 	return passed;
 }
 
-static bool is_chosen(const struct test *test, const char *tag, char **patterns)
+/* "NAME[INDEX]", as the report spells it, chooses one case of a test. */
+static bool is_named(const struct test *test, int index, const char *pattern)
+{
+	size_t length = strlen(test->name);
+
+	if (!strncmp(pattern, test->name, length) && pattern[length] == '[')
+		return atoi(pattern + length + 1) == index;
+	return !fnmatch(pattern, test->name, 0);
+}
+
+static bool is_chosen(const struct test *test, int index, const char *tag, char **patterns)
 {
 	const char *alone = getenv("PMUTRACE_TEST_ALONE");
 
@@ -127,7 +137,7 @@ static bool is_chosen(const struct test *test, const char *tag, char **patterns)
 	if (alone && runs_alone(test) != (*alone == '1'))
 		return false;
 	for (char **pattern = patterns; *pattern; pattern++)
-		if (!fnmatch(*pattern, test->name, 0))
+		if (is_named(test, index, *pattern))
 			return true;
 	return !*patterns;
 }
@@ -143,8 +153,8 @@ int main(int argc, char **argv)
 		return 1;
 	setenv("PATH", test_format("%s:%s", test_built("examples"), getenv("PATH")), 1);
 	for (struct test *test = tests; test < tests + test_count; test++)
-		if (is_chosen(test, tagged ? argv[2] : "", argv + (tagged ? 3 : 1)))
-			for (int index = 0; index < test->count; index++)
+		for (int index = 0; index < test->count; index++)
+			if (is_chosen(test, index, tagged ? argv[2] : "", argv + (tagged ? 3 : 1)))
 				failed += !run(test, index, ++number);
 	printf("1..%d\n", number);
 	return failed != 0;
