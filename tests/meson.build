@@ -60,9 +60,10 @@ if get_option('fuzz')
 endif
 
 # Workloads, and benchmarks with their peers, each need flags of their own.
-foreach file : run_command(sources_in, 'workloads/*/meson.build benchmark/*/meson.build',
-                           check: true).stdout().split()
-  subdir(fs.parent(file))
+foreach kind : ['workloads', 'benchmark']
+  foreach file : run_command(sources_in, kind + '/*/meson.build', check: true).stdout().split()
+    subdir(fs.parent(file))
+  endforeach
 endforeach
 
 # tests/guest/suite builds no more than it runs.
