@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sample a program or the machine, and write a profile or print the top functions. */
+#include <errno.h>
 #include <pmutrace/analysis.h>
 #include <pmutrace/capture.h>
 #include <pmutrace/filter.h>
@@ -229,8 +230,13 @@ static void open_capture(char **command)
 	recipe.events = events;
 	recipe.counters = counters;
 	recipe.metrics = metrics;
-	cli_check(pmutrace_capture_open(context_get(), &recipe, &capture, &cli_error));
+
+	int rc = pmutrace_capture_open(context_get(), &recipe, &capture, &cli_error);
+
 	pmutrace_filter_free(filter);
+	if (rc == PMUTRACE_E_BUSY && pmutrace_error_errno(cli_error) == EEXIST)
+		cli_fail("%s\n  hint: --overwrite replaces it", pmutrace_error_describe(cli_error));
+	cli_check(rc);
 }
 
 static bool record(void)

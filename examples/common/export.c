@@ -2,7 +2,6 @@
 #include "export.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,21 +86,6 @@ bool cli_export_option(struct cli_export *export, int option, const char *argume
 	default:
 		return false;
 	}
-}
-
-void cli_export_check_name(const struct cli_export *export, const char *path, const char *usual)
-{
-	static const char *const endings[][2] = {
-		{ "*.json", "firefox" }, { "*.json.gz", "firefox" }, { "*.pb.gz", "pprof" },
-		{ "*.pprof", "pprof" },	 { "*.folded", "folded" },   { "*.svg", "svg" }
-	};
-
-	for (size_t i = 0; !export->chosen && i < CLI_COUNT(endings); i++)
-		if (!fnmatch(endings[i][0], path, FNM_CASEFOLD) &&
-		    strcmp(endings[i][1], usual) != 0)
-			cli_warn(
-				"%s gets the format %s, whatever its name: did you mean --format %s?",
-				path, usual, endings[i][1]);
 }
 
 void cli_export_check_path(const char *path)

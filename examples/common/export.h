@@ -59,8 +59,6 @@ void cli_export_check_path(const char *path);
 void cli_export_choose(struct cli_export *export, const char *path);
 /* Whether a format shows source lines or inlined functions, with these options. */
 bool cli_export_needs_lines(const struct cli_export *export, uint32_t format);
-/* With no --format, warn if the name suggests another than the usual one. */
-void cli_export_check_name(const struct cli_export *export, const char *path, const char *usual);
 /* As pmutrace_profile_import(), with the options and cli_error. */
 int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
 			  struct pmutrace_reader *reader, int32_t timeout_ms);

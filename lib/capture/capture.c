@@ -14,15 +14,6 @@
 #define KNOWN_FLAGS                                                                        \
 	(PMUTRACE_CAPTURE_OFF_CPU | PMUTRACE_CAPTURE_NO_STACKS | PMUTRACE_CAPTURE_THREAD | \
 	 PMUTRACE_CAPTURE_OVERWRITE_PARTIAL)
-/* Until the writer is there. */
-#define pmutrace_perfdata_open(readers, count, path, options, file, err) \
-	((void)(options), pt_fail(err, PMUTRACE_E_UNSUPPORTED, "perf.data cannot be written yet"))
-#define pmutrace_perfdata_totals(file, totals, size, err) (memset(totals, 0, size), 0)
-#define pmutrace_perfdata_append(...) (void)0
-#define pmutrace_perfdata_drain(...) (void)0
-#define pmutrace_perfdata_finish(...) (void)0
-#define pmutrace_perfdata_free(...) (void)0
-
 /* How soon the end of a run is seen, and how soon a new mapping's file is opened. */
 #define STEP_MS 20
 #define GAP_NOTE \
@@ -179,19 +170,9 @@ static int take(struct pmutrace_capture *capture, int32_t timeout_ms, struct pmu
 	return note_gaps(capture, err);
 }
 
-static int check_file(struct pmutrace_capture *capture, struct pmutrace_error **err)
+static int check_file(const struct pmutrace_capture *capture, struct pmutrace_error **err)
 {
-	struct pmutrace_perfdata_totals totals;
-
-	if (!capture->file_failure)
-		return 0;
-
-	int rc = pt_error_copy(err, capture->file_failure);
-
-	if (!pmutrace_perfdata_totals(capture->file, &totals, sizeof(totals), NULL) &&
-	    totals.partial_path)
-		pt_error_hint(err, "what was recorded until then is in %s", totals.partial_path);
-	return rc;
+	return capture->file_failure ? pt_error_copy(err, capture->file_failure) : 0;
 }
 
 PT_EXPORT int pmutrace_capture_start(struct pmutrace_capture *capture, struct pmutrace_error **err)

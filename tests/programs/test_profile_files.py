@@ -12,6 +12,7 @@ from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 
+import perfdata
 import profiles
 from harness import Case, shared
 
@@ -219,6 +220,39 @@ class Inputs(Files):
         with shared("profiles/own/fp.data").open() as data:
             self.call("pmutrace-convert", *words, "--symfs", symfs().name, stdin=data)
         self.assertEqual(profiles.load_folded("out").total(), 453)
+
+
+class Events(Files):
+    def folded(self, name, *options):
+        self.convert(name, "folded", *options)
+        return profiles.load_folded("out")
+
+    def test_the_core_types_of_one_event_go_into_one_graph(self):
+        data = shared("perf-7.2/two-core-types.data").read_bytes()
+        Path("hybrid").write_bytes(re.sub(rb"(cpu_....)_cycles\0", rb"\1/cycles/", data))
+        counted = "--weight", "samples"
+        self.assertEqual(self.folded("hybrid", *counted).total(), 677)
+        self.assertEqual(self.folded("hybrid", *counted, "--event", "cpu_atom/*").total(), 7)
+        self.convert("hybrid", "pprof")
+        self.assertEqual(
+            [name for name, _ in profiles.load_pprof("out").types], ["samples", "cycles"]
+        )
+
+    def test_the_waits_that_perf_measured_are_off_cpu_time(self):
+        for form in ("old", "new"):
+            name = shared(f"perf-7.2/offcpu-{form}.data")
+            work, waits = self.folded(name).total(), self.folded(name, "--off-cpu").total()
+            self.assertEqual(waits, 25e6)
+            self.assertEqual(self.folded(name, "--wall").total(), work + waits)
+
+    def test_a_kernel_with_no_mapping_gives_away_no_address(self):
+        made = perfdata.Recording()
+        kernel = made.pack("Q", 0xFFFFFFFF81234567)
+        sample = made.sample(30).replace(made.pack("Q", 0x1234), kernel)
+        Path("bare").write_bytes(made.file([made.record(9, sample[8:], misc=1)]))
+        for form in ("firefox", "gecko", "folded", "svg"):
+            self.assertIn("1 samples kept", self.convert("bare", form).stderr)
+            self.assertNotRegex(Path("out").read_text(), r"(?i)81234567|18446744071581156")
 
 
 class Refusals(Files):

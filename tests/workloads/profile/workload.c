@@ -105,13 +105,38 @@ static APART void naps(void)
 		usleep(1000);
 }
 
+/* It says when it is about to block for good. */
+static APART void hang(void)
+{
+	naps();
+	if (write(STDOUT_FILENO, "\n", 1) == 1)
+		pause();
+}
+
+static APART void *moment(void *unused)
+{
+	spin(0.3);
+	return NULL;
+}
+
+/* Each thread ends well within one period of the default rate. */
+static APART void brief(void)
+{
+	pthread_t thread;
+
+	while (now_ms(CLOCK_PROCESS_CPUTIME_ID) < total_ms &&
+	       !pthread_create(&thread, NULL, moment, NULL))
+		pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*play)(void);
 	} scenes[] = { { "split", split },	 { "faults", faults },	   { "deep", deep },
-		       { "libc", through_libc }, { "odd-name", odd_name }, { "naps", naps } };
+		       { "libc", through_libc }, { "odd-name", odd_name }, { "naps", naps },
+		       { "hang", hang },	 { "brief", brief } };
 	/* It lies in the copies of the stack that DWARF unwinding takes. */
 	volatile char secret[] = "hunter2 is private";
 
