@@ -157,8 +157,8 @@ const struct pmutrace_error *pmutrace_error_cause(const struct pmutrace_error *e
  * pmutrace_error_describe() - get the whole error, ready to print
  * @error: the error, or NULL
  *
- * Return: the message, then a line for each cause and each hint, with no final newline. It lasts
- * as long as @error and is never NULL.
+ * Return: the message, then a line for each cause and each hint, with no final newline. Control
+ * characters in names are escaped. It lasts as long as @error and is never NULL.
  */
 const char *pmutrace_error_describe(const struct pmutrace_error *error);
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/printable.h"
 
 struct pmutrace_error {
 	int code;
@@ -14,7 +14,7 @@ struct pmutrace_error {
 	int64_t position;
 	char *message;
 	char *hint;
-	char *description; /* NULL if there is only the message */
+	char *description; /* NULL if it would be the same as the message */
 	struct pmutrace_error *cause;
 };
 
@@ -43,12 +43,17 @@ static void describe(struct pmutrace_error *error)
 {
 	struct pt_text text = { 0 };
 
-	pt_text_puts(&text, error->message);
-	for (const struct pmutrace_error *cause = error->cause; cause; cause = cause->cause)
-		pt_text_printf(&text, "\n  cause: %s", cause->message);
-	for (const struct pmutrace_error *each = error; each; each = each->cause)
-		if (each->hint)
-			pt_text_printf(&text, "\n  hint: %s", each->hint);
+	pt_printable_puts(&text, error->message);
+	for (const struct pmutrace_error *cause = error->cause; cause; cause = cause->cause) {
+		pt_text_puts(&text, "\n  cause: ");
+		pt_printable_puts(&text, cause->message);
+	}
+	for (const struct pmutrace_error *each = error; each; each = each->cause) {
+		if (!each->hint)
+			continue;
+		pt_text_puts(&text, "\n  hint: ");
+		pt_printable_puts(&text, each->hint);
+	}
 	free(error->description);
 	error->description = pt_text_take(&text);
 }
@@ -76,6 +81,8 @@ static void store(struct pmutrace_error **err, int code, int errnum, int64_t pos
 		.position = position,
 		.message = message,
 	};
+	if (pt_printable_span(message, strlen(message)) < strlen(message))
+		describe(error);
 	*err = error;
 }
 
