@@ -70,7 +70,8 @@ INLINE bool read_counter(uint64_t index, uint64_t now[PT_BPF_READING])
 	return true;
 }
 
-INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool interruptible)
+/* Credit what the CPU has counted since the last call to the current task, if that is wanted. */
+INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool leaving, bool interruptible)
 {
 	uint32_t number = current_cpu();
 	bool keyed = wanted && PARAM(KEYS);
@@ -88,6 +89,16 @@ INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool interruptible)
 			before[j] = ONCE(count->last[j]);
 		if (!read_counter(number * PARAM(EVENT_COUNT) + i, now))
 			continue;
+		/*
+		 * The kernel counts a switch just after this hook, which would give it to the next
+		 * task, or in a cgroup to nobody. So it is counted in advance, and the event
+		 * catches up.
+		 */
+		if (count->counts_switches) {
+			now[PT_BPF_VALUE] += leaving && (wanted || !PARAM(CGROUP));
+			if (now[PT_BPF_VALUE] < before[PT_BPF_VALUE])
+				now[PT_BPF_VALUE] = before[PT_BPF_VALUE];
+		}
 		/* The clock, unlike an event's time, does not start from zero or stand still. */
 		if (PARAM(VALUE_ONLY) && !before[PT_BPF_ENABLED])
 			count->last[PT_BPF_ENABLED] = before[PT_BPF_ENABLED] = now[PT_BPF_ENABLED];
@@ -144,7 +155,9 @@ PROGRAM(count_switch, const uint64_t *args)
 		cpu->gaps++;
 	cpu->skipped = PARAM(SKIPS) && may_skip(cpu, wanted, missed, next);
 	if (!cpu->skipped)
-		settle(cpu, wanted, false);
+		settle(cpu, wanted, next, false);
+	if (next)
+		cpu->fired = true;
 	cpu->task = next ? next : current_task();
 	return 0;
 }
@@ -166,7 +179,7 @@ INLINE void before_change(void)
 	cpu->unsure = true;
 	if (missed_switch(cpu))
 		__sync_fetch_and_add(&cpu->gaps, 1);
-	settle(cpu, is_wanted(), true);
+	settle(cpu, is_wanted(), false, true);
 }
 
 /* A probe on commit_creds(), through which every change of credentials goes. */

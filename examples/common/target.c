@@ -74,6 +74,21 @@ static struct pmutrace_target *make(struct pmutrace_context *context,
 	return made;
 }
 
+static void advise_tree(const struct cli_target *target)
+{
+	static bool advised;
+	size_t omitted = 0;
+
+	if (advised || target->quiet || pmutrace_target_omitted(target->handle, &omitted, NULL) ||
+	    !omitted)
+		return;
+	cli_warn("%zu %s left out; add --tree to include %s", omitted,
+		 omitted > 1 ? "child processes already run, and are" :
+			       "child process already runs, and is",
+		 omitted > 1 ? "them" : "it");
+	advised = true;
+}
+
 void cli_target_open(struct cli_target *target, struct pmutrace_context *context, char **command)
 {
 	struct pmutrace_target_options options = target->options;
@@ -94,6 +109,8 @@ void cli_target_open(struct cli_target *target, struct pmutrace_context *context
 	if (files.rlim_max)
 		setrlimit(RLIMIT_NOFILE, &files);
 	target->handle = target->clock = given || !target->command ? make(context, options) : NULL;
+	if (options.pids)
+		advise_tree(target);
 	if (target->command)
 		target->clock = make(context, (struct pmutrace_target_options){
 						      .flags = given ? 0 : options.flags,

@@ -48,6 +48,7 @@ struct cli_target {
 	struct pmutrace_target *handle; /* what to measure */
 	struct pmutrace_target *clock; /* what ends the run: CMD if there is one, or the handle */
 	char **command; /* or NULL */
+	bool quiet; /* standard error is for a parser, so no advice goes there */
 	int32_t status; /* CMD's, or -1 while it runs */
 };
 

@@ -51,6 +51,41 @@ int pmutrace_events_resolve(struct pmutrace_context *context, const char *text,
 			    struct pmutrace_events **events, struct pmutrace_error **error);
 
 /**
+ * struct pmutrace_own_attr - an event that a program has encoded itself
+ * @attr: its struct perf_event_attr, whose size field is believed
+ * @name: what to call it in rows and messages
+ * @joins_group: 1 to put it in the group of the one before it; 0 to start a group
+ * @reserved: 0
+ */
+struct pmutrace_own_attr {
+	const void *attr;
+	const char *name;
+	uint32_t joins_group;
+	uint32_t reserved;
+};
+
+/**
+ * pmutrace_events_from_attrs() - make events from a program's own perf_event_attr structs
+ * @context: the context, or NULL for a default one
+ * @attrs: the events, in order; nothing in them is kept
+ * @attr_size: the size of one of @attrs
+ * @count: how many there are, from 1 to 65536
+ * @events: gets the result, which counters, a sampler or a tally can open
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Whatever opens them sets disabled, inherit, enable_on_exec, read_format, the clock and the
+ * wake-ups, from its target and options. Counters also clear the fields for sampling. A path or a
+ * name that config1 points to must last as long as the events.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_UNSUPPORTED if an attr sets write_backward,
+ * or a field that is newer than this library.
+ */
+int pmutrace_events_from_attrs(struct pmutrace_context *context,
+			       const struct pmutrace_own_attr *attrs, size_t attr_size,
+			       size_t count, struct pmutrace_events **events,
+			       struct pmutrace_error **error);
+
+/**
  * pmutrace_events_free() - release resolved events
  * @events: the events, or NULL
  *
@@ -129,7 +164,8 @@ enum pmutrace_attr_flag {
  * @pmu: the PMU's name in sysfs; empty if no PMU has the attr's type
  * @cpus: the CPUs to open it on, as a list such as "0-3,8"; empty if any will do
  * @unit: the unit of a count times @scale; may be empty
- * @source: where the name came from: "builtin", "sysfs", "tracefs" or a catalog's source
+ * @source: where the name came from: "builtin", "sysfs", "tracefs", "program" or a catalog's
+ *          source
  * @scale: what to multiply a count by
  * @event: the index of the event that it adds to; UINT32_MAX with PMUTRACE_ATTR_IMPLIED
  * @leader: the index of its group's leader, or its own; a group's attrs are adjacent

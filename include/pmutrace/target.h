@@ -127,6 +127,19 @@ int pmutrace_target_wait(struct pmutrace_target *target, int32_t timeout_ms, int
 int32_t pmutrace_target_pid(const struct pmutrace_target *target);
 
 /**
+ * pmutrace_target_omitted() - count the running descendants that a target of processes leaves out
+ * @target: the target
+ * @count: gets how many more processes PMUTRACE_TARGET_TREE would take in now; 0 for other targets
+ * @error: gets the details of a failure; may be NULL
+ *
+ * A server's workers are often such processes, so a program can use this to advise its user.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_target_omitted(const struct pmutrace_target *target, size_t *count,
+			    struct pmutrace_error **error);
+
+/**
  * pmutrace_target_fd() - get a descriptor that polls readable once a command has ended
  * @target: the target
  *

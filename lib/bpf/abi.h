@@ -134,7 +134,8 @@ struct pt_bpf_cpu {
 	uint64_t task; /* the one that the last switch led to, or 0 if unknown */
 	uint16_t wanted; /* whether that is the user's, where switches are skipped */
 	uint16_t skipped; /* whether the last one was */
-	uint32_t unsure; /* whether its uid may have changed */
+	uint16_t unsure; /* whether its uid may have changed */
+	uint16_t fired; /* whether any context switch has reached the program */
 	uint64_t gaps; /* stretches that may have been credited wrongly */
 	uint64_t values[];
 };
@@ -157,6 +158,7 @@ enum pt_bpf_word {
 struct pt_bpf_count {
 	uint64_t last[PT_BPF_READING];
 	uint64_t sum[PT_BPF_READING];
+	uint64_t counts_switches; /* set by the library, for the event context-switches */
 };
 
 /* From which jiffy a switch may be skipped. */

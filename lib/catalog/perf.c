@@ -110,7 +110,9 @@ static int spawn(struct child *child, char *const *environment)
 static bool is_replaced(const char *variable)
 {
 	return pt_skip_prefix(variable, "LC_ALL=") || pt_skip_prefix(variable, "SYSFS_PATH=") ||
-	       pt_skip_prefix(variable, "PERF_CPUID=");
+	       pt_skip_prefix(variable, "PERF_CPUID=") ||
+	       pt_skip_prefix(variable, "TRACEFS_PATH=") ||
+	       pt_skip_prefix(variable, "DEBUGFS_PATH=");
 }
 
 static int start(const struct pmutrace_context *ctx, struct child *child,
@@ -119,7 +121,10 @@ static int start(const struct pmutrace_context *ctx, struct child *child,
 	PT_AUTOFREE char *sysfs = pt_format("SYSFS_PATH=%s", ctx->sysfs_root);
 	PT_AUTOFREE char *cpuid = pt_format("PERF_CPUID=%s", ctx->cpuid ? ctx->cpuid : "");
 	PT_AUTO_VEC(char *) environment = { 0 };
+	/* Unless it is told where these two are, perf mounts them, and leaves them mounted. */
 	bool ok = sysfs && cpuid && pt_vec_push(&environment, (char *)"LC_ALL=C") &&
+		  pt_vec_push(&environment, (char *)"TRACEFS_PATH=/dev/null") &&
+		  pt_vec_push(&environment, (char *)"DEBUGFS_PATH=/dev/null") &&
 		  (!strcmp(ctx->sysfs_root, "/sys") || pt_vec_push(&environment, sysfs)) &&
 		  (!ctx->cpuid || pt_vec_push(&environment, cpuid));
 

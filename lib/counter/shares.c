@@ -2,10 +2,16 @@
 /* The groups count whole CPUs, and bpf/count.c credits each stretch to the task that ran in it. */
 #include "counter/shares.h"
 
+#include <sched.h>
+
 #include "counter/groups.h"
 #include "counter/reasons.h"
 #include "bpf/sums.h"
 #include "attach/user.h"
+
+/* How often, and for how long, a read sleeps to see whether context switches reach the program. */
+#define HOOK_TRIES 4
+#define HOOK_SLEEP_NS 50000
 
 /* What was last seen of one of the groups' members. */
 struct link {
@@ -26,6 +32,7 @@ struct shares {
 	PT_VEC(struct link) links;
 	uint32_t reopenings;
 	bool value_only; /* the programs cannot read the events' times */
+	bool hook_works; /* a context switch has been seen */
 	size_t named; /* sites that have their cgroup's path */
 };
 
@@ -71,6 +78,11 @@ static void switch_programs(struct shares *s, bool on)
 	}
 }
 
+static bool is_software(const struct pt_event_attr *attr, uint64_t config)
+{
+	return attr->attr.type == PERF_TYPE_SOFTWARE && attr->attr.config == config;
+}
+
 static int link_member(struct shares *s, size_t index, struct pmutrace_error **err)
 {
 	const struct pt_member *member = &s->groups.members.items[index];
@@ -84,6 +96,8 @@ static int link_member(struct shares *s, size_t index, struct pmutrace_error **e
 			       cpu);
 	if (cell->attr == PT_NONE || fd < 0)
 		return 0;
+	count_at(s, cpu, cell->attr)->counts_switches = is_software(
+		pt_counters_attr(s->counters, cell->attr), PERF_COUNT_SW_CONTEXT_SWITCHES);
 	if (link->earlier_ns != member->earlier.enabled_ns) {
 		/* The new event starts from zero. Once the CPU has answered, it is done with the
 		 * old. */
@@ -121,13 +135,17 @@ static int refuse_ownerless(struct pmutrace_counters *counters, struct pmutrace_
 	pt_vec_for_each (attr, &counters->events->attrs) {
 		PT_AUTO_ERROR struct pmutrace_error *why = NULL;
 
-		if (!(attr->marks & (PT_MARK_UNCORE | PT_MARK_PER_PKG | PT_MARK_SNAPSHOT)) ||
-		    attr->event == PT_NONE)
+		bool wide = attr->marks & (PT_MARK_UNCORE | PT_MARK_PER_PKG | PT_MARK_SNAPSHOT);
+		bool between = counters->target->kind == PT_TARGET_CGROUP &&
+			       is_software(attr, PT_COUNT_SW_CGROUP_SWITCHES);
+
+		if ((!wide && !between) || attr->event == PT_NONE)
 			continue;
-		pt_error_set(
-			&why, PMUTRACE_E_UNSUPPORTED, 0, -1,
-			"%s counts for more than one CPU, so it belongs to no user, process or cgroup",
-			counters->events->events.items[attr->event].name);
+		pt_error_set(&why, PMUTRACE_E_UNSUPPORTED, 0, -1,
+			     "%s %s, so it belongs to no user, process or cgroup",
+			     counters->events->events.items[attr->event].name,
+			     wide ? "counts for more than one CPU" :
+				    "is counted after its task has left");
 		PT_TRY(pt_counters_refuse(counters, attr->event, &why, err));
 	}
 	return 0;
@@ -190,7 +208,7 @@ static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error
 			1 << PMUTRACE_BY_CPU | 1 << PMUTRACE_BY_CORE | 1 << PMUTRACE_BY_SOCKET;
 	}
 	s->table = (struct pt_sums){ keys, PT_SUMS_DEFAULT_ROWS, s->width * PT_BPF_READING,
-				     2 * s->width * PT_BPF_READING };
+				     s->width * sizeof(struct pt_bpf_count) / sizeof(uint64_t) };
 	if (pt_target_has_tasks(counters->target))
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "rows for each cgroup need CPUs, a user or a cgroup as the target");
@@ -206,6 +224,33 @@ static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error
 	return link_members(s, err);
 }
 
+static bool has_fired(const struct shares *s)
+{
+	for (uint32_t cpu = 0; cpu < s->table.cpu_count; cpu++)
+		if (__atomic_load_n(&pt_sums_cpu(&s->table, cpu)->fired, __ATOMIC_RELAXED))
+			return true;
+	return false;
+}
+
+/*
+ * A kernel that takes the hook but never runs it would make every count look like an exact 0. If no
+ * switch has been seen, this thread makes some by sleeping. That shows nothing unless it is on one
+ * of the target's CPUs.
+ */
+static void check_hook(struct shares *s)
+{
+	for (int tries = 0; !s->hook_works && tries < HOOK_TRIES; tries++) {
+		s->hook_works = has_fired(s);
+		if (!s->hook_works && !pt_cpuset_has(s->counters->attach.cpus, sched_getcpu()))
+			return;
+		if (!s->hook_works)
+			nanosleep(&(struct timespec){ .tv_nsec = HOOK_SLEEP_NS }, NULL);
+	}
+	if (!s->hook_works)
+		pt_vec_for_each (group, &s->groups.groups)
+			pt_group_add_gap(&s->groups, group);
+}
+
 static int shares_enable(struct pmutrace_counters *counters, bool on, struct pmutrace_error **err)
 {
 	struct shares *s = counters->state;
@@ -217,6 +262,8 @@ static int shares_enable(struct pmutrace_counters *counters, bool on, struct pmu
 		return s->value_only ? settle(s, err) : 0;
 	}
 
+	if (s->groups.on)
+		check_hook(s);
 	/* BPF cannot read a pinned event once it is stopped. */
 	settle(s, NULL);
 	PT_TRY(pt_groups_enable(&s->groups, false, err));
@@ -343,8 +390,10 @@ static int shares_update(struct pmutrace_counters *counters, struct pmutrace_err
 
 	PT_TRY(pt_groups_update(&s->groups, err));
 	PT_TRY(follow_groups(s, err));
-	if (s->groups.on)
+	if (s->groups.on) {
+		check_hook(s);
 		PT_TRY(settle(s, err));
+	}
 	return s->table.keys ? copy_rows(s, err) : copy_cpus(s, err);
 }
 

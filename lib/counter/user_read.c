@@ -101,12 +101,17 @@ static bool read_page(const struct pt_kernel *kernel, const volatile struct page
 		uint32_t index = page->index, spare = 64 - page->pmc_width;
 
 		/* Index 0: it is stopped, waiting for a counter, or not ours to read. */
-		if (!index || !page->cap_user_rdpmc || !page->cap_user_time || spare > 63)
+		if (!index || !page->cap_user_rdpmc || spare > 63)
+			return false;
+		/* Without the kernel's clock the times are stale, which matters only for scaling.
+		 */
+		if (!page->cap_user_time && page->time_enabled != page->time_running)
 			return false;
 		*value = page->offset +
 			 (uint64_t)((int64_t)(kernel->counter(index - 1) << spare) >> spare);
 		if (times) {
-			uint64_t since = time_since_update(page, kernel->cycles());
+			uint64_t since =
+				page->cap_user_time ? time_since_update(page, kernel->cycles()) : 0;
 
 			times->enabled_ns = page->time_enabled + since;
 			times->running_ns = page->time_running + since;

@@ -254,7 +254,8 @@ static int make_plan(struct plan *plan)
 int pt_metrics_plan(struct pt_planner *planner, struct pmutrace_error **err)
 {
 	struct plan plan = { planner, .err = err };
-	int rc = make_plan(&plan);
+	size_t asked = planner->metrics->events->events.count;
+	int rc = make_plan(&plan) ?: pt_metrics_share_events(planner->metrics, asked, err);
 
 	pt_vec_for_each (group, &plan.groups)
 		pt_vec_free(&group->members);

@@ -71,3 +71,10 @@ int pt_metric_link(struct pt_planner *planner, struct pt_metric_definition *defi
 
 /* Make the events, and give each input its row. */
 int pt_metrics_plan(struct pt_planner *planner, struct pmutrace_error **err);
+
+/* share.c */
+
+/* Merge the metrics' rows into the first that many, which are the caller's, where they are the
+ * same. */
+int pt_metrics_share_events(struct pmutrace_metrics *metrics, size_t asked,
+			    struct pmutrace_error **err);

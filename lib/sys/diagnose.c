@@ -11,6 +11,9 @@
 #include "sys/cpuset.h"
 #include "sys/procfs.h"
 
+/* Beside the events, an open needs this many descriptors for a moment, to read /proc and sysfs. */
+#define SPARE_DESCRIPTORS 2
+
 /* One diagnosis. The finders below fill in the answer and return true if they know it. */
 struct inquiry {
 	const struct pmutrace_context *ctx;
@@ -404,7 +407,7 @@ static bool out_of_descriptors(struct inquiry *q)
 		       "the events need %zu descriptors, and the limit is %ju, with %ju in use",
 		       needed, most, others) &&
 	       remedy(q, "run ulimit -n %ju, or measure fewer events, threads or CPUs",
-		      needed + others);
+		      needed + others + SPARE_DESCRIPTORS);
 }
 
 static bool explain(struct inquiry *q)

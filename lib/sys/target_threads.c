@@ -142,3 +142,33 @@ int pt_target_threads(const struct pmutrace_target *target, uint64_t since_ns, p
 	drop_repeats(threads);
 	return 0;
 }
+
+static size_t count_processes(const pt_places *threads)
+{
+	size_t count = 0;
+
+	pt_vec_for_each (thread, threads)
+		count += thread == threads->items || thread->process != thread[-1].process;
+	return count;
+}
+
+PT_EXPORT int pmutrace_target_omitted(const struct pmutrace_target *target, size_t *count,
+				      struct pmutrace_error **error)
+{
+	PT_AUTOFREE pt_places named = { 0 }, all = { 0 };
+	size_t kept = 0;
+
+	PT_REQUIRE(error, target && count);
+	*count = 0;
+	if (!target->pids.count || target->tree)
+		return 0;
+	PT_TRY(pt_target_threads(target, PT_NEVER, &named, error));
+	PT_TRY(pt_target_threads(target, 0, &all, error));
+	/* The caller is often a child of the shell that it is asked about, and is no worker. */
+	pt_vec_for_each (thread, &all)
+		if (thread->process != getpid())
+			all.items[kept++] = *thread;
+	all.count = kept;
+	*count = count_processes(&all) - PT_MIN(count_processes(&all), count_processes(&named));
+	return 0;
+}

@@ -88,6 +88,19 @@ TEST(a_counter_that_cannot_be_read_falls_back)
 	end(counters);
 }
 
+TEST(without_the_kernels_clock_a_counter_that_was_never_shared_is_still_read)
+{
+	struct pmutrace_counters *counters = start();
+
+	fake.events->page.cap_user_time = 0;
+	fake.events->page.time_running = fake.events->page.time_enabled;
+	fake.reads = 0;
+	counting_read(counters, 0);
+	ck_exact(*rows, 1500);
+	ck_assert_int_eq(fake.reads, 0);
+	end(counters);
+}
+
 static void *read_elsewhere(void *counters)
 {
 	check(counters, false);
