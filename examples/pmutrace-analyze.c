@@ -2,6 +2,7 @@
 /* Answer a question about a recording, or about a target that is recorded for the purpose. */
 #include <pmutrace/analysis.h>
 #include <pmutrace/capture.h>
+#include <pmutrace/events.h>
 #include <pmutrace/profile.h>
 #include <pmutrace/reader.h>
 #include <pmutrace/sampler.h>
@@ -235,6 +236,26 @@ static void ask_profile(void)
 		cli_check(view->of_profile(profile, &question, &table, &cli_error));
 }
 
+static int try_event(const char *name)
+{
+	struct pmutrace_events *events = NULL;
+	int rc = pmutrace_events_resolve(context_get(), name, NULL, &events, NULL);
+
+	pmutrace_events_free(events);
+	return rc;
+}
+
+/* A file's tracepoints are found without their system, so the machine's should be too. */
+static const char *event_to_record(void)
+{
+	static char in_any_system[256];
+
+	if (question.event || strpbrk(subject, ":/") || try_event(subject) != PMUTRACE_E_NOT_FOUND)
+		return question.event ?: subject;
+	snprintf(in_any_system, sizeof(in_any_system), "*:%s", subject);
+	return try_event(in_any_system) == PMUTRACE_E_NOT_FOUND ? subject : in_any_system;
+}
+
 static void ask_events(void)
 {
 	char path[32];
@@ -246,7 +267,7 @@ static void ask_events(void)
 			cli_fail("cannot make a temporary file: %m");
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(scratch));
 		record((struct pmutrace_capture_options){ .flags = PMUTRACE_CAPTURE_NO_STACKS,
-							  .events = question.event ?: subject,
+							  .events = event_to_record(),
 							  .path = path });
 		question.event = NULL;
 		inputs.all[inputs.count++] = path;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/question.h"
 
+#include <inttypes.h>
+
 #include "base/job.h"
 #include "base/sized.h"
 #include "profile/problems.h"
@@ -97,6 +99,23 @@ static void add_problems(struct pt_text *text, const pt_problems *problems,
 	pt_text_printf(text, " %s", what);
 }
 
+static void note_why_empty(const struct pmutrace_profile *profile, struct pmutrace_table *table)
+{
+	bool has_samples = false;
+
+	pt_vec_for_each (event, &profile->events)
+		has_samples |= event->samples > 0;
+	if (has_samples)
+		pt_table_note(table,
+			      "None fits the options. The recording runs from %" PRIu64
+			      ".%09" PRIu64 " to %" PRIu64 ".%09" PRIu64 " seconds.",
+			      profile->first_time / PT_NS_PER_S, profile->first_time % PT_NS_PER_S,
+			      profile->last_time / PT_NS_PER_S, profile->last_time % PT_NS_PER_S);
+	else if (profile->quality.trace_events)
+		pt_table_note(table, "A trace gives samples only where it has stacks. "
+				     "The views events, sched and syscalls need none.");
+}
+
 void pt_question_origins(const struct pt_question *question, struct pmutrace_table *table)
 {
 	pt_vec_for_each (origin, &question->view.profile->inputs)
@@ -130,6 +149,8 @@ int pt_question_note(const struct pt_question *question, struct pmutrace_table *
 		return pt_no_memory(err);
 	pt_table_note(table, "%s.%s", text.data,
 		      text.size > sound ? " The quality view has the causes." : "");
+	if (!question->view.tracks.count)
+		note_why_empty(question->view.profile, table);
 	pt_vec_for_each (problem, &problems) {
 		if (problem->kind == PT_PROBLEM_LEFT_OUT && !question->options.event)
 			pt_table_note(table, "The event %s is left out: choose it by name.",

@@ -249,6 +249,10 @@ class Events(Analyze):
         between = wanted(lambda row: start <= row[0] <= end)
         self.assertEqual(chosen("--start", start, "--end", end), between)
 
+    def test_top_says_why_a_trace_gives_it_nothing(self):
+        self.assertEqual(self.rows("top", *self.unpack()), [])
+        self.assertIn("only where it has stacks", self.said)
+
     def test_times_are_refused_on_a_clock_that_counts_cycles(self):
         words = ["events", "sched_switch", *self.unpack("x64-tsc-v6.dat"), "--start", "1.5"]
         self.assertIn("nanoseconds", self.run_view(*words, status=1).stderr)

@@ -70,7 +70,8 @@ TEST(shares_are_of_what_the_options_leave)
 	ck_contains(ROWS(pmutrace_profile_top, profile, ASK(.pids = &ten, .pid_count = 1)),
 		    "main,app,0,15,0,1\n");
 	ck_assert_str_eq(ROWS(pmutrace_profile_top, profile, ASK(.comm = "nobody")), "");
-	ck_contains(notes, "No samples");
+	ck_contains(notes,
+		    "No samples.\nNone fits the options. The recording runs from 0.000000100 to");
 }
 
 TEST(a_sample_counts_once_for_each_neighbour)
