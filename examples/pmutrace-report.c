@@ -10,6 +10,7 @@
 #include <pmutrace/record.h>
 #include <pmutrace/render.h>
 #include <pmutrace/source.h>
+#include <pmutrace/symbolizer.h>
 
 #include "common/describe.h"
 
@@ -20,20 +21,28 @@ static const char help[] =
 	"does. A cut or damaged file gives the records before the fault, and exit status 1.\n"
 	"\n"
 	"  -i, --input FILE       the file to read, or '-' (default: trace.dat)\n"
-	"  -R, --raw              print fields without print formats\n"
+	"  -R, --raw              print fields without print formats, and samples without names\n"
 	"  -j, --json             print one JSON object for each record, or for --info\n"
 	"      --info             describe the file instead\n"
 	"      --dump             print BUFFER CPU TIMESTAMP PAYLOAD, by buffer and CPU\n"
 	"      --salvage          print all that can be read, and say what could not\n"
 	"  -e, --event PATTERN    only events like NAME, SYSTEM:NAME or SYSTEM; repeatable\n"
 	"  -t, --nanoseconds      do not round times to microseconds\n"
+	"      --symfs DIR        look here first for the samples' programs and debug files\n"
+	"      --no-lines         leave out source lines and inlined functions\n"
+	"      --no-parameters    leave out the parameters of C++ functions\n"
+	"      --no-names         show samples by address alone, and open no other file\n"
 	"  -v, --verbose          say why a print format is not used\n"
 	"  -N                     accepted as in trace-cmd: plugins are never loaded\n" CLI_HELP_END;
 
 enum {
 	OPTION_INFO = CLI_OPTION_OWN,
 	OPTION_DUMP,
-	OPTION_SALVAGE
+	OPTION_SALVAGE,
+	OPTION_SYMFS,
+	OPTION_NO_LINES,
+	OPTION_NO_PARAMETERS,
+	OPTION_NO_NAMES
 };
 
 static const struct option options[] = { { "input", required_argument, NULL, 'i' },
@@ -44,15 +53,20 @@ static const struct option options[] = { { "input", required_argument, NULL, 'i'
 					 { "salvage", no_argument, NULL, OPTION_SALVAGE },
 					 { "event", required_argument, NULL, 'e' },
 					 { "nanoseconds", no_argument, NULL, 't' },
-					 { "verbose", no_argument, NULL, 'v' },
+					 { "symfs", required_argument, NULL, OPTION_SYMFS },
+{ "no-lines", no_argument, NULL, OPTION_NO_LINES },
+{ "no-parameters", no_argument, NULL, OPTION_NO_PARAMETERS },
+{ "no-names", no_argument, NULL, OPTION_NO_NAMES },
+{ "verbose", no_argument, NULL, 'v' },
 					 CLI_OPTIONS_END };
 
 static struct pmutrace_reader *reader;
 static struct pmutrace_record records[256];
 static struct pmutrace_selection selection = { .size = sizeof(selection) };
+static struct pmutrace_symbolizer_options names = { .size = sizeof(names) };
 static struct {
 	const char *path;
-	bool raw, json, info, dump, salvage, nanoseconds, verbose;
+	bool raw, json, info, dump, salvage, nanoseconds, verbose, no_names;
 } asked;
 
 static size_t next_batch(void)
@@ -65,24 +79,17 @@ static size_t next_batch(void)
 	return count;
 }
 
-/* A file must not be able to drive the terminal. */
-static void print_on_terminal(const char *text, size_t size)
-{
-	for (const unsigned char *at = (const unsigned char *)text; size--; at++)
-		putchar(*at >= ' ' || *at == '\n' || *at == '\t' ? *at : '?');
-}
-
 static void report(const struct pmutrace_source_info *source)
 {
 	struct pmutrace_renderer_options how = {
 		.size = sizeof(how),
-		.flags = asked.nanoseconds ? PMUTRACE_RENDER_NANOSECONDS : 0,
+		.flags = (asked.nanoseconds ? PMUTRACE_RENDER_NANOSECONDS : 0) | (isatty(STDOUT_FILENO) ? PMUTRACE_RENDER_PRINTABLE : 0),
+		.names = asked.no_names || asked.raw ? NULL : &names,
 		.style = asked.json ? PMUTRACE_RENDER_JSON :
 			 asked.raw  ? PMUTRACE_RENDER_RAW :
 				      PMUTRACE_RENDER_TEXT,
 	};
 	static struct pmutrace_renderer *renderer;
-	bool terminal = isatty(STDOUT_FILENO);
 	const char *text;
 	size_t size;
 
@@ -92,10 +99,7 @@ static void report(const struct pmutrace_source_info *source)
 	for (size_t count; (count = next_batch());) {
 		cli_check(pmutrace_renderer_render(renderer, records, sizeof(records[0]), count,
 						   &text, &size, &cli_error));
-		if (terminal)
-			print_on_terminal(text, size);
-		else
-			fwrite(text, 1, size, stdout);
+		fwrite(text, 1, size, stdout);
 	}
 	pmutrace_renderer_free(renderer);
 }
@@ -109,8 +113,8 @@ static void dump_records(const char *buffer)
 			if (record->type != PMUTRACE_RECORD_TRACE &&
 			    record->type != PMUTRACE_RECORD_SAMPLE)
 				continue;
-			printf("%s %d %" PRIu64 " ", *buffer ? buffer : "-", record->cpu,
-			       record->time);
+			cli_print_text(stdout, *buffer ? buffer : "-");
+			printf(" %d %" PRIu64 " ", record->cpu, record->time);
 			for (size_t i = 0; i < record->data_size; i++) {
 				putchar_unlocked("0123456789abcdef"[data[i] >> 4]);
 				putchar_unlocked("0123456789abcdef"[data[i] & 15]);
@@ -126,7 +130,7 @@ static int by_name(const void *a, const void *b)
 		      ((const struct pmutrace_source_buffer *)b)->name);
 }
 
-/* perf.data can be read only once, so it stays in time order. */
+/* perf.data may come from a pipe, so it stays in time order. */
 static void dump(const struct pmutrace_source_info *source)
 {
 	if (strcmp(source->format, "trace.dat") != 0) {
@@ -192,6 +196,13 @@ static void take_options(int argc, char **argv)
 			asked.path = optarg;
 		if (option == 'e')
 			events[selection.event_count++] = optarg;
+		if (option == OPTION_SYMFS)
+			names.symfs = optarg;
+		if (option == OPTION_NO_LINES)
+			names.flags |= PMUTRACE_SYMBOLIZER_NO_LINES;
+		if (option == OPTION_NO_PARAMETERS)
+			names.flags |= PMUTRACE_SYMBOLIZER_NO_PARAMETERS;
+		asked.no_names |= option == OPTION_NO_NAMES;
 		asked.raw |= option == 'R';
 		asked.json |= option == 'j';
 		asked.info |= option == OPTION_INFO;

@@ -84,7 +84,8 @@ struct pmutrace_selection {
  * @reader: gets the reader
  * @error: gets the details of a failure; may be NULL
  *
- * The reader holds one descriptor. Formats, symbols and task names are read when first wanted.
+ * The reader holds one descriptor, or one for each file of a directory that perf record --threads
+ * made. Formats, symbols and task names are read when first wanted.
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_CORRUPT comes with the file offset.
  */

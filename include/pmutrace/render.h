@@ -13,6 +13,7 @@ extern "C" {
 struct pmutrace_error;
 struct pmutrace_reader;
 struct pmutrace_record;
+struct pmutrace_symbolizer_options;
 
 /**
  * struct pmutrace_renderer - turns one reader's records into lines
@@ -38,10 +39,13 @@ enum pmutrace_render_style {
  * enum pmutrace_render_flag - choices for text and raw lines; JSON ignores them
  * @PMUTRACE_RENDER_NANOSECONDS: show times in full, not rounded to microseconds
  * @PMUTRACE_RENDER_NO_COLUMNS: leave out the buffer, task, CPU, time and event name
+ * @PMUTRACE_RENDER_PRINTABLE: for a terminal: escape as pmutrace_printable() does all but tabs, so
+ *                             that no name or message can send a control character or start a line
  */
 enum pmutrace_render_flag {
 	PMUTRACE_RENDER_NANOSECONDS = 1 << 0,
-	PMUTRACE_RENDER_NO_COLUMNS = 1 << 1
+	PMUTRACE_RENDER_NO_COLUMNS = 1 << 1,
+	PMUTRACE_RENDER_PRINTABLE = 1 << 2
 };
 
 /**
@@ -50,12 +54,15 @@ enum pmutrace_render_flag {
  * @flags: PMUTRACE_RENDER_* bits
  * @style: a PMUTRACE_RENDER_* style
  * @reserved: 0
+ * @names: if not NULL, samples and user stacks get their functions and lines, from the programs
+ *         and libraries that these options lead to
  */
 struct pmutrace_renderer_options {
 	uint32_t size;
 	uint32_t flags;
 	uint32_t style;
 	uint32_t reserved;
+	const struct pmutrace_symbolizer_options *names;
 };
 
 /**
@@ -83,9 +90,9 @@ int pmutrace_renderer_new(struct pmutrace_reader *reader,
  * @error: gets the details of a failure; may be NULL
  *
  * Trace events, samples, losses and latency text each give a line that ends with a newline. In
- * text, a stack or a message may take several, and holds whatever bytes the source does. Other
- * records give nothing, but pass them too: they say what a task was called at the time. The log is
- * told, once for each event, why a print format is not used.
+ * text a stack takes several. So may a message, which holds whatever bytes the source does, unless
+ * PMUTRACE_RENDER_PRINTABLE is set. Other records give nothing, but pass them too: they say what a
+ * task has mapped. The log is told, once for each event, why a print format is not used.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

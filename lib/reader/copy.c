@@ -12,7 +12,7 @@
 struct conversion {
 	struct pmutrace_reader *reader;
 	struct pt_trace_writer *writer;
-	struct pt_task_history names; /* of the threads that have records, or that perf names */
+	struct pt_task_history names; /* of the threads that have records */
 	uint64_t done;
 	uint64_t without_cpu, left_out;
 };
@@ -34,7 +34,7 @@ static int start(struct conversion *conversion, const char *path,
 		pt_error_set(err, PMUTRACE_E_UNSUPPORTED, 0, -1,
 			     "trace.dat holds only tracepoints, and this %s has none",
 			     info->format);
-		pt_error_hint(err, "export its samples as a profile");
+		pt_error_hint(err, "write its samples as perf.data, or export them as a profile");
 		return PMUTRACE_E_UNSUPPORTED;
 	}
 	PT_TRY(pt_trace_writer_open(path, options, &reader->origin, reader->tracing,
@@ -48,7 +48,7 @@ static int start(struct conversion *conversion, const char *path,
 					      buffer->page_size ? buffer->page_size :
 								  reader->tracing->page_size,
 					      &index, err));
-	if (!info->host || !info->release || !info->arch)
+	if (!*info->host || !*info->release || !*info->arch)
 		return 0;
 
 	PT_AUTOFREE char *uname =
@@ -59,12 +59,15 @@ static int start(struct conversion *conversion, const char *path,
 }
 
 static int name_task(struct conversion *conversion, const struct pmutrace_record *record,
-		     const char *name, struct pmutrace_error **err)
+		     struct pmutrace_error **err)
 {
 	const struct pt_naming *known =
 		pt_task_history_at(&conversion->names, record->tid, record->time);
+	const char *name;
 
-	if (!name || record->tid <= 0 || (known && !strcmp(known->name, name)))
+	PT_TRY(pt_reader_task_name_at(conversion->reader, record->buffer, record->tid, record->time,
+				      &name, err));
+	if (!name || (known && !strcmp(known->name, name)))
 		return 0;
 	return pt_task_history_add(&conversion->names, record->tid, record->time, name,
 				   strlen(name)) ?
@@ -72,31 +75,11 @@ static int name_task(struct conversion *conversion, const struct pmutrace_record
 		       pt_no_memory(err);
 }
 
-/* The reader's own names of a perf source run ahead, to the end of its batch. */
-static int follow_names(struct conversion *conversion, const struct pmutrace_record *record,
-			struct pmutrace_error **err)
-{
-	const struct pmutrace_record_task *task = record->detail;
-	const struct pt_naming *parent;
-	const char *name = NULL;
-
-	if (record->type == PMUTRACE_RECORD_NAME && task)
-		name = task->name;
-	else if (record->type == PMUTRACE_RECORD_FORK && task &&
-		 (parent = pt_task_history_at(&conversion->names, task->parent_tid, record->time)))
-		name = parent->name;
-	else if (record->type == PMUTRACE_RECORD_TRACE && conversion->reader->history.namings)
-		PT_TRY(pt_reader_task_name_at(conversion->reader, record->buffer, record->tid,
-					      record->time, &name, err));
-	return name_task(conversion, record, name, err);
-}
-
 static int convert(struct conversion *conversion, struct pmutrace_record *record,
 		   struct pmutrace_error **err)
 {
 	const struct pt_event_format *format = NULL;
 
-	PT_TRY(follow_names(conversion, record, err));
 	if (record->type == PMUTRACE_RECORD_TEXT)
 		return pt_trace_writer_text(conversion->writer, record->buffer, record->data,
 					    record->data_size, err);
@@ -113,12 +96,8 @@ static int convert(struct conversion *conversion, struct pmutrace_record *record
 		conversion->without_cpu += record->type != PMUTRACE_RECORD_LOST;
 		record->cpu = 0;
 	}
-	if (record->tid > 0 && !pt_task_history_at(&conversion->names, record->tid, 0)) {
-		const char *name;
-
-		PT_TRY(pmutrace_reader_task_name(conversion->reader, record->tid, &name, err));
-		PT_TRY(name_task(conversion, record, name, err));
-	}
+	if (record->tid > 0)
+		PT_TRY(name_task(conversion, record, err));
 	conversion->done += record->data_size;
 	return pt_trace_writer_record(conversion->writer, record, err);
 }

@@ -39,6 +39,7 @@ struct pt_reader_event {
 	const char *name;
 	const char *unit;
 	double scale;
+	bool traced; /* its records are of the type TRACE, as marks are, and not samples */
 	struct pt_attr
 		attr; /* a tracepoint's config is the id of its format in the tracing headers */
 };

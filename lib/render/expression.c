@@ -339,6 +339,17 @@ static struct pt_node take_arguments(struct pt_parser *parser, struct pt_node no
 	return join(parser, node);
 }
 
+/* It is __print_array() of a field, with as many elements as that holds. */
+static struct pt_node take_dynamic_array(struct pt_parser *parser)
+{
+	struct pt_node bytes = need(take_field(parser), PT_VALUE_BYTES);
+	struct pt_node each = take_argument(parser, PT_VALUE_NUMBER);
+	struct pt_node length = join(parser, (struct pt_node){ PT_OP_LENGTH, PT_VALUE_NUMBER, 4, .a = &bytes });
+	struct pt_node count = binary(parser, PT_OP_DIVIDE, length, each);
+
+	return join(parser, (struct pt_node){ PT_OP_ARRAY, PT_VALUE_HELPER, parser->long_size, .a = &bytes, .b = &count, .c = &each });
+}
+
 static struct pt_node take_call(struct pt_parser *parser, const struct pt_lexer *name)
 {
 	static const struct {
@@ -376,6 +387,8 @@ static struct pt_node take_call(struct pt_parser *parser, const struct pt_lexer 
 	};
 	uint64_t fields = 0;
 
+	if (pt_lexer_is(name, "__print_dynamic_array"))
+		return take_dynamic_array(parser);
 	for (size_t i = 0; i < PT_COUNT(functions); i++)
 		if (pt_lexer_is(name, functions[i].name))
 			return take_arguments(

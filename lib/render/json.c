@@ -90,6 +90,35 @@ static void put_sample(struct pt_json *json, const struct pmutrace_record *recor
 	pt_json_close(json, ']');
 }
 
+static void put_name(struct pt_json *json, const char *key, const char *name)
+{
+	pt_json_key(json, key);
+	if (name)
+		pt_json_string(json, name);
+	else
+		pt_json_raw(json, "null");
+}
+
+static void put_frames(struct pt_json *json, const struct pmutrace_renderer *renderer)
+{
+	put_name(json, "function", renderer->frames.items[0].function);
+	pt_json_key(json, "frames");
+	pt_json_open(json, '[');
+	pt_vec_for_each (frame, &renderer->frames) {
+		pt_json_open(json, '{');
+		put_name(json, "function", frame->function);
+		put_name(json, "library", frame->library);
+		pt_json_key(json, "address");
+		put_address(json, frame->address);
+		put_name(json, "file", frame->file);
+		put_number(json, "line", frame->line, frame->line);
+		pt_json_key(json, "inlined");
+		pt_json_raw(json, frame->flags & PMUTRACE_CODE_INLINED ? "true" : "false");
+		pt_json_close(json, '}');
+	}
+	pt_json_close(json, ']');
+}
+
 static int put_event(struct pt_json *json, struct pmutrace_renderer *renderer,
 		     const struct pt_shown_event *event, const struct pmutrace_record *record,
 		     struct pmutrace_error **err)
@@ -115,6 +144,8 @@ static int put_event(struct pt_json *json, struct pmutrace_renderer *renderer,
 	put_number(json, "period", record->period, true);
 	if (record->type == PMUTRACE_RECORD_SAMPLE)
 		put_sample(json, record);
+	if (renderer->frames.count)
+		put_frames(json, renderer);
 	put_fields(json, event, record);
 	if (!event->format && record->data) {
 		pt_json_key(json, "data");

@@ -3,6 +3,7 @@
  * time. */
 #include <inttypes.h>
 
+#include "base/printable.h"
 #include "render/digits.h"
 #include "render/renderer.h"
 
@@ -61,7 +62,8 @@ static int put_columns(struct pmutrace_renderer *renderer, const struct pt_shown
 
 	PT_TRY(pt_render_task_name(renderer, record, &task, err));
 
-	size_t length = strnlen(task, PT_MAX_SHOWN_NAME);
+	/* Any task can give itself a name with a newline, so that never reaches even a file. */
+	size_t length = PT_MIN((size_t)(strchrnul(task, '\n') - task), PT_MAX_SHOWN_NAME);
 
 	if (!pt_text_reserve(out, length + event->column.size + COLUMNS_ROOM))
 		return pt_no_memory(err);
@@ -137,11 +139,27 @@ static int put_event(struct pmutrace_renderer *renderer, struct pt_shown_event *
 			put_fields(out, event, record);
 	} else if (record->type == PMUTRACE_RECORD_SAMPLE) {
 		pt_text_printf(out, "period=%" PRIu64 " ip=0x%" PRIx64, record->period, record->ip);
+		if (renderer->frames.count) {
+			pt_text_putc(out, ' ');
+			pt_render_frame(out, renderer->frames.items);
+		}
 	} else {
 		pt_text_printf(out, "id=%u data=", record->event);
 		pt_render_hex(out, record);
 	}
 	return 0;
+}
+
+/* A tracepoint's line has its fields in place of the leaf, which alone is not worth a line. */
+static void put_callers(struct pmutrace_renderer *renderer, const struct pt_shown_event *event,
+			const struct pmutrace_record *record)
+{
+	size_t count = renderer->frames.count;
+
+	if (!event->format || !record->data)
+		pt_render_frame_lines(renderer, 1);
+	else if (count && renderer->frames.items[count - 1].index)
+		pt_render_frame_lines(renderer, 0);
 }
 
 static void put_loss(struct pt_text *out, const struct pmutrace_record *record)
@@ -154,12 +172,43 @@ static void put_loss(struct pt_text *out, const struct pmutrace_record *record)
 		pt_text_printf(out, "[%" PRIu64 " EVENTS DROPPED]", record->period);
 }
 
+static void make_printable(struct pmutrace_renderer *renderer)
+{
+	struct pt_text *out = &renderer->out, *line = &renderer->unescaped;
+	size_t size = out->size - renderer->line_start;
+
+	if (!size || pt_printable_span(out->data + renderer->line_start, size) == size)
+		return;
+	pt_text_clear(line);
+	pt_text_add(line, out->data + renderer->line_start, size);
+	out->size = renderer->line_start;
+	for (size_t at = 0, part; at < line->size; at += part + 1) {
+		const char *tab = memchr(line->data + at, '\t', line->size - at);
+
+		part = tab ? (size_t)(tab - line->data) - at : line->size - at;
+		pt_printable_add(out, line->data + at, part);
+		pt_text_add(out, "\t", !!tab);
+	}
+	if (line->failed) {
+		out->failed = true;
+		pt_text_free(line);
+	}
+}
+
+void pt_render_end_line(struct pmutrace_renderer *renderer)
+{
+	if (renderer->options.flags & PMUTRACE_RENDER_PRINTABLE)
+		make_printable(renderer);
+	pt_text_putc(&renderer->out, '\n');
+	renderer->line_start = renderer->out.size;
+}
+
 int pt_render_line(struct pmutrace_renderer *renderer, struct pt_shown_event *event,
 		   const struct pmutrace_record *record, struct pmutrace_error **err)
 {
 	bool columns = !(renderer->options.flags & PMUTRACE_RENDER_NO_COLUMNS);
 	struct pt_text *out = &renderer->out;
-	size_t start = out->size;
+	size_t start = renderer->line_start = out->size;
 
 	if (columns && renderer->buffer_width && record->type != PMUTRACE_RECORD_TEXT)
 		put_buffer(renderer, record);
@@ -171,7 +220,11 @@ int pt_render_line(struct pmutrace_renderer *renderer, struct pt_shown_event *ev
 		put_loss(out, record);
 	else if (record->data)
 		pt_text_add(out, record->data, record->data_size);
-	if (out->size == start || out->data[out->size - 1] != '\n')
-		pt_text_putc(out, '\n');
+	if (out->size > renderer->line_start || out->size == start) {
+		out->size -= out->size > start && out->data[out->size - 1] == '\n';
+		pt_render_end_line(renderer);
+	}
+	if (event && record->type == PMUTRACE_RECORD_SAMPLE)
+		put_callers(renderer, event, record);
 	return 0;
 }

@@ -132,7 +132,7 @@ static int print_stack(struct pmutrace_renderer *renderer, const struct pt_event
 			break;
 		pt_text_puts(&renderer->out, "\t=> ");
 		pt_add_symbol(evaluation, address, false, &renderer->out);
-		pt_text_putc(&renderer->out, '\n');
+		pt_render_end_line(renderer);
 	}
 	return evaluation->status ?: 1;
 }
@@ -157,7 +157,11 @@ int pt_printer_print(struct pmutrace_renderer *renderer, struct pt_shown_event *
 
 	if (!renderer->printer)
 		PT_TRY(start(renderer, err));
-	if (event->role == PT_ROLE_STACK)
+	if (event->role == PT_ROLE_USER_STACK && renderer->frames.count) {
+		pt_render_frame_lines(renderer, 0);
+		return 1;
+	}
+	if (pt_is_stack(event))
 		return print_stack(renderer, event->format, &evaluation);
 	if (event->role == PT_ROLE_PRINTK) {
 		PT_TRY(find_printk(renderer, event->format, &evaluation, &template));

@@ -3,6 +3,7 @@
 
 #include "base/sized.h"
 #include "render/digits.h"
+#include "tracedat/options.h"
 
 #define NAME_COLUMN 20
 /* Each record repeats its event's names, so their size must be bounded. */
@@ -21,8 +22,10 @@ static enum pt_event_role role_of(const struct pt_event_format *format)
 {
 	if (strcmp(format->system, "ftrace") != 0)
 		return PT_ROLE_PLAIN;
-	if (!strcmp(format->name, "kernel_stack") || !strcmp(format->name, "user_stack"))
-		return PT_ROLE_STACK;
+	if (!strcmp(format->name, "kernel_stack"))
+		return PT_ROLE_KERNEL_STACK;
+	if (!strcmp(format->name, "user_stack"))
+		return PT_ROLE_USER_STACK;
 	return strcmp(format->name, "bprint") ? PT_ROLE_PLAIN : PT_ROLE_PRINTK;
 }
 
@@ -42,7 +45,7 @@ static bool describe_fields(struct pmutrace_renderer *renderer, struct pt_shown_
 		if (info->flags & PMUTRACE_FIELD_COMMON)
 			continue;
 		shown->field = format->fields[i];
-		if (event->role == PT_ROLE_STACK && info->type == PMUTRACE_FIELD_ARRAY)
+		if (pt_is_stack(event) && info->type == PMUTRACE_FIELD_ARRAY)
 			shown->field.place = PT_FIELD_TAIL;
 		shown->in_hex = (info->flags & PMUTRACE_FIELD_POINTER) ||
 				(!(info->flags & PMUTRACE_FIELD_SIGNED) &&
@@ -89,35 +92,12 @@ static int describe(struct pmutrace_renderer *renderer, uint32_t id, struct pt_s
 int pt_render_task_name(struct pmutrace_renderer *renderer, const struct pmutrace_record *record,
 			const char **name, struct pmutrace_error **err)
 {
-	int32_t tid = record->tid;
-	uint32_t index = pt_map_get(&renderer->name_index, (uint32_t)tid);
-
-	if (!tid)
-		*name = "<idle>";
-	else if (index != PT_NONE)
-		*name = renderer->names.all.items[index].bytes;
-	else
-		PT_TRY(pt_reader_task_name_at(renderer->reader, record->buffer, tid, record->time,
-					      name, err));
+	*name = "<idle>";
+	if (record->tid)
+		PT_TRY(pt_reader_task_name_at(renderer->reader, record->buffer, record->tid,
+					      record->time, name, err));
 	*name = *name ?: "<...>";
 	return 0;
-}
-
-static int note_name(struct pmutrace_renderer *renderer, const struct pmutrace_record *record,
-		     struct pmutrace_error **err)
-{
-	const struct pmutrace_record_task *task = record->detail;
-	uint32_t index = PT_NONE;
-
-	if (task && record->type == PMUTRACE_RECORD_FORK) {
-		index = pt_map_get(&renderer->name_index, (uint32_t)task->parent_tid);
-	} else if (task && task->name) {
-		index = pt_intern_add(&renderer->names, task->name, strlen(task->name));
-		if (index == PT_NONE)
-			return pt_no_memory(err);
-	}
-	return pt_map_set(&renderer->name_index, (uint32_t)record->tid, index) ? 0 :
-										 pt_no_memory(err);
 }
 
 void pt_render_hex(struct pt_text *out, const struct pmutrace_record *record)
@@ -136,6 +116,10 @@ static int render(struct pmutrace_renderer *renderer, const struct pmutrace_reco
 	struct pt_shown_event *event = NULL;
 	uint32_t index;
 
+	renderer->frames.count = 0;
+	if (renderer->symbolizer)
+		PT_TRY(pmutrace_symbolizer_observe(renderer->symbolizer, record,
+						   renderer->record_size, err));
 	switch (record->type) {
 	case PMUTRACE_RECORD_TRACE:
 	case PMUTRACE_RECORD_SAMPLE:
@@ -148,9 +132,6 @@ static int render(struct pmutrace_renderer *renderer, const struct pmutrace_reco
 	case PMUTRACE_RECORD_LOST:
 	case PMUTRACE_RECORD_TEXT:
 		break;
-	case PMUTRACE_RECORD_NAME:
-	case PMUTRACE_RECORD_FORK:
-		return note_name(renderer, record, err);
 	default:
 		return 0;
 	}
@@ -158,6 +139,8 @@ static int render(struct pmutrace_renderer *renderer, const struct pmutrace_reco
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "the record is of buffer %u, which the reader lacks",
 			       record->buffer);
+	if (event && (record->type == PMUTRACE_RECORD_SAMPLE || event->role == PT_ROLE_USER_STACK))
+		PT_TRY(pt_render_find_frames(renderer, record, err));
 	return renderer->options.style == PMUTRACE_RENDER_JSON ?
 		       pt_render_json(renderer, event, record, err) :
 		       pt_render_line(renderer, event, record, err);
@@ -170,6 +153,7 @@ PT_EXPORT int pmutrace_renderer_render(struct pmutrace_renderer *renderer,
 {
 	PT_REQUIRE(err, renderer && (records || !count) && text);
 	PT_TRY(pt_record_size_check(record_size, err));
+	renderer->record_size = record_size;
 	if (renderer->out.failed)
 		pt_text_free(&renderer->out);
 	pt_text_clear(&renderer->out);
@@ -185,6 +169,15 @@ PT_EXPORT int pmutrace_renderer_render(struct pmutrace_renderer *renderer,
 	return 0;
 }
 
+/* Opening a symbolizer for any other source would read the kernel's symbols for nothing. */
+static bool has_user_code(const struct pmutrace_reader *reader)
+{
+	pt_vec_for_each (option, &reader->options)
+		if (option->id == PT_OPTION_MAPPINGS)
+			return true;
+	return reader->events.count;
+}
+
 PT_EXPORT int pmutrace_renderer_new(struct pmutrace_reader *reader,
 				    const struct pmutrace_renderer_options *options,
 				    struct pmutrace_renderer **renderer,
@@ -193,7 +186,9 @@ PT_EXPORT int pmutrace_renderer_new(struct pmutrace_reader *reader,
 	struct pmutrace_renderer_options ours;
 
 	PT_REQUIRE(err, reader && renderer);
-	PT_TRY(pt_options(&ours, options, PMUTRACE_RENDER_NANOSECONDS | PMUTRACE_RENDER_NO_COLUMNS,
+	PT_TRY(pt_options(&ours, options,
+			  PMUTRACE_RENDER_NANOSECONDS | PMUTRACE_RENDER_NO_COLUMNS |
+				  PMUTRACE_RENDER_PRINTABLE,
 			  err));
 	PT_REQUIRE(err, ours.style <= PMUTRACE_RENDER_JSON && !ours.reserved);
 	if (!PT_HAVE_TRACEEVENT && ours.style == PMUTRACE_RENDER_TEXT) {
@@ -212,6 +207,16 @@ PT_EXPORT int pmutrace_renderer_new(struct pmutrace_reader *reader,
 	pt_vec_for_each (buffer, &reader->buffers)
 		made->buffer_width =
 			PT_MAX(made->buffer_width, strnlen(buffer->name, PT_MAX_SHOWN_NAME));
+
+	int rc = ours.names && has_user_code(reader) ?
+			 pmutrace_symbolizer_open_reader(reader, ours.names, &made->symbolizer,
+							 err) :
+			 0;
+
+	if (rc) {
+		pmutrace_renderer_free(made);
+		return rc;
+	}
 	*renderer = made;
 	return 0;
 }
@@ -221,11 +226,12 @@ PT_EXPORT void pmutrace_renderer_free(struct pmutrace_renderer *renderer)
 	if (!renderer)
 		return;
 	pt_printer_free(renderer->printer);
+	pmutrace_symbolizer_free(renderer->symbolizer);
+	pt_vec_free(&renderer->frames);
+	pt_text_free(&renderer->unescaped);
 	pt_text_free(&renderer->out);
 	pt_vec_free(&renderer->events);
 	pt_map_free(&renderer->event_index);
-	pt_intern_free(&renderer->names);
-	pt_map_free(&renderer->name_index);
 	pt_arena_free(&renderer->arena);
 	pmutrace_reader_free(renderer->reader);
 	free(renderer);

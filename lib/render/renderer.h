@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pmutrace/render.h>
+#include <pmutrace/symbolizer.h>
 
 #include "record/reader.h"
 
@@ -18,7 +19,9 @@ struct pt_shown_field {
 
 enum pt_event_role {
 	PT_ROLE_PLAIN,
-	PT_ROLE_STACK, /* a call chain, which is longer or shorter than its format says */
+	/* Call chains, which are longer or shorter than their formats say. */
+	PT_ROLE_KERNEL_STACK,
+	PT_ROLE_USER_STACK,
 	PT_ROLE_PRINTK, /* trace_printk(), whose format and arguments are in the record */
 };
 
@@ -38,15 +41,22 @@ struct pmutrace_renderer {
 	struct pmutrace_reader *reader;
 	struct pmutrace_renderer_options options;
 	struct pt_text out;
+	size_t record_size; /* the caller's */
+	size_t line_start; /* in out */
+	struct pt_text unescaped;
+	struct pmutrace_symbolizer *symbolizer; /* NULL unless names were asked for */
+	PT_VEC(struct pmutrace_symbolizer_frame) frames; /* of the record at hand */
 	size_t buffer_width; /* of the longest instance name */
 	PT_VEC(struct pt_shown_event *) events;
 	struct pt_map event_index;
-	/* The reader's names run ahead, to the end of its batch. */
-	struct pt_intern names;
-	struct pt_map name_index;
 	struct pt_printer *printer;
 	struct pt_arena arena;
 };
+
+static inline bool pt_is_stack(const struct pt_shown_event *event)
+{
+	return event->role == PT_ROLE_KERNEL_STACK || event->role == PT_ROLE_USER_STACK;
+}
 
 /* renderer.c */
 
@@ -77,6 +87,18 @@ int pt_render_line(struct pmutrace_renderer *renderer, struct pt_shown_event *ev
 		   const struct pmutrace_record *record, struct pmutrace_error **err);
 int pt_render_json(struct pmutrace_renderer *renderer, const struct pt_shown_event *event,
 		   const struct pmutrace_record *record, struct pmutrace_error **err);
+
+/* End the line that out ends with, making it printable if that was asked for. */
+void pt_render_end_line(struct pmutrace_renderer *renderer);
+
+/* frames.c */
+
+/* Fill renderer->frames, leaf first. It stays empty without a symbolizer or a stack. */
+int pt_render_find_frames(struct pmutrace_renderer *renderer, const struct pmutrace_record *record,
+			  struct pmutrace_error **err);
+void pt_render_frame(struct pt_text *out, const struct pmutrace_symbolizer_frame *frame);
+/* A line for each frame from that one on. */
+void pt_render_frame_lines(struct pmutrace_renderer *renderer, size_t first);
 
 /* printer.c */
 

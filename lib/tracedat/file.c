@@ -232,6 +232,10 @@ static int describe(struct pt_trace_file *file, bool raw, struct pmutrace_error 
 
 	reader->info = (struct pmutrace_source_info){
 		.format = "trace.dat",
+		.arch = "",
+		.host = "",
+		.release = "",
+		.command_line = "",
 		.compression = pt_compression_name(trace->compression),
 		.flags = trace->big_endian ? PMUTRACE_SOURCE_BIG_ENDIAN : 0,
 		.version = trace->version,

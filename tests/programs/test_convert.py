@@ -160,6 +160,8 @@ class Convert(Case):
                 self.damage(data, at)
                 self.assertIn(f"offset {start - 8}", self.call(*command, status=1).stderr)
                 self.assertFalse(Path("out.dat").exists())
+        self.call(*command, "--unchecked")
+        self.call("pmutrace-report", "out.dat", status=1)
 
     def test_a_changed_byte_in_our_zstd_never_gives_other_records(self):
         data, frames = self.packed_frames()

@@ -6,11 +6,11 @@ import json
 import lzma
 import os
 import re
-import unittest
 from collections import Counter
 from pathlib import Path
 
 import harness
+from probes import need_feature
 
 SLOW = os.environ.get("PMUTRACE_TEST_SLOW") == "1"
 QUICK = [
@@ -71,10 +71,13 @@ def struck(text):
 
 
 class Report(harness.Case):
+    def setUp(self):
+        super().setUp()
+        for feature in "TRACEEVENT", "ZSTD":
+            need_feature(feature)
+
     def run_report(self, *arguments, status=0):
         done = self.call("pmutrace-report", *arguments, status=None, errors="replace")
-        if " build lacks " in done.stderr or "built without" in done.stderr:
-            raise unittest.SkipTest(done.stderr.splitlines()[0])
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -216,6 +219,51 @@ class Report(harness.Case):
                     self.assertEqual({x["comm"] for x in own}, set(thread["comms"]))
             self.assertEqual(len(re.findall(r"\.\d{6}: ", self.report(path))), len(lines))
             self.assertEqual(len(self.report("--dump", path).splitlines()), len(lines))
+
+    def test_samples_have_the_functions_that_perf_gave_them(self):
+        need_feature("DWARF")
+        facts = json.loads(harness.shared("profiles/manifest.json").read_text())["own/dwarf.data"]
+        arguments = (
+            "--symfs",
+            harness.shared("profiles/symfs"),
+            harness.shared("profiles/own/dwarf.data"),
+        )
+        rows = self.objects("--no-lines", *arguments)
+        leaves = Counter(
+            f"{Path(row['frames'][0]['library']).name}!{row['function']}"
+            for row in rows
+            if (row["frames"][0]["library"] or "").startswith("/opt/demo")
+        )
+        self.assertEqual(leaves, facts["leaf_samples_in_demo_binaries"]["cpu-clock:u"])
+        stack = r" mix at \S+:14 \(inlined\)\n\t=> hot60\+0x\w+ at \S+:16 \S+\n\t=> worker_a\+"
+        self.assertRegex(self.report(*arguments), stack)
+        self.assertNotIn("spin(", self.report("--no-parameters", *arguments))
+        self.assertEqual(len(self.report("--no-names", *arguments).splitlines()), 1 + len(rows))
+
+    def test_nothing_in_a_file_drives_a_terminal_or_forges_a_line(self):
+        harness.need("script")
+        data = trace("x64-tsc-v6").read_bytes()
+        hostile = b"\x1b[m\xc2\x9b\nx-1 [0] \r"
+        for number, sound in enumerate([b"comm=%s pid=%d runtime", b"sched_stat_runtime"]):
+            self.assertIn(sound, data)
+            altered = hostile.replace(b"\n", b"\\n") if number == 0 else b"\x1b[m"
+            data = data.replace(sound, altered + sound[len(altered) :])
+        names = re.findall(rb"(?m)^\d+ ([a-z-]{5,15})$", data)
+        for name in set(names):
+            data = data.replace(b" " + name + b"\n", b" \x1b" + name[1:] + b"\n")
+            data = data.replace(name + b"\0", b"\n\xc2\x9b" + name[3:] + b"\0")
+        Path("bad.dat").write_bytes(data)
+        count = len(self.objects("bad.dat"))
+        for style in "", "--raw":
+            piped = self.report(*style.split(), "bad.dat")
+            self.assertIn("\x1b", piped)
+            self.assertGreater(piped.count("\n"), 1 + count)
+            command = f"pmutrace-report {style} bad.dat"
+            shown = self.call("script", "-qec", command, "/dev/null", text=False).stdout.decode()
+            self.assertEqual(
+                re.findall(r"[\0-\x09\x0b-\x1f\x7f-\x9f]", shown.replace("\r\n", "")), []
+            )
+            self.assertEqual(shown.count("\n"), 1 + count)
 
     def test_perf_data_may_come_from_a_pipe(self):
         path = harness.shared("profiles/own/pipe.data")

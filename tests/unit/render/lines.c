@@ -9,12 +9,7 @@ static const char format[] = "name: note\nID: 1\nformat:\n"
 			     "\tfield:char text[4];\toffset:0;\tsize:4;\tsigned:1;\n"
 			     "\tfield:s8 pair[2];\toffset:4;\tsize:2;\tsigned:1;\n"
 			     "\tfield:int beyond;\toffset:8;\tsize:4;\tsigned:1;\n";
-static const struct pmutrace_record_task named = { .name = "old" }, renamed = { .name = "n\"ew" },
-					 forked = { .parent_tid = 7 };
 static const struct pmutrace_record records[] = {
-	{ .type = PMUTRACE_RECORD_NAME, .tid = 7, .detail = &named },
-	{ .type = PMUTRACE_RECORD_FORK, .tid = 123456, .detail = &forked },
-	{ .type = PMUTRACE_RECORD_NAME, .tid = 7, .detail = &renamed },
 	{ 1999999500, PMUTRACE_RECORD_TRACE, 0, 1, 0, 2, 7, 7, "\"\xff\1\0\xff\2", .period = 1,
 	  .data_size = 6 },
 	{ 42, PMUTRACE_RECORD_TRACE, 0, 999, 1, 1234, 7, 123456, "\xe7\3", .period = 1,
@@ -35,6 +30,10 @@ static const char *render(uint32_t style, uint32_t flags)
 	const char *text;
 
 	ck_ok(pt_reader_add_buffer(reader, "tsc", "x86-tsc", &test_error));
+	ck_ok(pt_reader_name_task(reader, 7, "old", &test_error));
+	ck_ok(pt_reader_name_task(reader, 123456, "old", &test_error));
+	ck_ok(pt_reader_rename_task(reader, 7, 40, "n\"ew", &test_error));
+	ck_ok(pt_reader_rename_task(reader, 7, 2000000000, "later", &test_error));
 	ck_ok(pmutrace_renderer_new(reader, &options, &renderer, &test_error));
 	ck_fails(pmutrace_renderer_render(renderer, &stray, sizeof(stray), 1, &text, NULL,
 					  &test_error),
