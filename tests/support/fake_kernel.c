@@ -158,9 +158,12 @@ static int fake_ioctl(int fd, unsigned long request, unsigned long argument)
 
 	keep_time(event->leader);
 	event->on = request == PERF_EVENT_IOC_ENABLE;
-	if (event->on)
-		event->failed =
-			event->attr.pinned && group_needs(event, &pmu) > fake.counters - fake.held;
+
+	int needs = group_needs(event, &pmu);
+
+	/* The caller is on CPU 0, so its own group for another core type is not even tried. */
+	if (event->on && (event->pid || counts_on(pmu, 0)))
+		event->failed = event->attr.pinned && needs > fake.counters - fake.held;
 	return 0;
 }
 

@@ -399,3 +399,33 @@ TEST(as_many_events_as_the_limit_are_counted_and_more_are_refused)
 					&counters, &test_error),
 		 PMUTRACE_E_LIMIT, "at most 128");
 }
+
+/* The hooks are the links among this process's descriptors. Closing one detaches its program. */
+static void detach_hooks(void)
+{
+	for (int fd = 0; fd < 256; fd++) {
+		char link[64] = "";
+
+		if (readlink(test_format("/proc/self/fd/%d", fd), link, sizeof(link) - 1) > 0 &&
+		    strstr(link, "bpf") && strstr(link, "link"))
+			dup2(STDERR_FILENO, fd);
+	}
+}
+
+TEST(a_hook_that_never_fires_gives_no_exact_zero)
+{
+	test_need_bpf();
+
+	struct pmutrace_counters_options options = { sizeof(options),
+						     .target = actor_user(test_uid(0)) };
+	struct actor actor = actor_start((struct actor_role){ test_uid(0) });
+	struct pmutrace_counters *counters;
+
+	ck_ok(pmutrace_counters_open(actor_events("faults"), &options, &counters, &test_error));
+	detach_hooks();
+	ck_ok(pmutrace_counters_start(counters, &test_error));
+	actor_do(actor, actor_faults, 100);
+	ck_assert_uint_eq(read_shares(counters, PMUTRACE_BY_EVENT)->status,
+			  PMUTRACE_COUNT_NOT_COUNTED);
+	pmutrace_counters_free(counters);
+}

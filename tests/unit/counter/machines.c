@@ -254,3 +254,62 @@ TEST_EACH(a_cpu_that_left_before_the_stop_is_noticed_and_back_at_the_start, shap
 	ck_exact(rows[1], 11);
 	end(counters);
 }
+
+/* The first CPU of each core reads it, and CPUs 2 and 3 are one core. */
+TEST(a_cpu_list_takes_only_its_own_cores_of_a_pmu_that_counts_by_core)
+{
+	begin("server");
+	test_write_text("server/sys/bus/event_source/devices/power/cpumask", "0,2,4,6\n");
+	test_write_text("server/sys/devices/system/cpu/cpu3/topology/thread_siblings_list",
+			"2-3\n");
+
+	struct pmutrace_counters *counters =
+		counting_start("power/energy-pkg/", 0, ON(.cpus = "3-4"));
+
+	ck_assert(fake.opened == 2 && fake.events[0].cpu == 2 && fake.events[1].cpu == 4);
+	end(counters);
+}
+
+static int lacks_extended_types(const struct pt_attr *attr, int pid, int cpu, int group)
+{
+	return attr->type == PERF_TYPE_HARDWARE && attr->config >> PT_PMU_TYPE_SHIFT ? ENOENT : 0;
+}
+
+TEST(a_driver_without_extended_types_gets_each_pmus_own_name_for_cycles)
+{
+	begin("hybrid");
+	fake.refuse = lacks_extended_types;
+	test_write_text("hybrid/sys/bus/event_source/devices/cpu_core/events/cpu_cycles",
+			"event=0x11\n");
+	test_write_text("hybrid/sys/bus/event_source/devices/cpu_atom/events/cpu_cycles",
+			"event=0x11\n");
+
+	struct pmutrace_counters *counters = counting_start("cycles", 0, NULL);
+
+	ck_assert(fake.events[0].attr.config == 0x11 &&
+		  fake.events[0].attr.type != fake.events[1].attr.type);
+	fake_run(0, 10);
+	fake_run(7, 5);
+	counting_read(counters, 0);
+	ck_exact(*rows, 15);
+	end(counters);
+}
+
+/* With the right to try a group on a CPU of each type, and without. */
+TEST_WITH(a_group_is_cut_to_fit_the_core_type_that_the_opener_is_not_on, NULL, 2)
+{
+	const char *group = test_format("{%s}:u", counting_repeat("branches", 4));
+	struct pmutrace_counters *counters = NULL;
+
+	begin("hybrid");
+	fake.held = 1;
+	fake.capabilities = _i ? 0 : fake.capabilities;
+	ck_fails(counting_try(group, 0, NULL, &counters), PMUTRACE_E_LIMIT, "does not fit");
+	counters = counting_start(group, PMUTRACE_COUNTERS_SPLIT, NULL);
+	fake_run(0, 1000000);
+	fake_run(7, 5000000);
+	counting_read(counters, 0);
+	for (int i = 0; i < 4; i++)
+		ck_exact(rows[i], 6000000);
+	end(counters);
+}
