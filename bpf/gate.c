@@ -1,16 +1,96 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* What follows a sampler's filter: gate_sample if it rejects, gate_relay with its verdict. */
-#include "kernel.h"
+/* What follows a sampler's filter: gate_reject only if it rejects, the others with its verdict. */
+#include "family.h"
+#include "stack.h"
 
 INLINE struct pt_bpf_stripe *own_stripe(void)
 {
 	return (struct pt_bpf_stripe *)POINTER(STRIPES) + current_cpu() % PT_BPF_STRIPES;
 }
 
-PROGRAM(gate_sample, void)
+PROGRAM(gate_reject, void)
 {
 	__sync_fetch_and_add(&own_stripe()->filtered, 1);
 	return 0;
+}
+
+/*
+ * While a CPU is in a BPF map system call, the kernel drops the samples of any event that has a
+ * program, and counts them nowhere. They show as a leap in the event's count between two samples,
+ * and are taken to be the target's if either of those is.
+ */
+INLINE void count_dropped(void *ctx, struct pt_bpf_stripe *stripe, uint64_t period, bool kept)
+{
+	struct pt_bpf_paces *paces = element(POINTER(PACES), 0);
+	uint64_t event = peek64((uint64_t)ctx + offsetof(struct sample_context, event));
+	uint64_t reading[PT_BPF_READING];
+
+	if (PARAM(INHERITED))
+		read_kernel(reading, sizeof(*reading), event + PARAM(EVENT_VALUE));
+	else
+		sample_read(ctx, reading, sizeof(reading));
+	if (!paces)
+		return;
+
+	struct pt_bpf_pace *pace =
+		&paces->slots[event * 0x9e3779b97f4a7c15 >> (64 - PT_BPF_PACE_BITS)];
+	uint64_t step = period > pace->period ? period : pace->period, due = pace->due + step;
+	uint64_t late = pace->event == event && reading[0] > due ? reading[0] - due : 0;
+
+	if (late >= step && (pace->kept | kept))
+		__sync_fetch_and_add(&stripe->dropped, late / step);
+	*pace = (struct pt_bpf_pace){ event, reading[0] - late % step, period, kept };
+}
+
+/* A task that has been reaped, but still runs, would give a sample with no pid. */
+INLINE bool is_of_target(void)
+{
+	return !PARAM(FAMILY) ||
+	       (in_family(current_pid()) && peek64(current_task() + PARAM(TASK_PID)));
+}
+
+INLINE bool judge(void *ctx, struct pt_bpf_stripe *stripe, uint64_t keep, uint64_t period)
+{
+	bool ours = is_of_target();
+
+	if (PARAM(PACES))
+		count_dropped(ctx, stripe,
+			      PARAM(IS_CLOCK) ? stripe->clock_period ?: period : period,
+			      ours && keep);
+	if (ours && !keep)
+		__sync_fetch_and_add(&stripe->filtered, 1);
+	return ours && keep;
+}
+
+PROGRAM(gate_sample, void *ctx, uint64_t keep, uint64_t period)
+{
+	return judge(ctx, own_stripe(), keep, period);
+}
+
+PROGRAM(gate_stack, void *ctx, uint64_t keep, uint64_t period)
+{
+	struct pt_bpf_stripe *stripe = own_stripe();
+
+	if (!judge(ctx, stripe, keep, period))
+		return 0;
+	copy_stack(ctx, stripe->stack_limit);
+	return 1;
+}
+
+/*
+ * For a tracepoint that the kernel's own filter must see too. Its hits go to the ring as usual, and
+ * the reader keeps those of the thread that the last note there has passed.
+ */
+PROGRAM(gate_verdict, void *ctx, uint64_t keep)
+{
+	uint64_t *passing = element(POINTER(SCRATCH), 0), thread = current_tid() + 1ULL;
+	struct pt_bpf_note note = { PT_BPF_NOTE_VERDICT, .lane = PARAM(LANE), .passes = keep };
+
+	if (!passing || (*passing == thread) == keep)
+		return 1;
+	if (!event_output(ctx, POINTER(NOTES), CURRENT_CPU, &note, sizeof(note)))
+		*passing = keep ? thread : 0;
+	return 1;
 }
 
 /* Rebuild the record that perf would have delivered, and give its size. */

@@ -54,10 +54,14 @@ static uint64_t (*const current_task)(void) = (void *)35;
 static long (*const under_cgroup)(void *map, uint32_t index) = (void *)37;
 static long (*const event_read)(void *map, uint64_t index, void *reading,
 				uint32_t size) = (void *)55;
+static long (*const sample_read)(void *ctx, void *reading, uint32_t size) = (void *)56;
 static uint64_t (*const current_cgroup)(void) = (void *)80;
 static long (*const current_name)(void *name, uint32_t size) = (void *)16;
 static uint64_t (*const jiffies)(void) = (void *)118;
-/* This one gives zeros where it cannot read. */
+static void *(*const current_typed_task)(void) = (void *)158;
+static uint64_t (*const user_registers)(void *typed_task) = (void *)175;
+/* These give zeros where they cannot read. */
+static long (*const read_user)(void *to, uint32_t size, uint64_t from) = (void *)112;
 static long (*const read_kernel)(void *to, uint32_t size, uint64_t from) = (void *)113;
 
 INLINE bool is_error(uint64_t result)

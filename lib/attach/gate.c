@@ -1,20 +1,32 @@
 // SPDX-License-Identifier: MIT
 #include "attach/gate.h"
 
-#include "filter/expression.h"
 #include "attach/tracepoint.h"
+#include "filter/expression.h"
 #include "sys/kernel.h"
 
+/* Where struct pt_regs has the stack pointer. */
+#ifdef __aarch64__
+#define REGS_SP 248
+#else
+#define REGS_SP 152
+#endif
+
 enum method {
+	BY_NOTHING,
 	BY_PROGRAM, /* on the event itself */
 	BY_FTRACE, /* the kernel's own filter for a tracepoint event */
 	BY_RELAY, /* a program on the tracepoint, which writes to bpf-output events */
+	BY_NOTE, /* a program on the tracepoint, which tells the reader its verdicts */
 };
 
+/* What stands before one event. */
 struct lane {
-	uint32_t index;
 	enum method method;
 	int fd; /* the program, or the relay's array of events */
+	const char *name;
+	char *ftrace; /* the whole of its filter in that language, or NULL */
+	uint32_t kind; /* lanes of one kind, other than 0, share a program */
 };
 
 struct pt_gate {
@@ -24,20 +36,12 @@ struct pt_gate {
 	struct pt_bpf bpf;
 	struct pt_bpf_params params;
 	struct pt_bpf_stripe *stripes; /* NULL until a program needs them */
-	struct pt_text ftrace;
-	int shared_program; /* for the events whose terms all come from a program's context; or -1
-			     */
-	PT_VEC(struct lane) lanes;
+	PT_VEC(struct lane) lanes; /* by the index of their event */
 };
 
 int pt_gate_new(struct pmutrace_context *ctx, const struct pmutrace_filter *filter, uint32_t uid,
 		struct pt_gate **gate, struct pmutrace_error **err)
 {
-	if (!filter && uid == PT_ANY_USER) {
-		*gate = NULL;
-		return 0;
-	}
-
 	struct pt_gate *made = calloc(1, sizeof(*made));
 
 	if (!made)
@@ -45,9 +49,17 @@ int pt_gate_new(struct pmutrace_context *ctx, const struct pmutrace_filter *filt
 	made->ctx = pt_context_ref(ctx);
 	made->filter = pt_filter_ref(filter);
 	made->uid = uid;
-	made->shared_program = -1;
 	*gate = made;
 	return 0;
+}
+
+/* NULL if memory ran out. */
+static struct lane *lane_at(struct pt_gate *gate, uint32_t index)
+{
+	while (gate->lanes.count <= index)
+		if (!pt_vec_add(&gate->lanes))
+			return NULL;
+	return &gate->lanes.items[index];
 }
 
 static int need_stripes(struct pt_gate *gate, struct pmutrace_error **err)
@@ -64,6 +76,66 @@ static int need_stripes(struct pt_gate *gate, struct pmutrace_error **err)
 	return 0;
 }
 
+/* Make the map of a parameter, unless it is there. */
+static int need_map(struct pt_gate *gate, enum pt_bpf_param which, enum bpf_map_type type,
+		    uint32_t size, uint32_t count, struct pmutrace_error **err)
+{
+	if (gate->params.kinds[which])
+		return 0;
+
+	int fd = pt_bpf_map(&gate->bpf, type, size, count, err);
+
+	PT_TRY(fd);
+	pt_bpf_param_map(&gate->params, which, fd);
+	return 0;
+}
+
+static int need_notes(struct pt_gate *gate, struct pmutrace_error **err)
+{
+	uint32_t cpus;
+
+	PT_TRY(pt_cpu_limit(gate->ctx, &cpus, err));
+	return need_map(gate, PT_P_NOTES, BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(int), cpus, err);
+}
+
+static int need_stack_copies(struct pt_gate *gate, struct pmutrace_error **err)
+{
+	const struct pt_layout *layout;
+
+	PT_TRY(pt_layout_get(gate->ctx, &gate->params, &layout, err));
+	if (layout->params[PT_P_THREAD_POINTER] < 0)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+			       "this kernel keeps a thread's pointer in an unknown place");
+	gate->params.values[PT_P_REG_SP] = REGS_SP;
+	PT_TRY(need_notes(gate, err));
+	return need_map(gate, PT_P_SCRATCH, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct pt_bpf_piece),
+			1, err);
+}
+
+int pt_gate_set_family(struct pt_gate *gate, int map, struct pmutrace_error **err)
+{
+	const struct pt_layout *layout;
+
+	pt_bpf_param_data(&gate->params, PT_P_FAMILY, map);
+	PT_TRY(pt_layout_get(gate->ctx, &gate->params, &layout, err));
+	return pt_layout_pids(gate->ctx, &gate->params, err);
+}
+
+int pt_gate_filter_fields(struct pt_gate *gate, uint32_t index, const char *text,
+			  struct pmutrace_error **err)
+{
+	struct lane *lane = lane_at(gate, index);
+	char *both = !lane	  ? NULL :
+		     lane->ftrace ? pt_format("(%s)&&(%s)", lane->ftrace, text) :
+				    strdup(text);
+
+	if (!both)
+		return pt_no_memory(err);
+	free(lane->ftrace);
+	lane->ftrace = both;
+	return 0;
+}
+
 static bool reads_sample(const struct pmutrace_filter *filter, const struct pt_attr *attr)
 {
 	for (size_t i = 0; filter && i < filter->nodes.count; i++)
@@ -73,23 +145,79 @@ static bool reads_sample(const struct pmutrace_filter *filter, const struct pt_a
 	return false;
 }
 
+/* Samples are dropped only in the kernel, and a dummy event has none. */
+static bool may_drop(const struct pt_attr *attr)
+{
+	return !attr->exclude_kernel &&
+	       (attr->type != PERF_TYPE_SOFTWARE || attr->config != PERF_COUNT_SW_DUMMY);
+}
+
 /* These return the lane's descriptor, or an error code. */
-static int load_program(struct pt_gate *gate, const struct pt_attr *attr,
+static int load_program(struct pt_gate *gate, struct lane *lane, uint32_t use,
+			const struct pt_attach_event *event, struct pmutrace_error **err)
+{
+	const struct pt_attr *attr = &event->attr;
+	bool paced = may_drop(attr), clock = pt_attr_is_clock(attr),
+	     live = use & PT_GATE_LIVE_STACK;
+	struct pt_verdict verdict = { gate->filter, gate->uid, attr,
+				      .body_rejects = !paced && !live && !event->whole_cpus };
+	const struct pt_layout *layout;
+
+	if (!reads_sample(gate->filter, attr))
+		lane->kind = use << 4 | paced << 3 | clock << 2 | event->whole_cpus << 1 | 1;
+	pt_vec_for_each (other, &gate->lanes)
+		if (other != lane && lane->kind && other->kind == lane->kind)
+			return other->fd;
+	PT_TRY(need_stripes(gate, err));
+	if (live)
+		PT_TRY(need_stack_copies(gate, err));
+	/* A filter works without the kernel's BTF, even if the count of drops cannot. */
+	if (paced && use & PT_GATE_INHERITED)
+		paced = !pt_layout_get(gate->ctx, &gate->params, &layout, NULL);
+	if (paced)
+		PT_TRY(need_map(gate, PT_P_PACES, BPF_MAP_TYPE_PERCPU_ARRAY,
+				sizeof(struct pt_bpf_paces), 1, err));
+
+	struct pt_bpf_params params = gate->params;
+
+	params.values[PT_P_IS_CLOCK] = clock;
+	params.values[PT_P_INHERITED] = use & PT_GATE_INHERITED;
+	if (!paced)
+		params.values[PT_P_PACES] = params.kinds[PT_P_PACES] = 0;
+	if (!event->whole_cpus)
+		params.values[PT_P_FAMILY] = params.kinds[PT_P_FAMILY] = 0;
+	return pt_filter_load(&gate->bpf, gate->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
+			      live		   ? &pt_bpf_gate_stack :
+			      verdict.body_rejects ? &pt_bpf_gate_reject :
+						     &pt_bpf_gate_sample,
+			      &params, err);
+}
+
+static int load_verdict(struct pt_gate *gate, uint32_t index, const struct pt_attach_event *event,
 			struct pmutrace_error **err)
 {
-	struct pt_verdict verdict = { gate->filter, gate->uid, attr, .body_rejects = true };
-	bool shared = !reads_sample(gate->filter, attr);
+	struct pt_verdict verdict = { gate->filter, gate->uid, &event->attr };
+	PT_AUTO_TRACEPOINT struct pt_tracepoint tracepoint = { 0 };
+	int passing, program;
 
-	if (shared && gate->shared_program >= 0)
-		return gate->shared_program;
 	PT_TRY(need_stripes(gate, err));
+	PT_TRY(need_notes(gate, err));
+	PT_TRY(pt_layout_pids(gate->ctx, &gate->params, err));
+	PT_TRY(pt_tracepoint_load(gate->ctx, event->source, &tracepoint, err));
+	PT_TRY(passing =
+		       pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(uint64_t), 1, err));
 
-	int fd = pt_filter_load(&gate->bpf, gate->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
-				&pt_bpf_gate_sample, &gate->params, err);
+	struct pt_bpf_params params = gate->params;
+	/* Only an ordinary program is sure to run before the sample is written. */
+	enum bpf_prog_type type =
+		tracepoint.shows_record ? BPF_PROG_TYPE_TRACEPOINT : BPF_PROG_TYPE_RAW_TRACEPOINT;
 
-	if (shared)
-		gate->shared_program = fd;
-	return fd;
+	pt_bpf_param_map(&params, PT_P_SCRATCH, passing);
+	params.values[PT_P_LANE] = index;
+	PT_TRY(program = pt_filter_load(&gate->bpf, gate->ctx, &verdict, type, &pt_bpf_gate_verdict,
+					&params, err));
+	PT_TRY(pt_tracepoint_attach(&gate->bpf, gate->ctx, &tracepoint, type, program, err));
+	return program;
 }
 
 static int load_relay(struct pt_gate *gate, struct pt_attach_event *event,
@@ -136,16 +264,24 @@ static int load_relay(struct pt_gate *gate, struct pt_attach_event *event,
 	return events;
 }
 
-static int choose_method(struct pt_gate *gate, const char *name, bool by_cpu,
-			 const struct pt_attr *attr, struct pmutrace_error **err)
+static int choose_method(struct pt_gate *gate, uint32_t index, uint32_t use,
+			 const struct pt_attach_event *event, struct pmutrace_error **err)
 {
-	if (attr->type != PERF_TYPE_TRACEPOINT)
+	bool judges = gate->filter || gate->uid != PT_ANY_USER;
+	PT_AUTO_TEXT struct pt_text text = { 0 };
+	const char *name = event->name;
+
+	if (!judges && !event->whole_cpus && !(use & PT_GATE_LIVE_STACK))
+		return BY_NOTHING;
+	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		return BY_PROGRAM;
-	pt_text_clear(&gate->ftrace);
-	if (gate->uid == PT_ANY_USER && pt_filter_to_ftrace(gate->filter, &gate->ftrace))
-		return gate->ftrace.failed ? pt_no_memory(err) : BY_FTRACE;
-	if (by_cpu)
-		return BY_RELAY;
+	if (gate->uid == PT_ANY_USER && pt_filter_to_ftrace(gate->filter, &text)) {
+		PT_TRY(text.failed ? pt_no_memory(err) :
+				     pt_gate_filter_fields(gate, index, text.data, err));
+		return BY_FTRACE;
+	}
+	if (use & PT_GATE_BY_CPU)
+		return gate->lanes.items[index].ftrace ? BY_NOTE : BY_RELAY;
 	pt_error_set(
 		err, PMUTRACE_E_UNSUPPORTED, 0, -1,
 		"cannot filter %s: on given tasks, a tracepoint can only be compared by comm, by cpu "
@@ -157,70 +293,108 @@ static int choose_method(struct pt_gate *gate, const char *name, bool by_cpu,
 	return PMUTRACE_E_UNSUPPORTED;
 }
 
-int pt_gate_prepare(struct pt_gate *gate, uint32_t index, bool by_cpu,
+int pt_gate_prepare(struct pt_gate *gate, uint32_t index, uint32_t use,
 		    struct pt_attach_event *event, struct pmutrace_error **err)
 {
-	struct pt_attr *attr = &event->attr;
-	const char *name = event->name;
+	struct lane *lane = lane_at(gate, index);
 
-	if (!gate)
-		return 0;
-	if (!attr->sample_period)
+	if (!lane)
+		return pt_no_memory(err);
+	if (!event->attr.sample_period && (gate->filter || gate->uid != PT_ANY_USER))
 		return pt_fail(
 			err, PMUTRACE_E_INVALID,
 			"a filter would do nothing on %s, which only counts: filters choose samples",
-			name);
-	PT_TRY(pt_filter_fit(gate->filter, gate->ctx, name, attr, err));
+			event->name);
+	PT_TRY(pt_filter_fit(gate->filter, gate->ctx, event->name, &event->attr, err));
 
-	int method = choose_method(gate, name, by_cpu, attr, err), fd = -1;
+	int method = choose_method(gate, index, use, event, err);
 
 	PT_TRY(method);
 	if (method == BY_PROGRAM)
-		PT_TRY(fd = load_program(gate, attr, err));
+		PT_TRY(lane->fd = load_program(gate, lane, use, event, err));
 	else if (method == BY_RELAY)
-		PT_TRY(fd = load_relay(gate, event, err));
-	return pt_vec_push(&gate->lanes, (struct lane){ index, method, fd }) ? 0 :
-									       pt_no_memory(err);
+		PT_TRY(lane->fd = load_relay(gate, event, err));
+	else if (method == BY_NOTE)
+		PT_TRY(lane->fd = load_verdict(gate, index, event, err));
+	lane->method = method;
+	lane->name = event->name;
+	return 0;
 }
 
-static int attach_ftrace(const struct pt_gate *gate, int fd, struct pmutrace_error **err)
+bool pt_gate_judges_by_note(const struct pt_gate *gate, uint32_t index)
 {
-	int rc = pt_kernel(gate->ctx)->ioctl(fd, PERF_EVENT_IOC_SET_FILTER,
-					     (uintptr_t)gate->ftrace.data);
+	return index < gate->lanes.count && gate->lanes.items[index].method == BY_NOTE;
+}
 
-	return rc < 0 ? pt_fail_errno(err, -rc, "cannot set the filter %s", gate->ftrace.data) : 0;
+bool pt_gate_writes_notes(const struct pt_gate *gate)
+{
+	return gate->params.kinds[PT_P_NOTES];
+}
+
+static int attach_ftrace(const struct pt_gate *gate, const struct lane *lane, int fd,
+			 struct pmutrace_error **err)
+{
+	int rc =
+		pt_kernel(gate->ctx)->ioctl(fd, PERF_EVENT_IOC_SET_FILTER, (uintptr_t)lane->ftrace);
+
+	if (rc != -EINVAL)
+		return rc < 0 ? pt_fail_errno(err, -rc, "cannot set the filter %s", lane->ftrace) :
+				0;
+	pt_error_set(err, PMUTRACE_E_INVALID, EINVAL, -1,
+		     "the kernel refused the filter '%s' on %s", lane->ftrace, lane->name);
+	pt_error_hint(err, "compare the fields that the tracepoint has, as in "
+			   "'fd == 1 && count > 4096', in at most 4095 bytes");
+	return PMUTRACE_E_INVALID;
 }
 
 int pt_gate_attach(struct pt_gate *gate, uint32_t index, int fd, int cpu,
 		   struct pmutrace_error **err)
 {
-	if (!gate)
+	if (index >= gate->lanes.count)
 		return 0;
-	pt_vec_for_each (lane, &gate->lanes) {
-		if (lane->index != index)
-			continue;
-		if (lane->method == BY_PROGRAM)
-			return pt_bpf_attach(gate->ctx, fd, lane->fd, err);
-		if (lane->method == BY_RELAY)
-			return pt_bpf_set_fd(lane->fd, cpu, fd, err);
-		return attach_ftrace(gate, fd, err);
-	}
-	return 0;
+
+	const struct lane *lane = &gate->lanes.items[index];
+
+	if (lane->ftrace)
+		PT_TRY(attach_ftrace(gate, lane, fd, err));
+	if (lane->method == BY_PROGRAM)
+		return pt_bpf_attach(gate->ctx, fd, lane->fd, err);
+	return lane->method == BY_RELAY ? pt_bpf_set_fd(lane->fd, cpu, fd, err) : 0;
+}
+
+int pt_gate_attach_notes(struct pt_gate *gate, int fd, int cpu, struct pmutrace_error **err)
+{
+	return pt_bpf_set_fd((int)gate->params.values[PT_P_NOTES], cpu, fd, err);
+}
+
+#define SET_IN_EACH_STRIPE(gate, member, value)                     \
+	for (int i = 0; (gate)->stripes && i < PT_BPF_STRIPES; i++) \
+	__atomic_store_n(&(gate)->stripes[i].member, value, __ATOMIC_RELEASE)
+
+void pt_gate_set_stack_limit(struct pt_gate *gate, uint64_t bytes)
+{
+	SET_IN_EACH_STRIPE(gate, stack_limit, bytes);
+}
+
+void pt_gate_set_clock_period(struct pt_gate *gate, uint64_t period)
+{
+	SET_IN_EACH_STRIPE(gate, clock_period, period);
 }
 
 void pt_gate_switch(struct pt_gate *gate, bool on)
 {
-	for (int i = 0; gate && gate->stripes && i < PT_BPF_STRIPES; i++)
-		__atomic_store_n(&gate->stripes[i].on, on, __ATOMIC_RELEASE);
+	SET_IN_EACH_STRIPE(gate, on, on);
 }
 
-uint64_t pt_gate_filtered(const struct pt_gate *gate)
+struct pt_gate_totals pt_gate_totals(const struct pt_gate *gate)
 {
-	uint64_t total = 0;
+	struct pt_gate_totals totals = { 0 };
 
-	for (int i = 0; gate && gate->stripes && i < PT_BPF_STRIPES; i++)
-		total += __atomic_load_n(&gate->stripes[i].filtered, __ATOMIC_RELAXED);
-	return total;
+	for (int i = 0; gate->stripes && i < PT_BPF_STRIPES; i++) {
+		totals.filtered += __atomic_load_n(&gate->stripes[i].filtered, __ATOMIC_RELAXED);
+		totals.dropped += __atomic_load_n(&gate->stripes[i].dropped, __ATOMIC_RELAXED);
+	}
+	return totals;
 }
 
 void pt_gate_free(struct pt_gate *gate)
@@ -228,8 +402,9 @@ void pt_gate_free(struct pt_gate *gate)
 	if (!gate)
 		return;
 	pt_bpf_free(&gate->bpf);
+	pt_vec_for_each (lane, &gate->lanes)
+		free(lane->ftrace);
 	pt_vec_free(&gate->lanes);
-	pt_text_free(&gate->ftrace);
 	pmutrace_filter_free(gate->filter);
 	pmutrace_context_free(gate->ctx);
 	free(gate);

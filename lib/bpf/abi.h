@@ -22,11 +22,17 @@ enum pt_bpf_param {
 	PT_P_TASK_PID,
 	PT_P_TASK_TID,
 	PT_P_TASK_CRED,
+	PT_P_TASK_MM,
+	PT_P_TASK_THREAD,
+	PT_P_MM_STACK,
 	PT_P_CRED_UID,
 	PT_P_PID_LEVEL,
 	PT_P_PID_NUMBERS,
 	PT_P_EVENT_HW,
+	PT_P_EVENT_VALUE,
 	PT_P_HW_INTERRUPTS,
+	/* A kernel may lack these two. */
+	PT_P_THREAD_POINTER,
 	PT_P_SAMPLE_FLAGS,
 	/* The caller's pid namespace: its depth, 0 for the initial one, and its address. */
 	PT_P_NS_LEVEL,
@@ -67,6 +73,13 @@ enum pt_bpf_param {
 	PT_P_RECORD_COPY,
 	PT_P_RECORD_SIZE,
 	PT_P_RECORD_STRINGS,
+	PT_P_LANE, /* the index of the event that the program is for */
+	PT_P_NOTES, /* an array of bpf-output events, by CPU */
+	PT_P_REG_SP, /* an offset in struct pt_regs */
+	PT_P_PACES, /* a map of struct pt_bpf_paces, or 0 */
+	PT_P_IS_CLOCK,
+	PT_P_INHERITED, /* the event is, so the kernel will not read it for a program */
+	PT_P_FAMILY, /* the address of a struct pt_bpf_family, or 0 */
 	PT_P_COUNT
 };
 
@@ -81,8 +94,60 @@ enum pt_bpf_param {
 #define PT_BPF_STRIPES 64
 struct pt_bpf_stripe {
 	uint64_t filtered;
+	uint64_t dropped;
 	uint64_t on;
-	uint64_t unused[6];
+	uint64_t stack_limit; /* the most bytes of stack to copy for a sample */
+	uint64_t clock_period; /* if it was changed, which the samples of a clock do not show */
+	uint64_t unused[3];
+};
+
+/* The processes of a target, as a bit for each pid in the caller's namespace. */
+#define PT_BPF_PIDS (1 << 22) /* PID_MAX_LIMIT */
+struct pt_bpf_family {
+	uint64_t held; /* a pid that joins at its exec, or 0 */
+	uint64_t bits[PT_BPF_PIDS / 64];
+};
+
+/* For each event that has lately had a sample on a CPU: its count when that sample was due. */
+#define PT_BPF_PACE_BITS 6
+struct pt_bpf_paces {
+	struct pt_bpf_pace {
+		uint64_t event; /* its address */
+		uint64_t due;
+		uint64_t period;
+		uint64_t kept; /* whether that sample was */
+	} slots[1 << PT_BPF_PACE_BITS];
+};
+
+/* A note is what a program writes into a sampler's ring, about the sample that comes next. */
+enum pt_bpf_note_kind {
+	PT_BPF_NOTE_STACK, /* the first piece of the user stack */
+	PT_BPF_NOTE_MORE_STACK,
+	PT_BPF_NOTE_VERDICT, /* whether hits of a tracepoint pass the filter, from here on */
+};
+
+struct pt_bpf_note {
+	uint32_t kind;
+	uint32_t size; /* of the bytes that follow */
+	union {
+		struct {
+			uint64_t sp;
+			uint64_t offset; /* of those bytes, from sp */
+		};
+		struct {
+			uint64_t lane;
+			uint64_t passes;
+		};
+	};
+};
+
+#define PT_BPF_STACK_MAX (1 << 20)
+/* A value of a per-CPU array has at most 32 KiB. */
+#define PT_BPF_PIECE_MAX (28 << 10)
+struct pt_bpf_piece {
+	uint64_t end, by_page_until; /* for the program alone */
+	struct pt_bpf_note note;
+	uint8_t bytes[PT_BPF_PIECE_MAX];
 };
 
 /* The room for a tracepoint's record, and for how many of its fields of variable size. */

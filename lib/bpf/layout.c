@@ -24,11 +24,20 @@ static const struct {
 	[PT_P_TASK_PID] = { "task_struct", "thread_pid" },
 	[PT_P_TASK_TID] = { "task_struct", "pid" },
 	[PT_P_TASK_CRED] = { "task_struct", "real_cred" },
+	[PT_P_TASK_MM] = { "task_struct", "mm" },
+	[PT_P_TASK_THREAD] = { "task_struct", "thread" },
+	[PT_P_MM_STACK] = { "mm_struct", "start_stack" },
 	[PT_P_CRED_UID] = { "cred", "uid" },
 	[PT_P_PID_LEVEL] = { "pid", "level" },
 	[PT_P_PID_NUMBERS] = { "pid", "numbers" },
 	[PT_P_EVENT_HW] = { "perf_event", "hw" },
+	[PT_P_EVENT_VALUE] = { "perf_event", "count" },
 	[PT_P_HW_INTERRUPTS] = { "hw_perf_event", "interrupts" },
+#ifdef __aarch64__
+	[PT_P_THREAD_POINTER] = { "thread_struct", "uw" }, /* which begins with tp_value */
+#else
+	[PT_P_THREAD_POINTER] = { "thread_struct", "fsbase" },
+#endif
 	[PT_P_SAMPLE_FLAGS] = { "perf_sample_data", "sample_flags" },
 };
 
@@ -107,7 +116,7 @@ static int read_layout(struct pt_layout *layout, struct pmutrace_error **err)
 
 	find_offsets(btf, layout);
 	btf__free(btf);
-	for (int i = 0; i < PT_P_SAMPLE_FLAGS; i++)
+	for (int i = 0; i < PT_P_THREAD_POINTER; i++)
 		usable &= layout->params[i] >= 0;
 	if (!usable)
 		return pt_fail(

@@ -1,25 +1,24 @@
 // SPDX-License-Identifier: MIT
 /* The names and mappings of tasks that already run, of which the kernel sends no record. */
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/sysmacros.h>
 
-#include "base/ascii.h"
 #include "base/file.h"
 #include "sampler/sampler.h"
 #include "symbol/elf/binary.h"
+#include "symbol/maps.h"
 #include "sys/procfs.h"
 
-#define MOST_MAPS_TEXT ((size_t)1 << 30)
+#define MOST_NAME_TEXT 4096
 
 struct survey {
-	struct pt_census *census;
+	struct pt_pending *pending;
 	struct pmutrace_error **err;
 	uint64_t time;
 	int32_t process;
 	bool mapped; /* the process's mappings have been listed */
 	bool failed; /* with an error in err */
 	struct pt_text text;
+	struct pt_maps maps;
 	/* Each file is opened once. */
 	struct pt_intern files;
 	PT_VEC(struct pt_build_id) build_ids;
@@ -27,33 +26,21 @@ struct survey {
 
 static int add_record(struct survey *s, uint16_t type, int32_t tid, const void *detail, size_t size)
 {
-	struct pmutrace_record record = { .time = s->time,
-					  .type = type,
-					  .cpu = -1,
-					  .pid = s->process,
-					  .tid = tid,
-					  .detail =
-						  pt_arena_copy(&s->census->arena, detail, size) };
+	struct pmutrace_record record = pt_made_record(type, s->time, s->process, tid);
 
-	return record.detail && pt_vec_push(&s->census->records, record) ? 0 : pt_no_memory(s->err);
+	record.detail = pt_arena_copy(&s->pending->arena, detail, size);
+	return record.detail && pt_vec_push(&s->pending->records, record) ? 0 :
+									    pt_no_memory(s->err);
 }
 
 /* A task may exit or be hidden from us; only a lack of resources is a failure. */
-static int read_task_file(struct survey *s, int32_t tid, const char *name)
+static int excuse(struct survey *s, struct pmutrace_error **fault)
 {
-	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
-	char path[64];
+	int code = pmutrace_error_code(*fault);
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", s->process, tid, name);
-	pt_text_clear(&s->text);
-
-	int rc = pt_file_read(AT_FDCWD, path, MOST_MAPS_TEXT, &s->text, &fault);
-
-	if (rc == PMUTRACE_E_NOT_FOUND || rc == PMUTRACE_E_PERMISSION)
-		pt_text_clear(&s->text);
-	else if (rc)
-		return pt_error_move(s->err, &fault);
-	return 0;
+	return code == PMUTRACE_E_NOT_FOUND || code == PMUTRACE_E_PERMISSION ?
+		       0 :
+		       pt_error_move(s->err, fault);
 }
 
 static int find_build_id(struct survey *s, int32_t tid, struct pmutrace_record_map *map)
@@ -80,36 +67,23 @@ static int find_build_id(struct survey *s, int32_t tid, struct pmutrace_record_m
 	return 0;
 }
 
-/* A number and the one character after it. NULL stays NULL. */
-static const char *scan(const char *at, unsigned int base, uint64_t *value)
+static int add_maps(struct survey *s, int32_t tid)
 {
-	at = at ? pt_scan_u64(at, base, value) : NULL;
-	return at && *at ? at + 1 : at;
-}
+	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
 
-/* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
-static int add_map(struct survey *s, int32_t tid, const char *line)
-{
-	struct pmutrace_record_map map = { .size = sizeof(map), .protection = PROT_EXEC };
-	uint64_t end = 0, major = 0, minor = 0;
-	const char *at = scan(scan(line, 16, &map.start), 16, &end);
-
-	if (!at || strnlen(at, 5) < 5 || at[2] != 'x')
-		return 0;
-	map.protection |= (at[0] == 'r' ? PROT_READ : 0) | (at[1] == 'w' ? PROT_WRITE : 0);
-	at = scan(scan(scan(scan(at + 5, 16, &map.offset), 16, &major), 16, &minor), 10,
-		  &map.inode);
-	if (!at)
-		return 0;
-	at += strspn(at, " ");
-	map.length = end - map.start;
-	map.device = makedev(major, minor);
-	map.path = pt_arena_strdup(&s->census->arena, *at ? at : "//anon");
-	if (!map.path)
-		return pt_no_memory(s->err);
-	if (map.inode && *at == '/')
-		PT_TRY(find_build_id(s, tid, &map));
-	return add_record(s, PMUTRACE_RECORD_MAP, s->process, &map, sizeof(map));
+	/* A first thread that has exited shows no mappings, though the others still have them. */
+	if (pt_maps_read(&s->maps, tid, &fault))
+		return excuse(s, &fault);
+	s->mapped = s->maps.code.count;
+	pt_vec_for_each (map, &s->maps.code) {
+		map->path = pt_arena_strdup(&s->pending->arena, map->path);
+		if (!map->path)
+			return pt_no_memory(s->err);
+		if (map->inode && *map->path == '/')
+			PT_TRY(find_build_id(s, tid, map));
+		PT_TRY(add_record(s, PMUTRACE_RECORD_MAP, s->process, map, sizeof(*map)));
+	}
+	return 0;
 }
 
 static int add_thread(struct survey *s, int32_t tid)
@@ -117,22 +91,20 @@ static int add_thread(struct survey *s, int32_t tid)
 	struct pmutrace_record_task task = { .size = sizeof(task),
 					     .parent_pid = -1,
 					     .parent_tid = -1 };
+	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
+	char path[64];
 
-	PT_TRY(read_task_file(s, tid, "comm"));
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", s->process, tid);
+	pt_text_clear(&s->text);
+	if (pt_file_read(AT_FDCWD, path, MOST_NAME_TEXT, &s->text, &fault))
+		return excuse(s, &fault);
 	if (!s->text.size)
 		return 0;
-	task.name = pt_arena_copy(&s->census->arena, s->text.data, s->text.size - 1);
+	task.name = pt_arena_copy(&s->pending->arena, s->text.data, s->text.size - 1);
 	if (!task.name)
 		return pt_no_memory(s->err);
 	PT_TRY(add_record(s, PMUTRACE_RECORD_NAME, tid, &task, sizeof(task)));
-	if (s->mapped)
-		return 0;
-	/* A first thread that has exited shows no mappings, though the others still have them. */
-	PT_TRY(read_task_file(s, tid, "maps"));
-	s->mapped = s->text.size;
-	for (char *rest = s->mapped ? s->text.data : NULL; rest;)
-		PT_TRY(add_map(s, tid, strsep(&rest, "\n")));
-	return 0;
+	return s->mapped ? 0 : add_maps(s, tid);
 }
 
 static int visit_thread(void *data, int tid)
@@ -167,12 +139,9 @@ static int visit_process(void *data, int pid)
 	return visit_all(s, path, visit_thread);
 }
 
-static int add_tasks(struct survey *s, const struct pmutrace_target *target)
+static int add_tasks(struct survey *s, const pt_places *threads)
 {
-	PT_AUTOFREE pt_places threads = { 0 };
-
-	PT_TRY(pt_target_threads(target, PT_NEVER, &threads, s->err));
-	pt_vec_for_each (thread, &threads) {
+	pt_vec_for_each (thread, threads) {
 		/* The first thread names the process, even if it is not sampled. */
 		if (s->process != thread->process) {
 			s->process = thread->process;
@@ -185,26 +154,15 @@ static int add_tasks(struct survey *s, const struct pmutrace_target *target)
 	return 0;
 }
 
-int pt_census_take(struct pt_census *census, struct pmutrace_context *ctx,
-		   const struct pmutrace_target *target, uint64_t time, struct pmutrace_error **err)
+int pt_census_take(struct pt_pending *pending, const pt_places *threads, uint64_t time,
+		   struct pmutrace_error **err)
 {
-	struct survey s = { .census = census, .err = err, .time = time };
-	size_t before = census->records.count;
-	/* Any process may later join a cgroup or become a user's. */
-	int rc = pt_target_has_tasks(target) ? add_tasks(&s, target) :
-					       visit_all(&s, "/proc", visit_process);
+	struct survey s = { .pending = pending, .err = err, .time = time };
+	int rc = threads ? add_tasks(&s, threads) : visit_all(&s, "/proc", visit_process);
 
-	if (rc)
-		census->records.count = before;
 	pt_text_free(&s.text);
+	pt_maps_free(&s.maps);
 	pt_intern_free(&s.files);
 	pt_vec_free(&s.build_ids);
 	return rc;
-}
-
-void pt_census_free(struct pt_census *census)
-{
-	pt_vec_free(&census->records);
-	pt_arena_free(&census->arena);
-	*census = (struct pt_census){ 0 };
 }

@@ -1,3 +1,4 @@
 lib_sources += files(
-  'census.c', 'describe.c', 'plan.c', 'read.c', 'rings.c', 'sampler.c',
+  'blocked.c', 'census.c', 'describe.c', 'drain.c', 'family.c', 'ledger.c', 'notes.c', 'period.c',
+  'plan.c', 'read.c', 'rings.c', 'runs.c', 'sampler.c', 'wait.c',
 )

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Merging a sampler's rings into batches of records, and waiting for more. */
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-
-#include "sampler/sampler.h"
 #include "base/clock.h"
+#include "bpf/abi.h"
+#include "sampler/sampler.h"
 
-/* A record gets its time before it is in its ring. This long after, it is taken to be there. */
-#define SETTLE_NS 2000000
+/* A batch ends once it has this many bytes of the stacks that came in notes. */
+#define BATCH_STACKS ((size_t)256 << 10)
 /* A ring wakes nobody until it is a quarter full, so a wait looks at it this often. */
 #define IDLE_LOOK_MS 100
 #define BUSY_LOOK_MS 20
@@ -28,7 +26,7 @@ struct batch {
 static inline const uint8_t *peek(const struct pmutrace_sampler *sampler,
 				  const struct pt_ring *ring, size_t *size)
 {
-	size_t at = ring->tail & (sampler->ring_size - 1), room = sampler->ring_size - at;
+	size_t at = ring->tail & (sampler->window - 1), room = sampler->window - at;
 
 	*size = pt_load16(ring->data + at + 6, false);
 	if (pt_unlikely(!*size || *size % 8 || *size > ring->head - ring->tail))
@@ -46,13 +44,29 @@ static inline size_t first_field(bool several)
 	return several ? 16 : 8;
 }
 
-/* A loss is stamped after the record that follows it, so its own time is of no use. */
+/* The index among the attachment's events of a sample's, or PT_NONE. */
+static inline uint32_t event_of(const struct pmutrace_sampler *sampler, const uint8_t *bytes,
+				size_t size)
+{
+	const struct pt_layout *layout = pt_layout_of(&sampler->decoder, bytes, size, true);
+
+	return layout ? (uint32_t)(layout - sampler->decoder.layouts.items) : PT_NONE;
+}
+
+static inline bool is_note(const struct pmutrace_sampler *sampler, const uint8_t *bytes,
+			   size_t size)
+{
+	return sampler->notes != PT_NONE && pt_load32(bytes, false) == PERF_RECORD_SAMPLE &&
+	       event_of(sampler, bytes, size) == sampler->notes;
+}
+
+/* A loss or a note is stamped after the record that follows it, so its own time is of no use. */
 static inline uint64_t next_time(const struct pmutrace_sampler *sampler, const struct pt_ring *ring)
 {
 	size_t size;
 	const uint8_t *bytes = peek(sampler, ring, &size);
 
-	if (!bytes || pt_load32(bytes, false) == PERF_RECORD_LOST)
+	if (!bytes || pt_load32(bytes, false) == PERF_RECORD_LOST || is_note(sampler, bytes, size))
 		return 0;
 
 	size_t time_at = first_field(sampler->attach.events.count > 1) + 16;
@@ -75,8 +89,8 @@ static int follow_cpus_if_due(struct pmutrace_sampler *sampler, struct pmutrace_
 /* See how far each ring has got. */
 static int look(struct pmutrace_sampler *sampler, bool ended, struct pmutrace_error **err)
 {
-	bool settled =
-		ended || sampler->rings.count == 1 || sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK;
+	bool settled = ended || sampler->prompt || sampler->rings.count == 1 ||
+		       sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK;
 	uint64_t now = settled ? UINT64_MAX : pt_monotonic_ns();
 
 	sampler->heads.count = 0;
@@ -86,16 +100,19 @@ static int look(struct pmutrace_sampler *sampler, bool ended, struct pmutrace_er
 		sampler->whole = malloc(PT_PERF_RECORD_MAX);
 	if (!sampler->whole || !pt_vec_reserve(&sampler->heads, sampler->rings.count))
 		return pt_no_memory(err);
+	if (sampler->drain.started)
+		PT_TRY(pt_drain_collect(sampler, err));
 	pt_vec_for_each (ring, &sampler->rings) {
-		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+		if (!sampler->drain.started)
+			ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 		/* Better a record out of order than many lost. */
-		settled |= ring->head - ring->tail > sampler->ring_size / 2;
+		settled |= ring->head - ring->tail > sampler->window / 2;
 		if (ring->head != ring->tail)
 			pt_merge_push(&sampler->heads,
 				      (struct pt_merge_head){ next_time(sampler, ring),
 							      ring - sampler->rings.items, ring });
 	}
-	sampler->horizon = settled ? now : now - SETTLE_NS;
+	sampler->horizon = settled ? now : now - PT_SETTLE_NS;
 	return 0;
 }
 
@@ -109,7 +126,8 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 {
 	const struct pt_layout *layout = pt_layout_of(&sampler->decoder, bytes, size, true);
 
-	if (!layout || !layout->plain || size < layout->sample.size)
+	if (!layout || !layout->plain || size < layout->sample.size ||
+	    pt_gate_judges_by_note(sampler->gate, layout - sampler->decoder.layouts.items))
 		return;
 
 	uint64_t id = sampler->attach.events.count > 1 ? pt_load64(bytes + 8, false) : 0;
@@ -129,7 +147,7 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 static inline size_t unbroken(const struct pmutrace_sampler *sampler, const struct pt_ring *ring)
 {
 	return PT_MIN(ring->head - ring->tail,
-		      sampler->ring_size - (ring->tail & (sampler->ring_size - 1)));
+		      sampler->window - (ring->tail & (sampler->window - 1)));
 }
 
 static inline bool has_shape(const uint8_t *at, const struct pt_shape *shape)
@@ -151,7 +169,7 @@ static inline __attribute__((always_inline)) void store_plain(struct pmutrace_re
 {
 	record->time = pt_load64(at + fields + 16, false);
 	memcpy(MEMBER(record, type), &shape->kind, sizeof(shape->kind));
-	record->flags = pt_mode_flags(pt_load16(at + 4, false));
+	record->flags = pt_sample_flags(pt_load16(at + 4, false));
 	memcpy(MEMBER(record, buffer), &place, 8);
 	memcpy(MEMBER(record, pid), at + fields + 8, 8);
 	record->data = record->detail = NULL;
@@ -174,7 +192,7 @@ static inline __attribute__((always_inline)) void take_plain(struct pmutrace_sam
 							     struct pt_ring *ring, uint64_t limit,
 							     bool several, struct batch *batch)
 {
-	size_t start = ring->tail & (sampler->ring_size - 1), fields = first_field(several);
+	size_t start = ring->tail & (sampler->window - 1), fields = first_field(several);
 	const uint8_t *at = ring->data + start;
 	const uint8_t *end = at + unbroken(sampler, ring);
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
@@ -219,8 +237,8 @@ static __attribute__((noinline)) void take_pair(struct pmutrace_sampler *sampler
 						struct batch *batch)
 {
 	const struct pt_shape shape = *sampler->shapes;
-	const uint8_t *start_a = a->data + (a->tail & (sampler->ring_size - 1)), *at_a = start_a;
-	const uint8_t *start_b = b->data + (b->tail & (sampler->ring_size - 1)), *at_b = start_b;
+	const uint8_t *start_a = a->data + (a->tail & (sampler->window - 1)), *at_a = start_a;
+	const uint8_t *start_b = b->data + (b->tail & (sampler->window - 1)), *at_b = start_b;
 	struct pmutrace_record *first = batch->records + batch->count, *record = first;
 	size_t fields = first_field(false), size = shape.size, time_at = fields + 16;
 	size_t in_both = PT_MIN(unbroken(sampler, a), unbroken(sampler, b)) / size;
@@ -260,7 +278,7 @@ static bool starts_long_run(const struct pmutrace_sampler *sampler, const struct
 			    uint64_t limit)
 {
 	size_t size = sampler->shapes->size, last = (LONG_RUN - 1) * size;
-	const uint8_t *at = ring->data + (ring->tail & (sampler->ring_size - 1));
+	const uint8_t *at = ring->data + (ring->tail & (sampler->window - 1));
 
 	return unbroken(sampler, ring) >= last + size &&
 	       pt_load64(at + last + first_field(false) + 16, false) <= limit;
@@ -290,11 +308,85 @@ static bool merge_pair(struct pmutrace_sampler *sampler, uint64_t until, struct 
 	return true;
 }
 
+/* Apply the ring's notes to a sample of the event with that index. Gives 1 if it is to be kept. */
+static int apply_notes(struct pmutrace_sampler *sampler, const struct pt_ring *ring, uint32_t event,
+		       const struct pmutrace_record *record, struct pmutrace_error **err)
+{
+	const struct pmutrace_record_sample *detail = record->detail;
+
+	if (pt_gate_judges_by_note(sampler->gate, event) &&
+	    !pt_notes_pass(&ring->notes, event, record->tid)) {
+		sampler->filtered_here++;
+		return 0;
+	}
+	if (!ring->notes.stack.count || !detail || detail->user_stack)
+		return 1;
+	sampler->stacks = sampler->stacks ?: malloc(BATCH_STACKS + PT_BPF_STACK_MAX);
+	if (!sampler->stacks)
+		return pt_no_memory(err);
+	sampler->stacks_used +=
+		pt_notes_give_stack(&ring->notes, record, sampler->stacks + sampler->stacks_used);
+	return 1;
+}
+
+/* Keep up with what a record that is no sample says. Gives 1 if it is to be delivered. */
+static int follow(struct pmutrace_sampler *sampler, const struct pt_ring *ring,
+		  struct pmutrace_record *record, struct pmutrace_error **err)
+{
+	if (record->type == PMUTRACE_RECORD_LOST) {
+		*record = pt_perf_loss(sampler->time, record->period);
+		record->cpu = ring->cpu;
+		pt_ledger_lose_track(&sampler->ledger);
+		return 1;
+	}
+	PT_TRY(pt_follow_names(&sampler->reader, record, err));
+	pt_ledger_observe(&sampler->ledger, record);
+	if (sampler->timer == PT_NONE || (record->type != PMUTRACE_RECORD_SWITCH_IN &&
+					  record->type != PMUTRACE_RECORD_SWITCH_OUT))
+		return 1;
+	pt_run_count_switch(sampler);
+	return 0;
+}
+
+/* Decode a record that is no note. */
+static int take_decoded(struct pmutrace_sampler *sampler, struct pt_ring *ring,
+			const uint8_t *bytes, size_t size, struct batch *batch,
+			struct pmutrace_error **err)
+{
+	struct pmutrace_record *record = batch->records + batch->count;
+	bool sample = pt_load32(bytes, false) == PERF_RECORD_SAMPLE;
+
+	sampler->decoder.cpu = ring->cpu;
+	if (sample)
+		learn_shape(sampler, bytes, size);
+
+	int made = pt_decode(&sampler->decoder, bytes, size, record, batch->capacity - batch->count,
+			     err);
+	int keep = made;
+
+	if (made > 0 && !sample)
+		keep = follow(sampler, ring, record, err);
+	else if (made > 0 && sampler->notes != PT_NONE)
+		keep = apply_notes(sampler, ring, event_of(sampler, bytes, size), record, err);
+	PT_TRY(keep);
+	if (sample && !sampler->decoder.resume)
+		ring->notes.stack.count = 0;
+	for (int i = 0; keep && i < made; i++, record++) {
+		/* An implied leader is read with its group, but is no event of the caller's. */
+		if (sample && record->event == PT_NONE)
+			continue;
+		sampler->samples += sample;
+		sampler->late += record->time < sampler->time;
+		sampler->time = PT_MAX(sampler->time, record->time);
+		batch->records[batch->count++] = *record;
+	}
+	return 0;
+}
+
 static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, struct batch *batch,
 		    struct pmutrace_error **err)
 {
 	struct pt_decoder *decoder = &sampler->decoder;
-	struct pmutrace_record *record = batch->records + batch->count;
 	size_t size;
 	const uint8_t *bytes = peek(sampler, ring, &size);
 
@@ -303,33 +395,13 @@ static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, stru
 	batch->closed = batch->count && pt_begins_batch(decoder, bytes);
 	if (batch->closed)
 		return 0;
-	decoder->cpu = ring->cpu;
-	if (pt_load32(bytes, false) == PERF_RECORD_SAMPLE)
-		learn_shape(sampler, bytes, size);
-
-	int made = pt_decode(decoder, bytes, size, record, batch->capacity - batch->count, err);
-
-	PT_TRY(made);
-	for (int i = 0; i < made; i++, record++) {
-		if (record->type == PMUTRACE_RECORD_SAMPLE) {
-			/* An implied leader is read with its group, but is no event of the
-			 * caller's. */
-			if (record->event == PT_NONE)
-				continue;
-			sampler->samples++;
-		} else if (record->type == PMUTRACE_RECORD_LOST) {
-			*record = pt_perf_loss(sampler->time, record->period);
-			record->cpu = ring->cpu;
-		} else {
-			PT_TRY(pt_follow_names(&sampler->reader, record, err));
-		}
-		sampler->late += record->time < sampler->time;
-		sampler->time = PT_MAX(sampler->time, record->time);
-		batch->records[batch->count++] = *record;
-	}
+	if (is_note(sampler, bytes, size))
+		PT_TRY(pt_notes_add(&ring->notes, bytes, size, sampler->attach.events.count, err));
+	else
+		PT_TRY(take_decoded(sampler, ring, bytes, size, batch, err));
 	if (!decoder->resume)
 		ring->tail += size;
-	batch->closed = pt_decoder_full(decoder);
+	batch->closed = pt_decoder_full(decoder) || sampler->stacks_used > BATCH_STACKS;
 	return 0;
 }
 
@@ -369,28 +441,52 @@ static int take_rings(struct pmutrace_sampler *sampler, uint64_t until, struct b
 
 static void release_rings(const struct pmutrace_sampler *sampler)
 {
+	if (sampler->drain.started)
+		return;
 	pt_vec_for_each (ring, &sampler->rings)
 		if (ring->page->data_tail != ring->tail)
 			__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
-static int take_census(struct pmutrace_sampler *sampler, struct batch *batch,
-		       struct pmutrace_error **err)
+/* The kernel goes on giving a clock's samples the period that it was opened with. */
+static void change_period(struct pmutrace_sampler *sampler, const struct pmutrace_record *mark)
 {
-	struct pt_census *census = &sampler->census;
-	uint64_t time = census->records.items[census->next].time;
+	pt_vec_for_each (layout, &sampler->decoder.layouts) {
+		if (layout->event != mark->event)
+			continue;
+		layout->period = mark->period;
+		layout->sample.period = 0;
+	}
+	memset(sampler->shapes, 0, sizeof(sampler->shapes));
+}
 
-	for (; census->next < census->records.count && batch->count < batch->capacity;
-	     census->next++) {
-		struct pmutrace_record record = census->records.items[census->next];
+static int take_pending(struct pmutrace_sampler *sampler, struct batch *batch,
+			struct pmutrace_error **err)
+{
+	struct pt_pending *pending = &sampler->pending;
+	uint64_t time = pending->records.items[pending->next].time;
 
-		if (record.time != time)
+	for (; pending->next < pending->records.count && batch->count < batch->capacity;
+	     pending->next++) {
+		struct pmutrace_record record = pending->records.items[pending->next];
+
+		if (record.time > PT_MAX(time, sampler->time))
 			break;
+		if (record.type == PT_RECORD_NEW_PERIOD) {
+			change_period(sampler, &record);
+			continue;
+		}
 		PT_TRY(pt_follow_names(&sampler->reader, &record, err));
 		record.time = sampler->time = PT_MAX(sampler->time, time);
+		sampler->samples += record.type == PMUTRACE_RECORD_SAMPLE;
 		batch->records[batch->count++] = record;
 	}
 	return 0;
+}
+
+static bool has_pending(const struct pmutrace_sampler *sampler)
+{
+	return sampler->pending.next < sampler->pending.records.count;
 }
 
 static bool due(const struct pmutrace_sampler *sampler, uint64_t until)
@@ -402,54 +498,33 @@ static bool due(const struct pmutrace_sampler *sampler, uint64_t until)
 static int fill(struct pmutrace_sampler *sampler, bool ended, struct batch *batch,
 		struct pmutrace_error **err)
 {
-	struct pt_census *census = &sampler->census;
-	bool surveyed = census->next < census->records.count;
+	struct pt_pending *pending = &sampler->pending;
 	int rc = 0;
 
-	if (!surveyed && census->next)
-		pt_census_free(census);
-	/* What an earlier run left in the rings comes before the census of this one. */
+	if (!has_pending(sampler) && pending->next)
+		pt_pending_free(pending);
+	if (sampler->ledger.kept && !has_pending(sampler))
+		PT_TRY(pt_run_keep_ledger(sampler, ended, err));
+
+	bool waits = has_pending(sampler);
+
+	/* What is in the rings from before the next record of our own making comes first. */
 	for (int looks = 0; looks < 2 && !batch->count && !rc; looks++) {
 		if (looks)
 			PT_TRY(look(sampler, ended, err));
 
-		uint64_t until = surveyed ? census->records.items[census->next].time : UINT64_MAX;
+		uint64_t until = waits ? pending->records.items[pending->next].time : UINT64_MAX;
 
-		until = surveyed && looks ? until : PT_MIN(until, sampler->horizon);
+		until = waits && looks ? until : PT_MIN(until, sampler->horizon);
 		while (due(sampler, until) && !batch->count && !rc) {
 			batch->closed = false;
+			sampler->stacks_used = 0;
 			rc = pt_decoder_begin(&sampler->decoder, err) ?:
 				     take_rings(sampler, until, batch, err);
 		}
 		release_rings(sampler);
 	}
-	return rc || batch->count || !surveyed ? rc : take_census(sampler, batch, err);
-}
-
-/* Wait for a ring to fill or the end, and stop watching tasks that have exited. 1 for a signal. */
-static int await(struct pmutrace_sampler *sampler, int timeout_ms, struct pmutrace_error **err)
-{
-	struct epoll_event ready[64];
-	int count = PT_COUNT(ready), watched = sampler->reader.poll_fd;
-
-	for (size_t before = 0; count == PT_COUNT(ready) && before != sampler->live;
-	     timeout_ms = 0) {
-		before = sampler->live;
-		count = epoll_wait(watched, ready, PT_COUNT(ready), timeout_ms);
-		if (count < 0)
-			return errno == EINTR ?
-				       1 :
-				       pt_fail_errno(err, errno, "cannot wait for samples");
-		for (int i = 0; i < count; i++) {
-			if (!(ready[i].events & (EPOLLHUP | EPOLLERR)))
-				continue;
-			if (epoll_ctl(watched, EPOLL_CTL_DEL, ready[i].data.fd, NULL))
-				return pt_fail_errno(err, errno, "cannot stop watching a ring");
-			if (!--sampler->live)
-				eventfd_write(sampler->end_fd, 1);
-		}
-	}
-	return 0;
+	return rc || batch->count || !waits ? rc : take_pending(sampler, batch, err);
 }
 
 /* The kernel tells of a loss only with the next record that fits, so the last may be untold. */
@@ -470,11 +545,18 @@ static int fill_or_wait(struct pmutrace_sampler *sampler, struct batch *batch, i
 	uint64_t deadline = 0;
 
 	for (bool last = false;;) {
-		bool ended = !sampler->live || __atomic_load_n(&sampler->stopped, __ATOMIC_ACQUIRE);
+		bool ended = !__atomic_load_n(&sampler->live, __ATOMIC_ACQUIRE) ||
+			     __atomic_load_n(&sampler->stopped, __ATOMIC_ACQUIRE);
 
 		PT_TRY(fill(sampler, ended, batch, err));
 		if (batch->count)
 			return 0;
+		if (ended && sampler->in_run && !has_pending(sampler))
+			PT_TRY(pt_run_end(sampler, err));
+		/* A record of our own may give the caller nothing, and still have held others up.
+		 */
+		if (sampler->pending.records.count)
+			continue;
 		if (ended)
 			return finish(sampler, batch, err);
 		if (last)
@@ -487,7 +569,8 @@ static int fill_or_wait(struct pmutrace_sampler *sampler, struct batch *batch, i
 			deadline = timeout_ms < 0 ? UINT64_MAX / 2 : now + timeout_ms * 1000000ULL;
 		wait_ms = PT_MIN(wait_ms, (deadline - PT_MIN(deadline, now) + 999999) / 1000000);
 
-		int interrupted = await(sampler, (int)wait_ms, err);
+		int interrupted =
+			pt_sampler_await(sampler, sampler->reader.poll_fd, (int)wait_ms, err);
 
 		PT_TRY(interrupted);
 		last = interrupted || pt_monotonic_ns() >= deadline;

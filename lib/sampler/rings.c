@@ -9,11 +9,10 @@
 
 #define DEFAULT_RING ((size_t)512 << 10)
 #define DEFAULT_STACK_RING ((size_t)4 << 20)
-
-static size_t page_size(void)
-{
-	return sysconf(_SC_PAGESIZE);
-}
+/* For stacks of up to 1 MiB, or a stack at each of many hits: the most in one ring, and in all. */
+#define LARGE_STACK_RING ((size_t)8 << 20)
+#define HIT_STACK_RING ((size_t)32 << 20)
+#define ALL_LARGE_RINGS ((size_t)256 << 20)
 
 void pt_sampler_unmap(struct pmutrace_sampler *sampler)
 {
@@ -22,9 +21,10 @@ void pt_sampler_unmap(struct pmutrace_sampler *sampler)
 	pt_vec_for_each (ring, &sampler->rings) {
 		/* In a forked child, something else may have been mapped at a ring's address. */
 		if (sampler->owner == getpid())
-			kernel->unmap(ring->page, page_size() + sampler->ring_size);
+			kernel->unmap(ring->page, sampler->page_size + sampler->ring_size);
 		if (ring->owns_fd)
 			kernel->close(ring->fd);
+		pt_notes_free(&ring->notes);
 	}
 	sampler->rings.count = sampler->live = 0;
 	pt_map_free(&sampler->ring_index);
@@ -48,17 +48,17 @@ static int add_ring(struct pmutrace_sampler *sampler, const struct pt_attach_gro
 	    !pt_map_set(&sampler->ring_index, ring_key(&group->place), PT_NONE))
 		return pt_no_memory(err);
 
-	int rc = attach->kernel->map(fd, page_size() + sampler->ring_size, PROT_READ | PROT_WRITE,
-				     &page);
+	int rc = attach->kernel->map(fd, sampler->page_size + sampler->ring_size,
+				     PROT_READ | PROT_WRITE, &page);
 
 	if (rc)
 		return pt_diagnose_map(attach->ctx, &pt_attach_member(attach, group, 0)->attr,
-				       &group->place, sampler->ring_size / page_size(), wanted, -rc,
-				       err);
+				       &group->place, sampler->ring_size / sampler->page_size,
+				       wanted, -rc, err);
 	pt_map_probe(&sampler->ring_index, ring_key(&group->place))->value = sampler->rings.count;
 	sampler->rings.items[sampler->rings.count++] = (struct pt_ring){
 		.page = page,
-		.data = (const uint8_t *)page + page_size(),
+		.data = (const uint8_t *)page + sampler->page_size,
 		.fd = fd,
 		.cpu = group->place.cpu,
 	};
@@ -79,10 +79,10 @@ static int poll_group(struct pmutrace_sampler *sampler, const struct pt_attach_g
 		return 0;
 	if (!pt_map_set(&sampler->polled, key, PT_NONE))
 		return pt_no_memory(err);
-	if (epoll_ctl(sampler->reader.poll_fd, EPOLL_CTL_ADD, watch.data.fd, &watch))
+	if (epoll_ctl(sampler->rings_fd, EPOLL_CTL_ADD, watch.data.fd, &watch))
 		return pt_fail_errno(err, errno, "cannot watch a ring");
 	pt_map_probe(&sampler->polled, key)->value = 0;
-	sampler->live++;
+	__atomic_fetch_add(&sampler->live, 1, __ATOMIC_ACQ_REL);
 	return 0;
 }
 
@@ -127,16 +127,33 @@ static int count_rings(const struct pmutrace_sampler *sampler, size_t *count,
 	return 0;
 }
 
+static size_t default_size(const struct pmutrace_sampler *sampler, size_t count)
+{
+	size_t size = sampler->live_stacks ? LARGE_STACK_RING : DEFAULT_STACK_RING;
+
+	if (!sampler->stack_size)
+		return DEFAULT_RING;
+	pt_vec_for_each (event, &sampler->attach.events)
+		if (event->source && event->attr.sample_period == 1 && !event->attr.freq &&
+		    sampler->flags & PMUTRACE_SAMPLER_DRAIN_THREAD)
+			size = PT_MAX(size, event->attr.sample_stack_user ? HIT_STACK_RING : 0);
+	while (size > DEFAULT_STACK_RING && size * count > ALL_LARGE_RINGS)
+		size /= 2;
+	return size;
+}
+
 /* Choose the rings' size, and the least that they may shrink to. */
 static int size_rings(struct pmutrace_sampler *sampler,
 		      const struct pmutrace_sampler_options *options, size_t *least,
 		      struct pmutrace_error **err)
 {
-	bool stacks = options->stack == PMUTRACE_SAMPLER_STACK_DWARF;
-	size_t size = page_size(), count = 0;
+	size_t size = sampler->page_size, count = 0;
+	uint32_t copy = 0;
 
+	pt_vec_for_each (event, &sampler->attach.events)
+		copy = PT_MAX(copy, event->attr.sample_stack_user);
 	/* A ring that cannot hold one sample would lose them all. */
-	for (*least = size; stacks && *least <= options->user_stack_size + 2048;)
+	for (*least = size; copy && *least <= copy + 2048;)
 		*least *= 2;
 	if (options->ring_size) {
 		while (size < options->ring_size)
@@ -144,7 +161,7 @@ static int size_rings(struct pmutrace_sampler *sampler,
 		if (size < *least)
 			return pt_fail(err, PMUTRACE_E_INVALID,
 				       "a ring of %zu KiB is too small for stacks of %u bytes",
-				       size / 1024, options->user_stack_size);
+				       size / 1024, copy);
 		*least = sampler->ring_size = size;
 		return 0;
 	}
@@ -152,8 +169,8 @@ static int size_rings(struct pmutrace_sampler *sampler,
 
 	size_t allowed = pt_ring_pages_allowed(sampler->reader.ctx, count);
 
-	size = PT_MAX(stacks ? DEFAULT_STACK_RING : DEFAULT_RING, *least);
-	while (size > *least && size / page_size() > allowed)
+	size = PT_MAX(default_size(sampler, count), *least);
+	while (size > *least && size / sampler->page_size > allowed)
 		size /= 2;
 	sampler->ring_size = size;
 	return 0;
@@ -166,20 +183,35 @@ static int join_rings(struct pmutrace_sampler *sampler, struct pmutrace_error **
 	return 0;
 }
 
+/* A live stack may take a quarter of its ring. */
+static int finish_gate(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
+{
+	if (sampler->live_stacks)
+		sampler->stack_size = PT_MIN(sampler->stack_size, sampler->ring_size / 4);
+	pt_gate_set_stack_limit(sampler->gate, sampler->stack_size);
+	/* Again, for the descendants of a tree that were forked while it was listed. */
+	if (sampler->by_cpu && sampler->target->tree)
+		PT_TRY(pt_family_add(&sampler->family, sampler->reader.ctx, sampler->target, err));
+	return 0;
+}
+
 int pt_sampler_connect(struct pmutrace_sampler *sampler,
 		       const struct pmutrace_sampler_options *options, struct pmutrace_error **err)
 {
-	size_t least;
+	/* The thread is woken earlier than a reader, since that costs so little. */
+	size_t least, part = sampler->drain.started ? 8 : 4;
 
 	PT_TRY(size_rings(sampler, options, &least, err));
 	for (;; sampler->ring_size /= 2) {
 		PT_AUTO_ERROR struct pmutrace_error *why = NULL;
 
 		pt_vec_for_each (event, &sampler->attach.events)
-			event->attr.wakeup_watermark = sampler->ring_size / 4;
+			if (event->attr.watermark)
+				event->attr.wakeup_watermark = sampler->ring_size / part;
+		sampler->window = sampler->drain.started ? 1ULL << 62 : sampler->ring_size;
 		PT_TRY(pt_attach_open(&sampler->attach, err));
 		if (!join_rings(sampler, &why))
-			return 0;
+			return finish_gate(sampler, err);
 		/* The user's other rings count too, and only trying tells how much they have left.
 		 */
 		if (sampler->ring_size <= least ||

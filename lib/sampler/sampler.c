@@ -3,14 +3,10 @@
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 
 #include "base/sized.h"
-#include "base/clock.h"
 
-#define KNOWN_FLAGS                                                                          \
-	(PMUTRACE_SAMPLER_SIDE_BAND | PMUTRACE_SAMPLER_SWITCHES | PMUTRACE_SAMPLER_ADDRESS | \
-	 PMUTRACE_SAMPLER_PER_THREAD | PMUTRACE_SAMPLER_PERF_CLOCK)
+#define KNOWN_FLAGS (2 * PMUTRACE_SAMPLER_PAGE_SIZES - 1)
 #define DEFAULT_STACK 16384
 #define MOST_STACK 65528
 #define MOST_RING ((uint64_t)1 << 30)
@@ -19,18 +15,22 @@ static void destroy(struct pmutrace_reader *reader)
 {
 	struct pmutrace_sampler *sampler = pt_container_of(reader, struct pmutrace_sampler, reader);
 
+	pt_drain_done(sampler);
 	pt_close_at(&reader->poll_fd);
 	pt_close_at(&sampler->end_fd);
 	pt_sampler_unmap(sampler);
 	pt_attach_done(&sampler->attach);
 	pt_gate_free(sampler->gate);
+	pt_bpf_free(&sampler->family.bpf);
 	pmutrace_target_free(sampler->target);
 	pmutrace_events_free(sampler->events);
 	pt_vec_free(&sampler->rings);
 	pt_vec_free(&sampler->heads);
-	pt_census_free(&sampler->census);
+	pt_pending_free(&sampler->pending);
+	pt_ledger_done(&sampler->ledger);
 	pt_decoder_free(&sampler->decoder);
 	free(sampler->whole);
+	free(sampler->stacks);
 	free(sampler);
 }
 
@@ -43,34 +43,89 @@ static const struct pt_reader_ops ops = {
 static int check_options(struct pmutrace_sampler_options *options,
 			 const struct pmutrace_target *target, struct pmutrace_error **err)
 {
+	bool automatic = options->stack == PMUTRACE_SAMPLER_STACK_AUTO;
+	uint32_t most = automatic ? PT_BPF_STACK_MAX : MOST_STACK;
+
+	PT_REQUIRE(err, !options->reserved);
 	if (options->period && options->frequency_hz)
 		return pt_fail(err, PMUTRACE_E_INVALID, "give a period or a frequency, not both");
-	if (options->stack > PMUTRACE_SAMPLER_STACK_DWARF)
+	if (options->stack > PMUTRACE_SAMPLER_STACK_AUTO)
 		return pt_fail(err, PMUTRACE_E_INVALID, "%u is no kind of stack", options->stack);
-	if (options->user_stack_size > MOST_STACK)
-		return pt_fail(err, PMUTRACE_E_INVALID, "at most %d bytes of stack can be copied",
-			       MOST_STACK);
+	if (options->user_stack_size > most)
+		return pt_fail(err, PMUTRACE_E_INVALID, "at most %u bytes of stack can be copied",
+			       most);
 	if (options->ring_size > MOST_RING)
 		return pt_fail(err, PMUTRACE_E_INVALID, "a ring can have at most 1 GiB");
 	if (options->flags & PMUTRACE_SAMPLER_PER_THREAD &&
 	    (!pt_target_has_tasks(target) || target->cpus))
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "a ring for each thread needs a target of tasks, with no CPU list");
-	options->user_stack_size = PT_ROUND_UP(options->user_stack_size ?: DEFAULT_STACK, 8);
+	if (!options->user_stack_size)
+		options->user_stack_size = automatic ? most : DEFAULT_STACK;
+	options->user_stack_size = PT_ROUND_UP(options->user_stack_size, 8);
 	return 0;
 }
 
+/* The thread starts before the events are opened, so that it does not inherit them. */
 static int open_waiting(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
-	sampler->reader.poll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (sampler->reader.poll_fd >= 0)
-		sampler->end_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	sampler->rings_fd = sampler->reader.poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	PT_TRY(pt_sampler_watch_flag(sampler->reader.poll_fd, &sampler->end_fd, err));
+	return sampler->flags & PMUTRACE_SAMPLER_DRAIN_THREAD ? pt_drain_start(sampler, err) : 0;
+}
 
-	struct epoll_event watch = { .events = EPOLLIN, .data.fd = sampler->end_fd };
+static int set_up(struct pmutrace_sampler *sampler, struct pmutrace_sampler_options options,
+		  struct pmutrace_error **err)
+{
+	struct pmutrace_context *ctx = sampler->reader.ctx;
 
-	if (sampler->end_fd < 0 ||
-	    epoll_ctl(sampler->reader.poll_fd, EPOLL_CTL_ADD, sampler->end_fd, &watch))
-		return pt_fail_errno(err, errno, "cannot make a descriptor to wait on");
+	PT_TRY(pt_target_get(ctx, options.target, &sampler->target, err));
+	PT_TRY(check_options(&options, sampler->target, err));
+	PT_TRY(pt_gate_new(ctx, options.filter,
+			   sampler->target->kind == PT_TARGET_USER ? sampler->target->uid :
+								     PT_ANY_USER,
+			   &sampler->gate, err));
+	PT_TRY(pt_sampler_plan(sampler, &options, err));
+	PT_TRY(open_waiting(sampler, err));
+
+	PT_LOCK(&sampler->lock);
+
+	PT_TRY(pt_sampler_connect(sampler, &options, err));
+	return pt_sampler_describe(sampler, err);
+}
+
+/* *uses_bpf says whether it may, and then whether it tried to, for what the caller did not ask. */
+static int open_once(const struct pmutrace_events *events,
+		     const struct pmutrace_sampler_options *options, bool *uses_bpf,
+		     struct pmutrace_sampler **sampler, struct pmutrace_error **err)
+{
+	struct pmutrace_sampler *made = calloc(1, sizeof(*made));
+
+	if (!made)
+		return pt_no_memory(err);
+
+	PT_AUTO_READER struct pmutrace_reader *reader = &made->reader;
+
+	pt_reader_init(reader, &ops, pt_context_ref(events->ctx));
+	reader->unstarted = true;
+	made->events = pt_events_ref(events);
+	made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	made->flags = options->flags;
+	made->owner = getpid();
+	made->has_filter = options->filter;
+	made->has_stacks = options->stack;
+	made->prompt = options->wakeup_samples;
+	made->may_use_bpf = *uses_bpf;
+	made->notes = made->timer = PT_NONE;
+	made->page_size = sysconf(_SC_PAGESIZE);
+	made->end_fd = made->rings_fd = made->drain.ready_fd = made->drain.quit_fd = -1;
+	made->decoder.copy = true;
+
+	int rc = set_up(made, *options, err);
+
+	*uses_bpf = made->by_cpu || made->live_stacks;
+	PT_TRY(rc);
+	*sampler = pt_container_of(pt_take(reader), struct pmutrace_sampler, reader);
 	return 0;
 }
 
@@ -79,36 +134,23 @@ PT_EXPORT int pmutrace_sampler_open(const struct pmutrace_events *events,
 				    struct pmutrace_sampler **sampler,
 				    struct pmutrace_error **error)
 {
+	PT_AUTO_ERROR struct pmutrace_error *why = NULL;
 	struct pmutrace_sampler_options ours;
 
 	PT_REQUIRE(error, events && sampler);
 	PT_REQUIRE(error, events->attrs.count);
 	PT_TRY(pt_options(&ours, options, KNOWN_FLAGS, error));
 
-	struct pmutrace_sampler *made = calloc(1, sizeof(*made));
+	bool uses_bpf = PT_HAVE_BPF && pt_capable(events->ctx, PT_CAP_BPF) &&
+			pt_capable(events->ctx, PT_CAP_PERFMON);
+	int rc = open_once(events, &ours, &uses_bpf, sampler, &why);
 
-	if (!made)
-		return pt_no_memory(error);
-
-	PT_AUTO_READER struct pmutrace_reader *reader = &made->reader;
-
-	pt_reader_init(reader, &ops, pt_context_ref(events->ctx));
-	made->events = pt_events_ref(events);
-	made->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	made->flags = ours.flags;
-	made->owner = getpid();
-	made->end_fd = -1;
-	made->decoder.copy = true;
-	PT_TRY(pt_target_get(reader->ctx, ours.target, &made->target, error));
-	PT_TRY(check_options(&ours, made->target, error));
-	PT_TRY(pt_gate_new(reader->ctx, ours.filter,
-			   made->target->kind == PT_TARGET_USER ? made->target->uid : PT_ANY_USER,
-			   &made->gate, error));
-	PT_TRY(pt_sampler_plan(made, &ours, error));
-	PT_TRY(open_waiting(made, error));
-	PT_TRY(pt_sampler_connect(made, &ours, error));
-	PT_TRY(pt_sampler_describe(made, error));
-	*sampler = pt_container_of(pt_take(reader), struct pmutrace_sampler, reader);
+	if (!rc || !uses_bpf || rc == PMUTRACE_E_NO_MEMORY)
+		return rc ? pt_error_move(error, &why) : 0;
+	uses_bpf = false;
+	PT_TRY(open_once(events, &ours, &uses_bpf, sampler, error));
+	pt_log(events->ctx, PMUTRACE_LOG_INFO, "sampling without the help of BPF: %s",
+	       pmutrace_error_message(why));
 	return 0;
 }
 
@@ -134,14 +176,22 @@ static int disable(struct pmutrace_sampler *sampler, struct pmutrace_error **err
 /* The side band comes first, so that it tells of whatever changes during the census. */
 static int enable(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 {
-	uint64_t time = sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK ? 0 : pt_monotonic_ns();
+	if (sampler->in_run)
+		PT_TRY(pt_run_end(sampler, err));
+
+	uint64_t time = pt_sampler_now(sampler);
+	size_t queued = sampler->pending.records.count;
 
 	pt_gate_switch(sampler->gate, true);
-	PT_TRY(pt_attach_switch(&sampler->attach, true, true, err));
-	if (sampler->flags & PMUTRACE_SAMPLER_SIDE_BAND && !pt_target_held(sampler->target))
-		PT_TRY(pt_census_take(&sampler->census, sampler->reader.ctx, sampler->target, time,
-				      err));
-	return pt_attach_switch(&sampler->attach, false, true, err);
+
+	int rc = pt_attach_switch(&sampler->attach, true, true, err);
+
+	rc = rc ?: pt_run_begin(sampler, time, err);
+	rc = rc ?: pt_attach_switch(&sampler->attach, false, true, err);
+	if (rc)
+		sampler->pending.records.count = queued;
+	sampler->in_run = !rc;
+	return rc;
 }
 
 PT_EXPORT int pmutrace_sampler_start(struct pmutrace_sampler *sampler,
@@ -160,9 +210,9 @@ PT_EXPORT int pmutrace_sampler_start(struct pmutrace_sampler *sampler,
 		disable(sampler, NULL);
 		return rc;
 	}
-	if (sampler->stopped && sampler->live)
+	if (sampler->stopped && __atomic_load_n(&sampler->live, __ATOMIC_ACQUIRE))
 		eventfd_read(sampler->end_fd, &ends);
-	sampler->reader.at_end = false;
+	sampler->reader.at_end = sampler->reader.unstarted = false;
 	__atomic_store_n(&sampler->stopped, false, __ATOMIC_RELEASE);
 	__atomic_store_n(&sampler->running, true, __ATOMIC_RELEASE);
 	return 0;
@@ -175,7 +225,12 @@ PT_EXPORT int pmutrace_sampler_stop(struct pmutrace_sampler *sampler, struct pmu
 
 	int rc = disable(sampler, error);
 
-	__atomic_store_n(&sampler->running, false, __ATOMIC_RELEASE);
+	if (__atomic_exchange_n(&sampler->running, false, __ATOMIC_ACQ_REL)) {
+		uint64_t time = pt_sampler_now(sampler);
+
+		pt_ledger_read(&sampler->ledger, time, true);
+		__atomic_store_n(&sampler->stop_time, time, __ATOMIC_RELEASE);
+	}
 	__atomic_store_n(&sampler->stopped, true, __ATOMIC_RELEASE);
 	eventfd_write(sampler->end_fd, 1);
 	return rc;
@@ -191,11 +246,13 @@ int pt_sampler_update_totals(struct pmutrace_reader *reader, struct pmutrace_err
 	struct pmutrace_sampler *sampler = pt_container_of(reader, struct pmutrace_sampler, reader);
 	struct pt_decoder *decoder = &sampler->decoder;
 	uint64_t lost = sampler->lost_earlier;
+	struct pt_gate_totals gate = pt_gate_totals(sampler->gate);
 
 	PT_TRY(pt_sampler_check_owner(sampler, err));
 	PT_TRY(pt_sampler_read_losses(sampler, false, &lost, err));
 	decoder->lost_in_all = PT_MAX(decoder->lost_in_all, lost);
-	decoder->filtered = pt_gate_filtered(sampler->gate);
+	decoder->filtered = gate.filtered + sampler->filtered_here;
+	decoder->dropped = gate.dropped;
 	pt_decoder_totals(decoder, &reader->totals);
 	return 0;
 }
@@ -216,6 +273,8 @@ PT_EXPORT int pmutrace_sampler_totals(struct pmutrace_sampler *sampler,
 		.late = sampler->late,
 		.ring_size = sampler->ring_size,
 		.gaps = sampler->attach.gaps,
+		.dropped = sampler->reader.totals.dropped,
+		.stack_size = sampler->stack_size,
 	};
 
 	pt_row_store(totals, totals_size, 0, &ours);

@@ -18,7 +18,7 @@ static const struct {
 	{ "cpu-clock:u", { .period = 1, .frequency_hz = 1 }, PMUTRACE_E_INVALID, "not both" },
 	{ "cpu-clock:u", { .period = 1ULL << 63 }, PMUTRACE_E_INVALID, "below 2^63" },
 	{ "cpu-clock:u", { .frequency_hz = 1ULL << 40 }, PMUTRACE_E_INVALID, "max_sample_rate" },
-	{ "cpu-clock:u", { .stack = 3 }, PMUTRACE_E_INVALID, "no kind of stack" },
+	{ "cpu-clock:u", { .stack = 4 }, PMUTRACE_E_INVALID, "no kind of stack" },
 	{ "cpu-clock:u", { .user_stack_size = 65529 }, PMUTRACE_E_INVALID, "65528" },
 	{ "cpu-clock:u", { .ring_size = UINT64_MAX }, PMUTRACE_E_INVALID, "1 GiB" },
 	{ "cpu-clock:u", { .flags = 1U << 31 }, PMUTRACE_E_UNSUPPORTED, "flag" },

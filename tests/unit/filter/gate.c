@@ -71,7 +71,7 @@ TEST_EACH(the_terms_of_precise_events_find_their_bits, sources)
 	actor_do(actor, actor_faults, 10);
 	ck_assert_int_eq(read(fd, &faults, sizeof(faults)), sizeof(faults));
 	ck_assert_uint_ge(faults, 10);
-	ck_assert_uint_eq(pt_gate_filtered(gate), sources[_i].passes ? 0 : faults);
+	ck_assert_uint_eq(pt_gate_totals(gate).filtered, sources[_i].passes ? 0 : faults);
 	close(fd);
 	pt_gate_free(gate);
 }

@@ -57,14 +57,14 @@ TEST_EACH(samples_come_in_order_across_wraps_and_losses, ring_counts)
 	}
 
 	__typeof__(sampler->rings) real = sampler->rings;
-	size_t real_size = sampler->ring_size;
+	size_t real_size = sampler->window;
 
 	sampler->rings.items = rings;
 	sampler->rings.count = ring_counts[_i];
-	sampler->ring_size = RING_SIZE;
+	sampler->window = RING_SIZE;
 	drain(&sampler->reader, 37, &all);
 	sampler->rings = real;
-	sampler->ring_size = real_size;
+	sampler->window = real_size;
 	for (const struct pmutrace_record *record = all.records; record < all.records + all.count;
 	     record++) {
 		if (record->type != PMUTRACE_RECORD_SAMPLE)
