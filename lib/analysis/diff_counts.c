@@ -5,7 +5,7 @@
 
 #include "analysis/diff.h"
 #include "base/ascii.h"
-#include "analysis/stat_lines.h"
+#include "metric/stat_lines.h"
 
 /* An event's value in each run, summed over its CPUs, threads and intervals. */
 struct event_total {

@@ -5,7 +5,7 @@
 
 #include "analysis/diff.h"
 #include "base/file.h"
-#include "analysis/stat_lines.h"
+#include "metric/stat_lines.h"
 
 /* Every recording has a NUL among its first bytes, and text has none. */
 #define HEAD_SIZE 16

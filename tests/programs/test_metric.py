@@ -171,7 +171,7 @@ class Counts(Case):
             ('{"event": "b"}', 'no "counter-value"'),
             ('{"counter-value": "1"}', 'no "event"'),
             ('{"a":' * 5000, "nesting too deep"),
-            (line("b" * 70000, 1), "more than 65536 bytes"),
+            (line("b" * 1100000, 1), "more than 1048576 bytes"),
         ]:
             Path("counts").write_text(line("a", 1) + text)
             self.assertEqual(self.metric("--define", "m=a", status=1), [])

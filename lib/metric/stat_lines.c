@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analysis/stat_lines.h"
+#include "metric/stat_lines.h"
 
 #include <json.h>
 #include <math.h>
