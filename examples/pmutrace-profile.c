@@ -189,10 +189,11 @@ static void check_options(void)
 		cli_usage("only the firefox and gecko formats hold counters and metrics");
 	if (marks && !viewers && !recordings && !export.options.span)
 		cli_usage("only the firefox, gecko, perfetto and perf formats hold marks");
-	if (recordings &&
-	    (export.options.span || (export.options.flags & PMUTRACE_EXPORT_UNWEIGHTED)))
+	if (recordings && recordings == output_count &&
+	    (export.options.span || export.options.flags ||
+	     (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS)))
 		cli_usage(
-			"--span and --weight samples do not apply to the perf and perfetto formats");
+			"--span, --weight, --inline and --no-parameters apply when a recording is read, not to the perf and perfetto formats");
 	if (!output_count && (export.options.flags & PMUTRACE_EXPORT_UNWEIGHTED))
 		cli_usage("--weight samples needs -o");
 }
@@ -241,7 +242,14 @@ static void open_capture(char **command)
 
 static bool record(void)
 {
+	struct pmutrace_export_options choice = { sizeof(choice), .event = export.options.event };
+	struct pmutrace_profile_summary summary;
+
 	cli_check(pmutrace_capture_start(capture, &cli_error));
+	/* Refuse --wall with no clock now, and not after the run. */
+	if (recipe.profile)
+		cli_check(pmutrace_profile_export_summary(recipe.profile, &choice, &summary,
+							  sizeof(summary), &cli_error));
 	cli_target_release(&target);
 
 	bool whole =
@@ -263,7 +271,10 @@ static bool write_outputs(void)
 		if (output->format == PMUTRACE_EXPORT_PERF)
 			continue;
 		export.options.format = output->format;
-		whole &= cli_succeeded(cli_export_try_write(&export, recipe.profile, output->path));
+		if (!cli_succeeded(cli_export_try_write(&export, recipe.profile, output->path))) {
+			whole = false;
+			continue;
+		}
 		/* That of the first output stands for all. */
 		if (summarize)
 			cli_succeeded(cli_export_summarize(&export, recipe.profile));

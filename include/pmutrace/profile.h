@@ -410,7 +410,7 @@ int pmutrace_export_format_for(const char *name, const char *path, uint32_t *for
  * @PMUTRACE_EXPORT_UNWEIGHTED: let each sample count as 1, whatever it stands for
  * @PMUTRACE_EXPORT_INLINED: list inlined functions in folded stacks too, which cannot tell them
  *                           from calls
- * @PMUTRACE_EXPORT_RESCUE: if the output cannot be written, write a file for its owner alone in
+ * @PMUTRACE_EXPORT_RESCUE: if the export fails, save the profile for its owner alone in
  *                          $TMPDIR, /var/tmp or /tmp. The call still fails, and the error's hint
  *                          names that file.
  */

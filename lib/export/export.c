@@ -217,7 +217,11 @@ static void rescue(struct pt_export *out, const struct format *format, struct pm
 			    out, format,
 			    (struct pt_output_request){ .path = path, .flags = PT_OUTPUT_PRIVATE },
 			    NULL)) {
-			pt_error_hint(err, "the profile was saved as %s instead", path);
+			const char *hint = err ? pmutrace_error_hint(*err) : NULL;
+			PT_AUTOFREE char *earlier = strdup(hint ?: "");
+
+			pt_error_hint(err, "%s%sthe profile was saved as %s instead", earlier ?: "",
+				      earlier && *earlier ? "; " : "", path);
 			return;
 		}
 		unlink(path);
@@ -234,6 +238,17 @@ static void release(struct pt_export *out)
 	pmutrace_error_free(out->failure);
 }
 
+/* When the choice of samples has failed, all of them are saved, in the format that holds all. */
+static void rescue_all(struct pmutrace_profile *profile,
+		       const struct pmutrace_export_options *asked, struct pmutrace_error **err)
+{
+	struct pmutrace_export_options options = { .job = asked->job };
+	PT_CLEANUP(release) struct pt_export out = { 0 };
+
+	if (!prepare(&out, profile, &options, &(struct pt_choice){ .shows_date = true }, NULL))
+		rescue(&out, &formats[PMUTRACE_EXPORT_FIREFOX], err);
+}
+
 PT_EXPORT int pmutrace_profile_export(struct pmutrace_profile *profile, const char *path,
 				      const struct pmutrace_export_options *options,
 				      struct pmutrace_error **err)
@@ -246,14 +261,15 @@ PT_EXPORT int pmutrace_profile_export(struct pmutrace_profile *profile, const ch
 	PT_REQUIRE(err, profile && (path || ours.io));
 	if (!ours.io && pt_glob("*.gz", path, true))
 		ours.flags |= PMUTRACE_EXPORT_GZIP;
-	PT_TRY(prepare(&out, profile, &ours, &choice, err));
 
 	const struct format *format = &formats[ours.format];
+	int rc = prepare(&out, profile, &ours, &choice, err);
 
+	if (rc && (ours.flags & PMUTRACE_EXPORT_RESCUE))
+		rescue_all(profile, &ours, err);
+	PT_TRY(rc);
 	warn_of_omissions(&out, format, ours.event);
-
-	int rc = write_to(&out, format, (struct pt_output_request){ .path = path, .io = ours.io },
-			  err);
+	rc = write_to(&out, format, (struct pt_output_request){ .path = path, .io = ours.io }, err);
 
 	if (rc && rc != PMUTRACE_E_CANCELLED && (ours.flags & PMUTRACE_EXPORT_RESCUE))
 		rescue(&out, format, err);

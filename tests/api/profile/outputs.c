@@ -73,6 +73,11 @@ TEST(a_failed_export_is_saved_where_its_error_says)
 	ck_assert_str_eq(test_read_file(found.gl_pathv[0], NULL), "app;A 5\n");
 	ck_assert(!stat(found.gl_pathv[0], &status) && !(status.st_mode & 077));
 	globfree(&found);
+	options.event = "freed";
+	ck_fails(pmutrace_profile_export(profile, "out", &options, &test_error),
+		 PMUTRACE_E_NOT_FOUND, "one of allocated; the profile was saved as spare/");
+	ck_assert_str_eq(checked("len(load(*Path(\"spare\").glob(\"*.json\")).threads[0].samples)"),
+			 "1");
 }
 
 TEST(a_name_chooses_a_format)
