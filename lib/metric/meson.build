@@ -1,8 +1,4 @@
 lib_sources += files(
   'choose.c', 'definitions.c', 'evaluate.c', 'formula.c', 'link.c', 'literals.c', 'metrics.c',
-<<<<<<< ours
-  'plan.c', 'probe.c', 'saved.c', 'share.c',
-=======
-  'plan.c', 'probe.c', 'saved.c', 'stat_lines.c',
->>>>>>> theirs
+  'plan.c', 'probe.c', 'saved.c', 'share.c', 'stat_lines.c',
 )
