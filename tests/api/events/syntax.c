@@ -127,6 +127,7 @@ static const struct {
 	{ "", PMUTRACE_E_SYNTAX, 1, "expected an event" },
 	{ "cycles,,cs", PMUTRACE_E_SYNTAX, 8, "expected an event, not ','" },
 	{ "cpu/event=-1/", PMUTRACE_E_SYNTAX, 11, "expected a value, not '-'" },
+	{ "cpu/umask/", PMUTRACE_E_SYNTAX, 5, "the term 'umask' needs a value" },
 	{ "cpu/event=1", PMUTRACE_E_SYNTAX, 12, "'/' to close the terms" },
 	{ "{cycles,cs", PMUTRACE_E_SYNTAX, 11, "'}' to close the group" },
 	{ "{cs,{cs}}", PMUTRACE_E_SYNTAX, 5, "groups do not nest" },

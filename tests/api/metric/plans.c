@@ -195,3 +195,29 @@ TEST(a_question_mark_gives_a_metric_for_each_chip)
 	pmutrace_metrics_free(metrics);
 	pmutrace_context_free(context);
 }
+
+static const struct {
+	const char *asked, *formula, *plan;
+	size_t rows;
+} shared[] = {
+	{ "faults", "faults / r1", "faults r1", 2 },
+	{ "r2,cs", "r1 / r2", "cs {r1 r2}", 3 },
+	{ "{r1,r3}", "r1", "{r1 r3}", 2 },
+	{ "{r1,r3}", "r1 / r2", "{r1 r3} {r1 r2}", 4 },
+	{ "faults:u", "faults", "faults:u faults", 2 },
+};
+
+TEST_EACH(an_event_that_is_asked_for_too_is_opened_once, shared)
+{
+	struct pmutrace_context *context = test_machine_context(test_machine("server"), "x");
+	struct pmutrace_metrics_options options = { sizeof(options), .events = shared[_i].asked };
+	struct pmutrace_metrics *metrics;
+
+	test_define(context, "m", shared[_i].formula);
+	ck_ok(pmutrace_metrics_resolve(context, "m", &options, &metrics, &test_error));
+	ck_assert_str_eq(test_plan(metrics), shared[_i].plan);
+	ck_assert_uint_eq(pmutrace_events_count(pmutrace_metrics_events(metrics)), shared[_i].rows);
+	ck_assert_double_eq(test_uniform_value(metrics, 1).value, 1);
+	pmutrace_metrics_free(metrics);
+	pmutrace_context_free(context);
+}
