@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "common.h"
 
-#include <inttypes.h>
 #include <sys/mman.h>
 
+#include "symbol/maps.h"
+
 struct pt_symbolizer *symbolizer;
+uint64_t record_time;
 
 void start(struct pt_symbolizer_options options)
 {
@@ -18,29 +20,34 @@ void map(int32_t pid, uint16_t flags, struct pmutrace_record_map what)
 		.type = PMUTRACE_RECORD_MAP, .flags = flags, .pid = pid, .tid = pid, .detail = &what
 	};
 
+	record.time = record_time;
 	what.size = sizeof(what);
 	what.protection = PROT_READ | PROT_EXEC;
 	ck_ok(pt_symbolizer_observe(symbolizer, &record, &test_error));
 }
 
+void task(uint16_t type, uint16_t flags, int32_t pid, int32_t tid, int32_t parent)
+{
+	struct pmutrace_record_task detail = { sizeof(detail), parent, parent };
+	struct pmutrace_record record = { record_time, type,	   flags,
+					  .pid = pid,  .tid = tid, .detail = &detail };
+
+	ck_ok(pt_symbolizer_observe(symbolizer, &record, &test_error));
+}
+
+static struct pt_maps own;
+
+struct pmutrace_record_map own_mapping(uint64_t address)
+{
+	ck_ok(pt_maps_read(&own, getpid(), &test_error));
+	return own.code.items[pt_vec_after(&own.code, start, address) - 1];
+}
+
 void map_self(void)
 {
-	for (const char *line = test_read_file("/proc/self/maps", NULL); *line;
-	     line = strchr(line, '\n') + 1) {
-		struct pmutrace_record_map what = { 0 };
-		char rights[5];
-		uint64_t end;
-		int used = 0;
-
-		sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 "%n",
-		       &what.start, &end, rights, &what.offset, &what.inode, &used);
-		ck_assert_int_gt(used, 0);
-		used += strspn(line + used, " ");
-		what.length = end - what.start;
-		what.path = test_format("%.*s", (int)strcspn(line + used, "\n"), line + used);
-		if (rights[2] == 'x')
-			map(getpid(), 0, what);
-	}
+	ck_ok(pt_maps_read(&own, getpid(), &test_error));
+	pt_vec_for_each (what, &own.code)
+		map(getpid(), 0, *what);
 }
 
 const struct pt_location *at(int32_t pid, uint64_t address)

@@ -152,31 +152,6 @@ TEST(deleted_file_of_a_live_process)
 		ck_assert_str_eq(name_at(getpid(), address), "shown");
 }
 
-static const char *const plt_styles[] = { "",
-#ifdef __x86_64__
-					  "-fcf-protection -Wl,-z,ibtplt"
-#endif
-};
-
-TEST_EACH(plt_stubs, plt_styles)
-{
-	build(test_format("-DFACTOR=3 -U_FORTIFY_SOURCE %s", plt_styles[_i]));
-	open_plain();
-	ck_assert_str_eq(
-		name_at(PID, BASE + 4 + number_from("objdump -d demo.so | grep '<printf@plt>:'")),
-		"printf@plt");
-}
-
-TEST(stub_of_a_function_whose_address_is_taken)
-{
-	test_write_text("taken.c", "#include <stdio.h>\nvoid *taken(void) { return printf; }\n");
-	build("-DFACTOR=3 -U_FORTIFY_SOURCE taken.c");
-	open_plain();
-	ck_assert_str_eq(
-		name_at(PID, BASE + number_from("objdump -d demo.so | grep '<printf@plt>:'")),
-		"printf@plt");
-}
-
 static const char *const dwarf_styles[] = { "-gdwarf-2", "-gdwarf-4", "-gdwarf-5 -gz" };
 
 TEST_EACH(lines_and_inlines_as_addr2line, dwarf_styles)
@@ -205,16 +180,9 @@ TEST_EACH(lines_and_inlines_as_addr2line, dwarf_styles)
 
 TEST(fork_exec_and_remapping)
 {
-	struct pmutrace_record_task task = { .size = sizeof(task),
-					     .parent_pid = PID,
-					     .parent_tid = PID };
-	struct pmutrace_record record = {
-		.type = PMUTRACE_RECORD_FORK, .pid = 7, .tid = 7, .detail = &task
-	};
-
 	build("-DFACTOR=3");
 	open_plain();
-	ck_ok(pt_symbolizer_observe(symbolizer, &record, &test_error));
+	task(PMUTRACE_RECORD_FORK, 0, 7, 7, PID);
 	ck_assert_str_eq(name_at(7, BASE + shown), "shown");
 	ck_assert_ptr_eq(at(7, BASE + shown), at(PID, BASE + shown));
 
@@ -226,9 +194,7 @@ TEST(fork_exec_and_remapping)
 	ck_assert_int_eq(at(7, BASE + hidden + 1)->unnamed, PMUTRACE_UNNAMED_FILE_MISSING);
 	ck_assert_uint_eq(at(7, BASE + hidden + 2)->address, hidden + 2);
 
-	record.type = PMUTRACE_RECORD_NAME;
-	record.flags = PMUTRACE_RECORD_EXEC;
-	ck_ok(pt_symbolizer_observe(symbolizer, &record, &test_error));
+	task(PMUTRACE_RECORD_NAME, PMUTRACE_RECORD_EXEC, 7, 7, 0);
 	ck_assert_int_eq(at(7, BASE + shown)->origin, PT_ORIGIN_UNKNOWN);
 	ck_assert_str_eq(name_at(PID, BASE + shown), "shown");
 }
@@ -247,8 +213,7 @@ TEST(more_libraries_than_descriptors)
 	}
 	for (int pid = 0; pid < 100; pid++) {
 		ck_assert_str_eq(name_at(PID + pid, BASE + shown), "shown");
-		ck_assert_uint_eq(at(PID + pid, BASE + shown)->functions[0].line,
-				  PT_HAVE_DWARF ? 7 : 0);
+		ck_assert_uint_eq(at(PID + pid, BASE + shown)->functions[0].line, 7);
 	}
 }
 

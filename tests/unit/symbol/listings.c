@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Names from kallsyms and from JIT map files. */
+/* Names from kallsyms. */
 #include "common.h"
 #include "symbol/elf/search.h"
 
@@ -94,47 +94,35 @@ TEST(copy_of_the_running_kernel_serves_until_an_address_is_outside_it)
 	ck_assert_str_eq(name_at(-1, address + 4), "vfs_read");
 }
 
-static void map_anonymous(void)
+static const char *const listings[] = { kallsyms, NULL };
+
+TEST_EACH(no_location_shows_where_the_kernel_lies, listings)
 {
-	map(PID, 0,
-	    (struct pmutrace_record_map){ .start = 0x1000, .length = 0x1000, .path = "//anon" });
+	/* In the kernel, in a module, in code of no module, and below them all. */
+	static const uint64_t addresses[] = { 0xffffffff81000104, 0xffffffffc0000014,
+					      0xffffffffc0400014, 0xffff800000000014 };
+
+	start((struct pt_symbolizer_options){ .kallsyms = listings[_i],
+					      .kallsyms_size = strlen(kallsyms) });
+	for (size_t i = 0; i < PT_COUNT(addresses); i++) {
+		for (int32_t pid = -1; pid < 1; pid++) {
+			const struct pt_location *location = at(pid, addresses[i]);
+
+			ck_assert_uint_lt(location->address, 0x10000);
+			ck_assert_uint_le(location->function_start, location->address);
+		}
+	}
+	ck_assert_uint_ne(at(-1, addresses[2])->address, at(-1, addresses[3])->address);
 }
 
-TEST(jit_map)
+TEST(listing_as_editors_save_it)
 {
-	test_write_text("root/tmp/perf-4242.map",
-			"\xef\xbb\xbf"
-			"1000 10 JS:^fib a.js:1\r\n\r\n"
-			"0x1100 0x10 old\n1100 10 JS:*fib a.js:1\njunk\n1A00 8 Ljava/A;::b");
-	start((struct pt_symbolizer_options){ .symfs = "root" });
-	map_anonymous();
-	ck_assert_str_eq(name_at(PID, 0x1001), "JS:fib a.js:1");
-	ck_assert_str_eq(name_at(PID, 0x1101), "JS:fib a.js:1");
-	ck_assert_str_eq(name_at(PID, 0x1a07), "Ljava/A;::b");
-	ck_assert_str_eq(name_at(PID, 0x1a08), "?");
-	ck_assert_int_eq(at(PID, 0x1a08)->origin, PT_ORIGIN_JIT);
-}
+	static const char saved[] = "\xef\xbb\xbf"
+				    "FFFFFFFF81000000 T first\r\n\r\n"
+				    "ffffffffc0000000 t play    [snd_pcm]  \r\n";
 
-TEST(jit_map_that_grows)
-{
-	test_write_text("root/tmp/perf-4242.map", "1000 10 one\n1100 10 tw");
-	start((struct pt_symbolizer_options){ .live = true, .symfs = "root" });
-	map_anonymous();
-	ck_assert_str_eq(name_at(PID, 0x1000), "one");
-	test_shell("echo o >>root/tmp/perf-4242.map");
-	ck_assert_str_eq(name_at(PID, 0x1100), "two");
-	test_shell("echo 1000 10 three >>root/tmp/perf-4242.map");
-	ck_assert_str_eq(name_at(PID, 0x1001), "three");
-}
-
-TEST(jit_code_replaces_older_code_that_starts_elsewhere)
-{
-	test_write_text("root/tmp/perf-4242.map",
-			"1010 10 old\n1020 40 older\n1000 30 new\n1008 4 newest\n");
-	start((struct pt_symbolizer_options){ .symfs = "root" });
-	map_anonymous();
-	ck_assert_str_eq(name_at(PID, 0x1009), "newest");
-	ck_assert_str_eq(name_at(PID, 0x1011), "new");
-	ck_assert_str_eq(name_at(PID, 0x102f), "new");
-	ck_assert_str_eq(name_at(PID, 0x1030), "older");
+	start((struct pt_symbolizer_options){ .kallsyms = saved, .kallsyms_size = strlen(saved) });
+	ck_assert_str_eq(name_at(-1, 0xffffffff81000010), "first");
+	ck_assert_str_eq(name_at(-1, 0xffffffffc0000010), "play");
+	ck_assert_str_eq(at(-1, 0xffffffffc0000010)->library->name, "[snd_pcm]");
 }
