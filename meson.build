@@ -18,7 +18,6 @@ endif
 clang = find_program('clang', native: true, required: get_option('bpf'))
 features = {
   'BPF': dependency('libbpf', version: '>= 1.0', required: get_option('bpf').require(clang.found())),
-  'DWARF': dependency('libdw', required: get_option('dwarf')),
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent')),
   'ZSTD': dependency('libzstd', required: get_option('zstd')),
   'ZLIB': dependency('zlib', required: get_option('zlib')),
@@ -57,5 +56,9 @@ if not meson.is_subproject()
 endif
 check = dependency('check', required: get_option('tests').disable_auto_if(meson.is_subproject()))
 if check.found() and get_option('examples')
+  # The peer of our own reader of DWARF.
+  libdw = dependency('libdw', required: false)
+  check = declare_dependency(dependencies: [check, libdw],
+    compile_args: '-DTEST_HAVE_LIBDW=@0@'.format(libdw.found().to_int()))
   subdir('tests')
 endif

@@ -15,8 +15,9 @@ int pt_jit_code_start(struct pt_symbolizer *symbolizer, struct pt_space *space,
 
 	struct pt_module *module = pt_modules_add(&symbolizer->modules, PT_ORIGIN_JIT,
 						  &(struct pt_wanted){ .path = path });
-	struct pt_jit *jit =
-		module ? pt_jit_new(parent ? parent->jit->jit : NULL, &space->mappings) : NULL;
+	struct pt_jit *jit = module ? pt_jit_new(parent ? parent->jit->jit : NULL, &space->mappings,
+						 symbolizer->time) :
+				      NULL;
 
 	if (!jit)
 		return pt_no_memory(err);

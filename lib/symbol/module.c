@@ -118,6 +118,7 @@ static int read_all_and_close(struct pt_modules *modules, struct pt_module *modu
 	if (!pt_plt_name(&module->plt, module->binary, &module->symbols))
 		return pt_no_memory(err);
 	pt_unwind_info_open(&module->unwind, module->binary, module->debug);
+	pt_unwind_info_read_all(&module->unwind);
 	pt_binary_function_start(module->binary, 0);
 	pt_binary_detach(module->binary);
 	pt_binary_detach(module->debug);

@@ -75,8 +75,7 @@ static void sample(struct run *run)
 	MAKE(events, events, pmutrace_events_resolve, NULL, TRACEPOINT, NULL);
 	MAKE(sampler, sampler, pmutrace_sampler_open, events,
 	     OPTIONS(sampler_options, .flags = PMUTRACE_SAMPLER_SIDE_BAND, .ring_size = 1 << 20,
-		     .stack = PT_HAVE_DWARF ? PMUTRACE_SAMPLER_STACK_DWARF : 0,
-		     .user_stack_size = PT_HAVE_DWARF ? 2048 : 0));
+		     .stack = PMUTRACE_SAMPLER_STACK_DWARF, .user_stack_size = 2048));
 	MAKE(profile, profile, pmutrace_profile_new, NULL, NULL);
 	TRY(pmutrace_sampler_start, sampler);
 	work(run);

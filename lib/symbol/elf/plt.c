@@ -15,7 +15,7 @@ static const char *const section_names[PT_PLT_SECTIONS] = { ".plt", ".plt.sec", 
 struct relocations {
 	const struct pt_binary *binary;
 	Elf_Data *lazy; /* those of .rela.plt, to which some stubs refer by number */
-	uint64_t table; /* the address of .got.plt */
+	uint64_t table; /* on i386, the address from which stubs count their slots */
 };
 
 /* A place at which a stub may start. */
@@ -220,7 +220,12 @@ static bool name_stubs(struct pt_plt *plt, struct naming *naming, const struct m
 	naming->file.lazy = elf_getdata(pt_binary_section(binary, ".rela.plt", &header) ?:
 						pt_binary_section(binary, ".rel.plt", &header),
 					NULL);
-	if (pt_binary_section(binary, ".got.plt", &header) ||
+
+	/* mold, whose .plt starts with endbr32 and push %ecx, counts from .got. */
+	struct pt_cursor first = pt_binary_bytes(binary, ".plt");
+
+	if ((!skip(&first, "\xf3\x0f\x1e\xfb\x51") &&
+	     pt_binary_section(binary, ".got.plt", &header)) ||
 	    pt_binary_section(binary, ".got", &header))
 		naming->file.table = header.sh_addr;
 	for (size_t i = 0; i < PT_PLT_SECTIONS; i++)

@@ -45,6 +45,29 @@ bool pt_jit_history_add(struct pt_jit_history *history, struct pt_jit_entry entr
 	return history->pending.count < PT_NONE && pt_vec_push(&history->pending, entry);
 }
 
+bool pt_jit_history_inherit(struct pt_jit_history *history, const struct pt_jit_history *parent,
+			    uint64_t time)
+{
+	if (!pt_overlay_copy(&history->present, &parent->present))
+		return false;
+	/* An entry that may or may not have come before the fork counts only if it replaces none.
+	 */
+	for (size_t i = parent->applied;
+	     i < parent->pending.count && parent->pending.items[i].earliest <= time; i++) {
+		const struct pt_jit_entry *entry = &parent->pending.items[i];
+		const struct pt_piece *old = pt_overlay_from(&parent->present, entry->start);
+		bool replaces = old && old->start < entry->end && old->value != PT_NONE &&
+				old->value != entry->name;
+
+		if (!pt_overlay_put(&history->present,
+				    (struct pt_piece){ entry->start, entry->end, 0,
+						       replaces ? PT_NONE : entry->name,
+						       parent->process }))
+			return false;
+	}
+	return true;
+}
+
 static bool list_coming(struct pt_jit_history *history)
 {
 	history->pending.count -= history->applied;

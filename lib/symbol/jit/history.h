@@ -45,6 +45,10 @@ struct pt_jit_function {
 /* These return PT_NONE or false if memory ran out. */
 uint32_t pt_jit_history_name(struct pt_jit_history *history, const char *name, size_t size);
 bool pt_jit_history_add(struct pt_jit_history *history, struct pt_jit_entry entry);
+/* Start an empty history with what the parent had when it forked, at the time of its last advance.
+ */
+bool pt_jit_history_inherit(struct pt_jit_history *history, const struct pt_jit_history *parent,
+			    uint64_t time);
 /* Let the entries up to a time take effect. Say whether any were added since the last call. */
 bool pt_jit_history_advance(struct pt_jit_history *history, uint64_t time, bool added);
 

@@ -15,7 +15,8 @@
 #define POLL_NS PT_NS_PER_MS
 #define DIGEST_BYTES 256
 
-struct pt_jit *pt_jit_new(const struct pt_jit *parent, const struct pt_overlay *mappings)
+struct pt_jit *pt_jit_new(const struct pt_jit *parent, const struct pt_overlay *mappings,
+			  uint64_t time)
 {
 	struct pt_jit *jit = calloc(1, sizeof(*jit));
 
@@ -28,8 +29,8 @@ struct pt_jit *pt_jit_new(const struct pt_jit *parent, const struct pt_overlay *
 	if (!jit->names ||
 	    (parent &&
 	     (!pt_overlay_copy(&jit->inherited, mappings) ||
-	      !pt_overlay_copy(&jit->map.history.present, &parent->map.history.present) ||
-	      !pt_overlay_copy(&jit->dump.history.present, &parent->dump.history.present)))) {
+	      !pt_jit_history_inherit(&jit->map.history, &parent->map.history, time) ||
+	      !pt_jit_history_inherit(&jit->dump.history, &parent->dump.history, time)))) {
 		pt_jit_free(jit);
 		return NULL;
 	}

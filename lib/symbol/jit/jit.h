@@ -49,8 +49,9 @@ struct pt_jit {
 	bool ended;
 };
 
-/* It inherits the names of parent, if that is not NULL, inside the mappings. NULL if no memory. */
-struct pt_jit *pt_jit_new(const struct pt_jit *parent, const struct pt_overlay *mappings);
+/* If there is a parent, it forked at that time with those mappings. NULL if memory ran out. */
+struct pt_jit *pt_jit_new(const struct pt_jit *parent, const struct pt_overlay *mappings,
+			  uint64_t time);
 /* The process mapped a jitdump file, which is how it announces one. False if memory ran out. */
 bool pt_jit_announce_dump(struct pt_jit *jit, const char *path, uint64_t inode);
 /* Learn who a live process is, and hold its /tmp, before it can exit. */

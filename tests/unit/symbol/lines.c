@@ -2,7 +2,7 @@
 /* Lines and inlined functions in whole programs, checked against libdw. */
 #include <fcntl.h>
 #include <inttypes.h>
-#if PT_HAVE_DWARF
+#if TEST_HAVE_LIBDW
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #endif
@@ -11,7 +11,7 @@
 #include "symbol/elf/search.h"
 #include "test.h"
 
-#if PT_HAVE_DWARF
+#if TEST_HAVE_LIBDW
 
 static const char source[] =
 	"namespace outer { template <class T> struct Box { T value;\n"
@@ -134,6 +134,13 @@ TEST_EACH(every_address_as_libdw_has_it, builds)
 	pt_lines_free(lines);
 	pt_binary_free(shared);
 	pt_binary_free(binary);
+}
+
+#else
+
+TEST(every_address_as_libdw_has_it)
+{
+	test_skip("needs libdw");
 }
 
 #endif
