@@ -122,9 +122,11 @@ static int note_total(const struct pmutrace_diff *diff, struct pmutrace_table *t
 		pt_table_note(table, "One run a side shows only the noise of sampling. "
 				     "Give several, to allow for how runs differ.");
 	if (diff->lossy_inputs)
-		pt_table_note(table,
-			      "%" PRIu64 " of the runs lost samples, so they weigh too little.",
-			      diff->lossy_inputs);
+		pt_table_note(
+			table,
+			"%" PRIu64
+			" of the runs lost samples or were throttled, so they may weigh too little.",
+			diff->lossy_inputs);
 	return 0;
 }
 

@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 RUNS = 10
-STEPS = 10_000_000
+STEPS = 6_000_000
 SAMPLES_A_SECOND = 10_000
 # By side: the further work, as a percentage of the whole, that the job's function "render" gets.
 SIDES = {"before": 0, "same": 0, "slower": 20}
@@ -30,8 +30,8 @@ def record(profile, job, directory):
     files = {side: [directory / f"{side}{run}.data" for run in range(RUNS)] for side in SIDES}
     for index in range(RUNS):
         for side, percent in SIDES.items():
-            words = ["-F", SAMPLES_A_SECOND, "--call-graph", "none", "-o", files[side][index]]
-            run(profile, *words, "--", job, STEPS, percent)
+            words = ["-e", "cpu-clock:u", "-F", SAMPLES_A_SECOND, "--call-graph", "none"]
+            run(profile, *words, "-o", files[side][index], "--", job, STEPS, percent)
     return files
 
 
