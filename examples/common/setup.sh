@@ -6,11 +6,11 @@ BUILD=${PMUTRACE_BUILD:-$ROOT/build}
 
 BUILD_PACKAGES=(
 	gcc libc6-dev clang meson ninja-build pkgconf python3
-	libjson-c-dev libelf-dev libdw-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
+	libjson-c-dev libelf-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
 	libiberty-dev liblzma-dev
 )
 # Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
-TEST_PACKAGES=(check locales trace-cmd linux-perf strace procps xz-utils zstd)
+TEST_PACKAGES=(check locales trace-cmd linux-perf libdw-dev strace procps xz-utils zstd)
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$*"; exit 1; }

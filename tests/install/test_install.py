@@ -5,6 +5,7 @@ These build what is committed, several times over, so only CI runs them.
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,7 +17,9 @@ SCRATCH = tempfile.TemporaryDirectory(prefix="pmutrace-install.")
 TOP = Path(SCRATCH.name)
 REGION = SOURCE / "examples/region.c"
 QUICK = ["--buildtype=plain", "-Dwerror=true"]
-FEATURES = ["bpf", "dwarf", "demangle", "traceevent", "zstd", "zlib"]
+FEATURES = re.findall(
+    r"option\('(?!tests)(\w+)', type: 'feature'", (SOURCE / "meson_options.txt").read_text()
+)
 COUNTED = r"[1-9][\d,]* +page-faults|page-faults\S* +[1-9]"
 
 
@@ -122,7 +125,7 @@ class Install(Case):
 
         inside = Path("build/subprojects/pmutrace")
         needed = self.call("readelf", "-d", inside / "lib/libpmutrace.so").stdout
-        self.assertNotRegex(needed, r"libbpf|libdw|libtraceevent|libzstd|libz\.")
+        self.assertNotRegex(needed, r"libbpf|liblzma|libtraceevent|libzstd|libz\.")
         trace = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
         convert = [inside / "examples/pmutrace-convert", "-i", trace, "-o", "out.dat"]
         self.assertIn("built without zstd", self.call(*convert, status=1).stderr)

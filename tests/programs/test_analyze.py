@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from harness import Case, built, need, run_alone, shared
-from probes import has_feature, need_feature, need_host_pids, need_tracefs, need_user_events
+from probes import has_feature, need_host_pids, need_tracefs, need_user_events
 
 PROGRAM = "pmutrace-analyze"
 WORKLOAD = built("tests/workloads/profile/workload-fp")
@@ -69,8 +69,8 @@ class Recordings(Analyze):
 
     def test_top_equals_perf_report(self):
         """Debian's perf cannot read the eighth recording, which the next test covers."""
-        names = ["fp", "pipe", "two-events", "cut-utf8-name", "group-read"]
-        for name in names + ["zstd"] * has_feature("ZSTD") + ["dwarf"] * has_feature("DWARF"):
+        names = ["fp", "pipe", "two-events", "cut-utf8-name", "group-read", "dwarf"]
+        for name in names + ["zstd"] * has_feature("ZSTD"):
             events = self.perf_report(name)
             self.assertTrue(events, name)
             for event, theirs in events.items():
@@ -117,7 +117,6 @@ class Recordings(Analyze):
         self.assertIn("did you mean 'hot60'", said)
 
     def test_lines_and_inlined_functions_are_there_when_asked_for(self):
-        need_feature("DWARF")
         self.assertNotIn("mix", [row["function"] for row in self.rows("top", *self.own())])
         self.assertEqual(self.rows("top", "--inline", *self.own())[0]["function"], "mix")
         row = self.rows("top", "--by", "line", *self.own())[0]

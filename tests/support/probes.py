@@ -44,7 +44,7 @@ def _need(condition, reason):
 
 @cache
 def has_feature(name):
-    """Whether the build has an optional part, such as BPF, DWARF, TRACEEVENT, ZLIB or ZSTD."""
+    """Whether the build has an optional part, such as BPF, LZMA, TRACEEVENT, ZLIB or ZSTD."""
     found = re.search(rf"-DPT_HAVE_{name}=(\d)", built("compile_commands.json").read_text())
     return found[1] == "1"
 
