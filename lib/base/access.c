@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 #define ACL "system.posix_acl_access"
@@ -14,24 +13,30 @@ static bool means_no_acl(int errnum)
 	return errnum == ENODATA || errnum == ENOTSUP;
 }
 
-struct pt_provenance pt_provenance_of(int fd, const char *name)
+static uint64_t birth_of(int fd, const char *name)
 {
-	const unsigned int everyone = S_IRGRP | S_IROTH;
 	struct statx file;
 
-	if (statx(fd, name ?: "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &file) ||
-	    !S_ISREG(file.stx_mode))
+	if (statx(fd, name, AT_EMPTY_PATH, STATX_BTIME, &file) || !(file.stx_mask & STATX_BTIME))
+		return 0;
+	return (uint64_t)file.stx_btime.tv_sec * PT_NS_PER_S + file.stx_btime.tv_nsec;
+}
+
+struct pt_provenance pt_provenance_of(int fd, const char *name)
+{
+	const mode_t everyone = S_IRGRP | S_IROTH;
+	struct stat file;
+
+	if (fstatat(fd, name ?: "", &file, AT_EMPTY_PATH) || !S_ISREG(file.st_mode))
 		return (struct pt_provenance){ 0 };
-	if (!(file.stx_mask & STATX_BTIME))
-		file.stx_btime = (struct statx_timestamp){ 0 };
 	return (struct pt_provenance){
 		.is_file = true,
 		/* No name leads others to a memfd or a deleted file, and an ACL may bar some. */
-		.is_public = !name && (file.stx_mode & everyone) == everyone && file.stx_nlink &&
+		.is_public = !name && (file.st_mode & everyone) == everyone && file.st_nlink &&
 			     fgetxattr(fd, ACL, NULL, 0) < 0 && means_no_acl(errno),
-		.device = makedev(file.stx_dev_major, file.stx_dev_minor),
-		.inode = file.stx_ino,
-		.birth_ns = (uint64_t)file.stx_btime.tv_sec * PT_NS_PER_S + file.stx_btime.tv_nsec,
+		.device = file.st_dev,
+		.inode = file.st_ino,
+		.birth_ns = birth_of(fd, name ?: ""),
 	};
 }
 

@@ -37,6 +37,7 @@ bool pt_task_history_add(struct pt_task_history *history, int32_t tid, uint64_t 
 	memmove(place + 1, place, (task->namings.count++ - at) * sizeof(*place));
 	*place = (struct pt_naming){ time, history->names.all.items[number].bytes };
 	history->namings++;
+	task->gone = 0;
 	return true;
 }
 
@@ -60,8 +61,26 @@ const struct pt_naming *pt_task_history_at(const struct pt_task_history *history
 	return &task->namings.items[index_at(task, time)];
 }
 
+static void drop_task(struct pt_task_history *history, size_t index)
+{
+	struct pt_task_past *task = &history->tasks.items[index];
+
+	history->namings -= task->namings.count;
+	pt_vec_free(&task->namings);
+	pt_map_remove(&history->index, (uint32_t)task->tid);
+	*task = history->tasks.items[--history->tasks.count];
+	if (index < history->tasks.count)
+		pt_map_probe(&history->index, (uint32_t)task->tid)->value = index;
+}
+
 void pt_task_history_forget(struct pt_task_history *history, uint64_t time)
 {
+	for (size_t i = history->tasks.count; i--;) {
+		const struct pt_task_past *task = &history->tasks.items[i];
+
+		if (task->gone && task->gone < time && !task->has_records)
+			drop_task(history, i);
+	}
 	pt_vec_for_each (task, &history->tasks) {
 		size_t dropped = index_at(task, time);
 

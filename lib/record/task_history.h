@@ -12,6 +12,8 @@ struct pt_naming {
 struct pt_task_past {
 	int32_t tid;
 	PT_VEC(struct pt_naming) namings; /* by time; never empty */
+	uint64_t gone; /* a time by which it had ended, or 0 if none is known */
+	bool has_records; /* so its last name is kept even then */
 };
 
 /* Starts zeroed. */
@@ -29,9 +31,17 @@ bool pt_task_history_add(struct pt_task_history *history, int32_t tid, uint64_t 
 /* NULL if the thread is unknown. The pointer lasts until the history changes. */
 const struct pt_naming *pt_task_history_at(const struct pt_task_history *history, int32_t tid,
 					   uint64_t time);
-/* Drop the names that had been replaced by that time. */
+/* Drop the names that had been replaced by that time, and the tasks that were gone. */
 void pt_task_history_forget(struct pt_task_history *history, uint64_t time);
 void pt_task_history_free(struct pt_task_history *history);
+
+static inline void pt_task_history_note_record(struct pt_task_history *history, int32_t tid)
+{
+	uint32_t index = pt_map_get(&history->index, (uint32_t)tid);
+
+	if (index != PT_NONE)
+		history->tasks.items[index].has_records = true;
+}
 
 static inline const char *pt_task_last_name(const struct pt_task_past *task)
 {

@@ -105,6 +105,7 @@ static int deliver(struct pmutrace_tracer *tracer, struct pmutrace_record *recor
 
 		struct pmutrace_record record = pt_page_record(&stream->walk, stream->buffer, cpu);
 
+		pt_task_history_note_record(&tracer->reader.history, record.tid);
 		/* The stream's page is reused before the batch ends. */
 		record.data = pt_arena_copy(&tracer->batch, record.data, record.data_size);
 		if (!record.data)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tracer/names.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 #include "base/ascii.h"
@@ -15,6 +16,7 @@
 /* Where /proc hides tasks, only the kernel's table names the older tasks, and it forgets them. */
 #define TABLE_PERIOD_NS PT_NS_PER_S
 #define LEAST_TO_FORGET 4096
+#define LAST_EVENTS_NS (100ULL * PT_NS_PER_MS)
 /* Past this many names, the older half of the time is forgotten. Each takes 16 bytes. */
 #define MOST_NAMINGS (4U << 20)
 
@@ -219,7 +221,17 @@ void pt_name_watch_forget(struct pt_name_watch *watch, uint64_t time)
 	if (history->namings < 2 * watch->namings_kept + LEAST_TO_FORGET)
 		return;
 	pt_task_history_forget(history, time);
-	watch->namings_kept = history->namings;
+	watch->namings_kept = 0;
+	pt_vec_for_each (task, &history->tasks) {
+		/* A task's last events come a moment after it can no longer be found. */
+		if (!task->gone && watch->sees_tasks && sched_getscheduler(task->tid) < 0 &&
+		    errno == ESRCH)
+			task->gone = watch->seen_until + LAST_EVENTS_NS;
+		if (!task->gone || task->has_records)
+			watch->namings_kept += task->namings.count;
+	}
+	/* Those that were just found to be gone stay until the next time. */
+	watch->namings_kept = PT_MAX(watch->namings_kept, history->namings / 2);
 }
 
 int pt_name_watch_switch(struct pt_name_watch *watch, bool on, struct pmutrace_error **err)

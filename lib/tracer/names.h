@@ -43,5 +43,8 @@ int pt_name_watch_switch(struct pt_name_watch *watch, bool on, struct pmutrace_e
 int pt_name_watch_update(struct pt_name_watch *watch, uint64_t now, struct pmutrace_error **err);
 /* The same, leaving nothing for later, because a file is about to be finished. */
 int pt_name_watch_complete(struct pt_name_watch *watch, uint64_t now, struct pmutrace_error **err);
-/* Drop the names that were replaced before that time, once there are enough to be worth it. */
+/*
+ * Drop the names that were replaced before that time, and the tasks that ended before it with no
+ * records, once there are enough to be worth it.
+ */
 void pt_name_watch_forget(struct pt_name_watch *watch, uint64_t time);

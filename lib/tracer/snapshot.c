@@ -36,7 +36,7 @@ static int collect(struct pmutrace_tracer *tracer, struct pt_tracer_cpu *stream,
 	return PT_MIN(rc, 0);
 }
 
-static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
+static int write_stream(struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream,
 			uint64_t from, struct pt_trace_writer *writer, struct pmutrace_error **err)
 {
 	int32_t cpu = (int32_t)stream->cpu;
@@ -59,9 +59,10 @@ static int write_stream(const struct pmutrace_tracer *tracer, const struct pt_tr
 			PT_TRY(pt_trace_writer_record(writer, &record, err));
 		}
 		while ((more = pt_page_next(&walk)) > 0) {
+			record = pt_page_record(&walk, stream->buffer, cpu);
+			pt_task_history_note_record(&tracer->reader.history, record.tid);
 			if (walk.time < from)
 				continue;
-			record = pt_page_record(&walk, stream->buffer, cpu);
 			record.time = latest = PT_MAX(latest, walk.time);
 			PT_TRY(pt_trace_writer_record(writer, &record, err));
 		}
@@ -83,15 +84,22 @@ static uint64_t time_of_call(uint64_t now, uint64_t called_ns)
 	return our_clock ? called_ns : now - PT_MIN(now, waited_ns);
 }
 
-/* No later snapshot can hold an event of the first buffer's clock from before this. */
-static uint64_t oldest_time(const struct pmutrace_tracer *tracer)
+/* Keep only the names that a later snapshot can need: it has no page older than these. */
+static void forget_names(struct pmutrace_tracer *tracer)
 {
-	uint64_t oldest = tracer->buffers.items[0].horizon;
+	struct pt_task_history *history = &tracer->reader.history;
+	uint64_t horizon = tracer->buffers.items[0].horizon, oldest = horizon;
 
 	pt_vec_for_each (stream, &tracer->streams)
 		if (stream->pages.size)
 			oldest = PT_MIN(oldest, pt_load64(stream->pages.data, false));
-	return oldest;
+	/* A quiet CPU keeps one old page for long, which must not keep every task since. */
+	pt_vec_for_each (task, &history->tasks)
+		if (task->gone && task->gone < horizon)
+			task->gone = 1;
+	pt_name_watch_forget(&tracer->names, oldest);
+	pt_vec_for_each (task, &history->tasks)
+		task->has_records = false;
 }
 
 static int write_snapshot(struct pmutrace_tracer *tracer, const char *path,
@@ -106,7 +114,6 @@ static int write_snapshot(struct pmutrace_tracer *tracer, const char *path,
 		PT_TRY(pt_tracer_now_or_later(tracer, &ended, err));
 		PT_TRY(pt_name_watch_complete(&tracer->names, ended, err));
 	}
-	pt_name_watch_forget(&tracer->names, oldest_time(tracer));
 	PT_TRY(pt_trace_writer_open(path, options, &reader->origin, reader->tracing, &writer, err));
 
 	struct pt_trace *trace = pt_trace_writer_trace(writer);
@@ -116,6 +123,7 @@ static int write_snapshot(struct pmutrace_tracer *tracer, const char *path,
 	pt_vec_for_each (stream, &tracer->streams)
 		PT_TRY(write_stream(tracer, stream, tracer->buffers.items[stream->buffer].window,
 				    writer, err));
+	forget_names(tracer);
 	PT_TRY(pt_tracer_end_file(tracer, trace, began, ended, err));
 	return pt_trace_writer_finish(writer, err);
 }

@@ -168,6 +168,13 @@ void flow_run(const struct flow *flow, struct run *run)
 	flow->body(run);
 	flow_release(run);
 	require(!run->path_pending || is_older(run->path), "a failure replaced the older file");
+	/* A recording that fails keeps its events. */
+	if (run->status && run->path_pending) {
+		char partial[sizeof(run->path) + 16];
+
+		snprintf(partial, sizeof(partial), "%s.partial", run->path);
+		unlink(partial);
+	}
 	require(remove_files(run->directory) == run->outputs, "a temporary file was left");
 	require(run->status == pmutrace_error_code(run->error), "a failure came with no error");
 }

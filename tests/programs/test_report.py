@@ -221,7 +221,6 @@ class Report(harness.Case):
             self.assertEqual(len(self.report("--dump", path).splitlines()), len(lines))
 
     def test_samples_have_the_functions_that_perf_gave_them(self):
-        need_feature("DWARF")
         facts = json.loads(harness.shared("profiles/manifest.json").read_text())["own/dwarf.data"]
         arguments = (
             "--symfs",

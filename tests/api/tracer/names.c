@@ -124,3 +124,47 @@ TEST(a_flight_recorder_that_missed_a_rename_looks_the_name_up_again)
 	ck_assert_int_eq(count_rightly_named(reader), 2);
 	pmutrace_reader_free(reader);
 }
+
+static void *end_at_once(void *tid)
+{
+	*(int32_t *)tid = gettid();
+	return NULL;
+}
+
+TEST(a_live_tracer_forgets_only_the_ended_tasks_that_it_never_delivered)
+{
+	tracer_slow_in_guest();
+
+	struct pmutrace_tracer *tracer =
+		tracer_open((struct pmutrace_tracer_options){ 0 }, KNOWN_CALL);
+	struct pmutrace_reader *reader = pmutrace_tracer_reader(tracer);
+	struct pmutrace_record records[16];
+	int32_t early[50], later, met = 0;
+	const char *name;
+	pthread_t thread;
+	int known = 0;
+	size_t count;
+
+	tracer_follow(tracer,
+		      (struct pmutrace_target_options){ .flags = PMUTRACE_TARGET_CHILDREN });
+	ck_ok(pmutrace_tracer_start(tracer, &test_error));
+	ck_assert(!pthread_create(&thread, NULL, live_briefly, &(long){ 5 }) &&
+		  !pthread_join(thread, NULL));
+	for (int i = 0; i < 16000; i++) {
+		if (pthread_create(&thread, NULL, end_at_once, i < 50 ? &early[i] : &later) ||
+		    pthread_join(thread, NULL))
+			ck_abort_msg("cannot run a thread");
+		if (i % 1000)
+			continue;
+		ck_ok(pmutrace_reader_read(reader, records, sizeof(*records), 16, 60, &count,
+					   &test_error));
+		met = count ? records[0].tid : met;
+	}
+	ck_ok(pmutrace_reader_task_name(reader, met, &name, &test_error));
+	ck_assert_pstr_eq(name, "t1505");
+	for (int i = 0; i < 50; i++)
+		known += !pmutrace_reader_task_name(reader, early[i], &name, NULL) && name;
+	/* Other programs may have been given some of the ids again. */
+	ck_assert_int_lt(known, 25);
+	pmutrace_tracer_free(tracer);
+}
