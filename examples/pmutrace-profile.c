@@ -31,6 +31,7 @@ static const char help[] =
 	"  -c, --count N          a sample every N occurrences\n"
 	"      --call-graph HOW   auto (the default), fp, dwarf, dwarf,BYTES or none\n"
 	"      --filter EXPR      keep only the samples that pass, such as 'uid == alice'\n"
+	"      --field-filter EXPR  keep only the tracepoint hits whose fields pass, such as 'fd == 1'\n"
 	"  -m, --mmap-pages N     the pages in each CPU's buffer\n"
 	"      --counter EVENTS   count these, and draw a track for each\n"
 	"  -M, --metrics NAMES    draw a track for each of these metrics\n"
@@ -41,6 +42,7 @@ static const char help[] =
 enum {
 	OPTION_CALL_GRAPH = CLI_OPTION_OWN,
 	OPTION_FILTER,
+	OPTION_FIELD_FILTER,
 	OPTION_COUNTER,
 	OPTION_MARKS,
 	OPTION_OVERWRITE
@@ -53,6 +55,7 @@ static const struct option long_options[] = {
 	{ "count", required_argument, NULL, 'c' },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "field-filter", required_argument, NULL, OPTION_FIELD_FILTER },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "counter", required_argument, NULL, OPTION_COUNTER },
 	{ "metrics", required_argument, NULL, 'M' },
@@ -125,6 +128,10 @@ static void take_option(int option)
 			"--filter may be given only once, and applies to all events; join conditions with &&");
 	else if (option == OPTION_FILTER)
 		expression = optarg;
+	else if (option == OPTION_FIELD_FILTER && sampling.field_filter)
+		cli_usage("--field-filter may be given only once; join conditions with &&");
+	else if (option == OPTION_FIELD_FILTER)
+		sampling.field_filter = optarg;
 	else if (option == 'm')
 		sampling.ring_size = cli_number("-m", optarg, 1, 1 << 18) * sysconf(_SC_PAGESIZE);
 	else if (option == OPTION_COUNTER)

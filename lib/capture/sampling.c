@@ -56,8 +56,10 @@ int pt_capture_open_sampler(struct pmutrace_context *ctx, const struct pmutrace_
 	sampling.size = sizeof(sampling);
 	sampling.target = target;
 	sampling.flags |= PMUTRACE_SAMPLER_SIDE_BAND;
+	if (options->flags & PMUTRACE_CAPTURE_THREAD)
+		sampling.flags |= PMUTRACE_SAMPLER_DRAIN_THREAD;
 	if (!sampling.stack && !(options->flags & PMUTRACE_CAPTURE_NO_STACKS))
-		sampling.stack = PMUTRACE_SAMPLER_STACK_FP;
+		sampling.stack = PMUTRACE_SAMPLER_STACK_AUTO;
 	/* The kernel lowers its own limit when samples take too long. */
 	if (!options->events && !sampling.frequency_hz && !sampling.period) {
 		int64_t most = pt_sysctl(ctx, "perf_event_max_sample_rate", DEFAULT_HZ);

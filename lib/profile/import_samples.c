@@ -4,6 +4,9 @@
 
 #include "base/ascii.h"
 
+/* A stored stack with more frames than this did not come from the kernel's own walk. */
+#define DEEPER_THAN_CHAINS 1024
+
 bool pt_is_stored_wait(const struct pt_reader_event *event)
 {
 	return pt_skip_prefix(event->name, "offcpu-time") && !strcmp(event->unit, "ns");
@@ -51,8 +54,8 @@ static void describe_event(struct pmutrace_profile *profile, uint32_t index,
 	event->cycles = attr->type == PERF_TYPE_HARDWARE &&
 			(uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 	event->user_only = attr->exclude_kernel;
-	event->method.copy_size =
-		attr->sample_type & PERF_SAMPLE_STACK_USER ? attr->sample_stack_user : 0;
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		profile->method.copy_size = attr->sample_stack_user;
 	if (attr->freq && attr->sample_freq)
 		event->interval_ns = PT_NS_PER_S / attr->sample_freq;
 	if (event->unit == PMUTRACE_WEIGHT_CPU_NS && profile->clock_event == PT_NONE)
@@ -121,9 +124,11 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 
 	uint32_t stack = pt_namer_stack(&import->namer, record->tid, &found);
 
+	profile->method.unwound |= found.chain || found.depth > DEEPER_THAN_CHAINS;
 	PT_TRY(pt_timeline_import_add(import->timeline, record,
 				      (struct pt_found_stack){ stack, found.end }, err));
-	if (!pt_timeline_import_selects(import->timeline, record) ||
+	if ((record->flags & PMUTRACE_RECORD_ONGOING) ||
+	    !pt_timeline_import_selects(import->timeline, record) ||
 	    pt_timeline_import_claims(import->timeline, record))
 		return 0;
 

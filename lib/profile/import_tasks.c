@@ -4,6 +4,9 @@
 
 /* Two recordings of one fork or exec stamp it one after the other. */
 #define SAME_MOMENT_NS 100000
+/* The most time, and the most of it on a CPU, that a child takes merely to prepare an exec. */
+#define LAUNCH_NS (100 * (uint64_t)PT_NS_PER_MS)
+#define LAUNCH_CPU_NS (5 * (int64_t)PT_NS_PER_MS)
 
 int pt_import_map(struct pt_import *import, const struct pmutrace_record *record,
 		  struct pmutrace_error **err)
@@ -59,6 +62,16 @@ static bool is_exec(const struct pt_import *import, const struct pmutrace_record
 	return record->pid == record->tid && !(reader->info.flags & PMUTRACE_SOURCE_LIVE);
 }
 
+/*
+ * Whether the thread was forked only for this exec. As in a shell's "times", the cost of that is
+ * the new program's. A filter may have judged by the old name, though.
+ */
+static bool is_launch(const struct pt_import *import, const struct pt_thread *thread, uint64_t time)
+{
+	return thread->start && !thread->exec_time && time - thread->start < LAUNCH_NS &&
+	       thread->unsampled_ns >= -LAUNCH_CPU_NS && !import->reader->filters_samples;
+}
+
 int pt_import_name(struct pt_import *import, const struct pmutrace_record *record,
 		   struct pmutrace_error **err)
 {
@@ -72,7 +85,8 @@ int pt_import_name(struct pt_import *import, const struct pmutrace_record *recor
 	if (superseded || (exec && is_known(import, record, true)))
 		return pt_symbolizer_observe(import->symbolizer, record, err);
 	/* What ran before an exec keeps its name. A thread that renames itself stays one thread. */
-	if ((thread->tracks.count || thread->markers.count) && exec) {
+	if ((thread->tracks.count || thread->markers.count) && exec &&
+	    !is_launch(import, thread, record->time)) {
 		/* The source tells of a process's CPU time as a whole, across an exec. */
 		int64_t unsampled_ns = thread->unsampled_ns;
 

@@ -83,32 +83,34 @@ static void add_losses(struct collector *collector)
 	count(collector, PT_PROBLEM_THROTTLED, throttle, 0, quality->throttled);
 }
 
+/* A size of 0 is BPF's copy, or that of a recording that stored its stacks unwound. */
+static const char *larger_copy(uint32_t size)
+{
+	if (!size)
+		return NULL;
+	return size < LARGEST_COPY ? USE_AUTO ", which copies more" :
+				     USE_AUTO " as root, for whom BPF copies up to 1 MiB";
+}
+
 /* No remedy names a way of recording that was in use, or that would fare no better. */
 static struct cause why_cut(enum pt_stack_end end, const struct pt_stack_method *method)
 {
-	bool copied = method->copy_size;
-
 	switch (end) {
 	case PT_STACK_NO_FRAME_POINTER:
 		return (struct cause){ "in code without frame pointers",
-				       copied ? "build it with -fno-omit-frame-pointer" :
-						USE_AUTO ", which needs none" };
+				       method->unwound ? "build it with -fno-omit-frame-pointer" :
+							 USE_AUTO ", which needs none" };
 	case PT_STACK_COPY_TOO_SHORT:
-		return (struct cause){
-			"at the end of the copy of the stack",
-			!copied ?
-				NULL :
-			method->copy_size < LARGEST_COPY ?
-				USE_AUTO ", which copies more" :
-				"with CAP_BPF and CAP_PERFMON, the call graph auto copies up to 1 MiB"
-		};
+		return (struct cause){ "at the end of the copy of the stack",
+				       larger_copy(method->copy_size) };
 	case PT_STACK_NO_UNWIND_INFO:
 		return (struct cause){ "in code with neither unwind tables nor frame pointers",
 				       "build it with -fasynchronous-unwind-tables" };
 	case PT_STACK_TOO_DEEP:
 		return (struct cause){ "at the limit on depth",
-				       copied ? NULL :
-						USE_AUTO ", or raise kernel.perf_event_max_stack" };
+				       method->unwound ? NULL :
+							 USE_AUTO
+					       ", or raise kernel.perf_event_max_stack" };
 	case PT_STACK_NO_FILE:
 		return (struct cause){
 			"in code whose file is missing or has changed",
@@ -152,20 +154,10 @@ static struct cause why_unsampled(const struct pmutrace_profile *profile)
 	if (profile->events.items[profile->clock_event].user_only)
 		return (struct cause){
 			"time in the kernel, and tasks shorter than the period, are not sampled",
-			"sample the kernel too, which needs CAP_PERFMON or kernel.perf_event_paranoid at 1"
+			"sample the kernel too: without :u, and as a user who may"
 		};
 	return (struct cause){ "tasks shorter than the period, or samples that were lost",
 			       "sample more often" };
-}
-
-/* The first of the profile's events that the view shows as this one. */
-static const struct pt_profile_event *source_of(const struct pt_view *view, uint32_t event)
-{
-	uint32_t source = 0;
-
-	while (view->shown_as.items[source] != event)
-		source++;
-	return &view->profile->events.items[source];
 }
 
 static void add_track(struct collector *collector, const struct pt_view_track *track)
@@ -199,8 +191,7 @@ static void add_track(struct collector *collector, const struct pt_view_track *t
 	}
 	for (size_t end = PT_STACK_WHOLE + 1; end < PT_COUNT(ends); end++)
 		if (ends[end])
-			count(collector, PT_PROBLEM_CUT_SHORT,
-			      why_cut(end, &source_of(collector->view, track->event)->method), 0,
+			count(collector, PT_PROBLEM_CUT_SHORT, why_cut(end, &profile->method), 0,
 			      ends[end]);
 	count(collector, PT_PROBLEM_STACKLESS, why_stackless(profile), 0, stackless);
 }

@@ -23,8 +23,9 @@
 /* The name of the kind of marker that an application's spans have. */
 #define PT_SPAN_KIND "Span"
 
-/* How an event's stacks were recorded, which decides what to advise when they are cut short. */
+/* How stacks were recorded, which decides what to advise when they are cut short. */
 struct pt_stack_method {
+	bool unwound; /* from copies of the stack, by the kernel or by BPF */
 	uint32_t copy_size; /* the bytes of the user stack that the kernel was to copy, or 0 */
 };
 
@@ -36,7 +37,6 @@ struct pt_profile_event {
 	uint32_t unit; /* PMUTRACE_WEIGHT_* */
 	bool cycles; /* CPU use can be drawn from its weights, though not in nanoseconds */
 	bool user_only; /* it does not sample the kernel */
-	struct pt_stack_method method;
 	uint64_t interval_ns; /* between samples, as asked for; 0 if unknown */
 	uint64_t samples;
 };
@@ -212,6 +212,7 @@ struct pmutrace_profile {
 	bool has_waits[2]; /* from perf sources, and from traces */
 	struct pt_quality quality;
 	struct pt_intern caveats; /* notes about a source as a whole, which outlast a reset */
+	struct pt_stack_method method;
 	enum pt_wait_stacks wait_stacks;
 	uint32_t clock_event; /* the one whose samples are compared with CPU time, or PT_NONE */
 	uint32_t unsampled_stack; /* 0 until CPU time is told of */

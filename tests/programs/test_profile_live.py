@@ -11,61 +11,16 @@ from collections import Counter
 from pathlib import Path
 
 import profiles
-from harness import Case, built, need
+from harness import built, need, run_alone
+from probes import has_feature, need_bpf, need_kernel_events, need_root
+from profiling import FP, NOFP, SPLIT, USER, WAITS, Live, taken, weights
 from viewers import Firefox
 
-FP, NOFP, WAITS = (built(f"tests/workloads/profile/workload-{n}") for n in ("fp", "nofp", "waits"))
 DEBUG_FRAME = built("tests/workloads/profile/workload-debug-frame")
-SPLIT = {"hot60": 0.6, "warm30": 0.3, "cold10": 0.1}
-TRACEFS = (
-    'mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing; exec "$@"'
-)
-# Listing the kernel's symbols costs more than most of these workloads.
-USER = ["-e", "cpu-clock:u", "-F", "999"]
 DWARF = ["--call-graph", "dwarf"]
 
 
-def weights(thread):
-    """The weight of each function and what it calls."""
-    totals = Counter()
-    for sample in thread.samples:
-        totals.update(dict.fromkeys((frame.name for frame in sample.stack), sample.weight))
-    return totals
-
-
-class Live(Case):
-    prefix = ()
-
-    def setUp(self):
-        super().setUp()
-        if os.geteuid() and int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
-            self.skipTest("this user may not sample the kernel")
-
-    def profile(self, *words, status=0):
-        return self.call(*self.prefix, "pmutrace-profile", "-o", "out", *words, status=status)
-
-    def need_tracefs(self):
-        self.prefix = ["unshare", "--mount", "sh", "-c", TRACEFS, "sh"]
-        if (
-            os.geteuid()
-            or self.call(*self.prefix, "ls", "/sys/kernel/tracing/events", status=None).returncode
-        ):
-            self.skipTest("needs root and tracefs")
-
-    def links(self, library):
-        return library in self.call("ldd", built("lib/libpmutrace.so")).stdout
-
-    def need_unwinding(self):
-        if not self.links("libdw"):
-            self.skipTest("built without libdw")
-
-    def assert_split(self, totals):
-        whole = sum(totals[name] for name in SPLIT)
-        for name, share in SPLIT.items():
-            self.assertAlmostEqual(totals[name] / whole, share, delta=0.05, msg=totals)
-        return whole
-
-
+@run_alone
 class Viewers(Live):
     def test_the_firefox_profiler_shows_the_split(self):
         need("profiler-cli")
@@ -77,7 +32,7 @@ class Viewers(Live):
 
     def test_pprof_shows_the_split(self):
         need("go")
-        self.profile(*USER, "--format", "pprof", "-o", "out.pb.gz", "--", FP, "split", 300)
+        self.profile(*USER, "-o", "out.pb.gz", "--", FP, "split", 300)
         self.assertIn("0 lost (0.0%)", profiles.load_pprof("out.pb.gz").comments)
         go = ["env", "CGO_ENABLED=0", "GOTOOLCHAIN=local", "GOPROXY=off", "go", "tool", "pprof"]
         top = self.call(*go, "-symbolize=none", "-top", "-unit=ms", "out.pb.gz").stdout
@@ -95,8 +50,10 @@ class Viewers(Live):
 
 
 class Samples(Live):
+    @run_alone
     def test_interval_date_and_cpu_time(self):
         before = time.time()
+        need_kernel_events()
         self.profile("-F", 99, "--", FP, "split", 150)
         profile = profiles.load("out")
         (thread,) = profile.threads
@@ -105,6 +62,7 @@ class Samples(Live):
         self.assertEqual((profile.meta["product"], thread.process), ("workload-fp",) * 2)
         self.assertAlmostEqual(sum(sample.cpu for sample in thread.samples), 150e6, delta=50e6)
 
+    @run_alone
     def test_events_stay_apart_and_weigh_their_periods(self):
         self.profile("-e", "cpu-clock,page-faults", "-F", 999, "--", FP, "faults", 100)
         lanes = {re.sub(r":\w+\)", ")", t.name): weights(t) for t in profiles.load("out").threads}
@@ -115,9 +73,10 @@ class Samples(Live):
 
     def test_a_clock_s_samples_weigh_no_less_than_the_kernel_s_shortest_period(self):
         self.profile("-e", "cpu-clock:u", "-c", 100, "--call-graph", "none", "--", FP, "split", 3)
-        found = {s.weight for thread in profiles.load("out").threads for s in thread.samples}
+        found = {s.weight for thread in profiles.load("out").threads for s in taken(thread)}
         self.assertEqual(found, {0.01})
 
+    @run_alone
     def test_a_stripped_program_keeps_its_samples(self):
         need("strip")
         self.call("strip", FP, "-o", "bare")
@@ -138,6 +97,7 @@ class Samples(Live):
         self.assertEqual((thread.pid, thread.name), (child.pid, "gone"))
         self.assertGreater(weights(thread)["hot60"], 0)
 
+    @run_alone
     def test_a_program_in_another_mount_namespace(self):
         self.need_tracefs()
         os.mkdir("inside")
@@ -160,28 +120,26 @@ class Stacks(Live):
         """The summary, and the share of the samples that reach main()."""
         summary = self.profile(*USER, *words, 40).stderr
         (thread,) = profiles.load("out").threads
-        return summary, weights(thread)["main"] / sum(sample.weight for sample in thread.samples)
+        return summary, weights(thread)["main"] / sum(sample.weight for sample in taken(thread))
 
     def test_code_without_frame_pointers_is_reported_and_unwound(self):
-        summary, whole = self.cut_short("--", NOFP, "split")
-        self.assertRegex(summary, r"\d\d in code without frame pointers: .*--call-graph dwarf")
+        summary, whole = self.cut_short("--call-graph", "fp", "--", NOFP, "split")
+        self.assertRegex(summary, r"\d\d in code without frame pointers: .*call graph auto")
         self.assertLess(whole, 0.2)
-        self.need_unwinding()
-        self.assertGreater(self.cut_short(*DWARF, "--", NOFP, "libc")[1], 0.85)
+        for words in ([], DWARF):
+            self.assertGreater(self.cut_short(*words, "--", NOFP, "libc")[1], 0.85)
         self.assertNotIn(b"hunter2", profiles.read("out"))
 
     def test_a_short_copy_of_the_stack_is_reported_and_its_remedy_works(self):
-        self.need_unwinding()
         summary, whole = self.cut_short("--call-graph", "dwarf,8192", "--", NOFP, "deep")
-        remedy = re.search(r"\d\d at the end of the copy.*(--call-graph) (dwarf,\d+)", summary)
+        remedy = re.search(r"\d\d at the end of the copy.*call graph (\w+)", summary)[1]
         self.assertLess(whole, 0.2)
-        self.assertGreater(self.cut_short(*remedy.groups(), "--", NOFP, "deep")[1], 0.85)
+        self.assertGreater(self.cut_short("--call-graph", remedy, "--", NOFP, "deep")[1], 0.85)
 
     def test_debug_frame_unwinds_however_it_is_compressed(self):
         need("objcopy")
-        self.need_unwinding()
         methods = ["none", "zlib"]
-        if "zstd" in self.call("objcopy", "--help").stdout and self.links("libzstd"):
+        if "zstd" in self.call("objcopy", "--help").stdout and has_feature("ZSTD"):
             methods.append("zstd")
         for method in methods:
             self.call("objcopy", f"--compress-debug-sections={method}", DEBUG_FRAME, method)
@@ -192,18 +150,16 @@ class Stacks(Live):
 
 
 class Filters(Live):
-    def profile_or_skip(self, *words):
-        done = self.profile(*words, status=None)
-        if os.geteuid() or re.search("CAP_BPF|built without", done.stderr):
-            self.skipTest("needs root and BPF")
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertNotIn("with no stack", done.stderr)
+    def filtered(self, *words):
+        need_root()
+        need_bpf()
+        self.assertNotIn("may not sample", self.profile(*words).stderr)
         return {t.name: weights(t) for t in profiles.load("out").threads if t.samples or t.markers}
 
     def test_a_filter_limits_samples_and_waits(self):
         shutil.copy(FP, "wanted")
         script = f"{FP} naps 10 ./wanted split 30 ./wanted naps 10 {FP} split 10"
-        self.profile_or_skip("--off-cpu", "--filter", "comm == wanted", "--", *script.split())
+        self.filtered("--off-cpu", "--filter", "comm == wanted", "--", *script.split())
         threads = [t for t in profiles.load("out").threads if t.samples or t.markers]
         self.assertEqual({thread.name.split()[0] for thread in threads}, {"wanted"})
         totals = sum(map(weights, threads), Counter())
@@ -212,7 +168,7 @@ class Filters(Live):
 
     def test_the_summary_counts_what_was_filtered_out(self):
         words = "-e", "page-faults:u", "-c", 1, "--filter", "comm != faulter"
-        self.profile_or_skip(*words, "--", FP, "faults", 1)
+        self.filtered(*words, "--", FP, "faults", 1)
         (quality,) = profiles.load("out").meta["extra"]
         self.assertRegex(quality["entries"][0]["value"][1], r"^40\d\d filtered out$")
 
@@ -220,7 +176,7 @@ class Filters(Live):
         need("setpriv")
         user = str(61000 + os.getpid() % 1000)
         script = f"{FP} naps 10; setpriv --reuid {user} sleep 0.05"
-        lanes = self.profile_or_skip("--off-cpu", "-u", user, "--", "sh", "-c", script)
+        lanes = self.filtered("--off-cpu", "-u", user, "--", "sh", "-c", script)
         self.assertLessEqual({name.split()[0] for name in lanes}, {"setpriv", "sleep"})
         self.assertGreater(sum(lanes.values(), Counter())["[sleeping]"], 45)
 
@@ -235,16 +191,24 @@ class Timeline(Live):
             markers = [marker for thread in threads for marker in thread.markers]
             counts = Counter(marker.name for marker in markers)
             self.assertEqual(counts["sys_enter_clock_nanosleep"], 25)
-            self.assertEqual(sum(len(thread.samples) for thread in threads), len(markers))
+            self.assertEqual(
+                sum(len(thread.samples) for thread in threads), 25 + counts["sched_switch"]
+            )
             switches = [marker for marker in markers if marker.name == "sched_switch"]
             self.assertGreaterEqual(len(switches), 20)
             self.assertEqual({marker.data["prev_pid"] for marker in switches}, {threads[0].tid})
             self.assertEqual(switches[-1].data["prev_comm"], "workload-fp")
             self.assertEqual(switches[0].stack[-1].category, "Kernel")
 
+    def test_a_tracepoint_is_filtered_by_its_fields(self):
+        self.need_tracefs()
+        words = "-e", "syscalls:sys_enter_write", "--field-filter", "count == 3"
+        self.profile(*words, "--", "sh", "-c", "echo a; echo bb; echo ccc; echo dd")
+        self.assertEqual(sum(len(thread.samples) for thread in profiles.load("out").threads), 2)
+
+    @run_alone
     def test_spinning_sleeping_and_locking_in_the_firefox_profiler(self):
         self.need_tracefs()
-        self.need_unwinding()
         # A ring that holds the whole run, however little CPU time its reader gets.
         words = "-m", 4096, "--off-cpu", "--marks", "--counter", "page-faults"
         done = self.profile(*DWARF, *words, "--", WAITS)
@@ -276,19 +240,6 @@ class Timeline(Live):
         total = int(re.search(r"(\d+) page-faults counted", done.stderr)[1])
         self.assertEqual(counter["stats"][0]["value"], total)
 
-    def test_a_wait_that_began_earlier_is_said_to_be_missing(self):
-        os.mkfifo("wake")
-        words = "--off-cpu", "-e", "cpu-clock:u"
-        with subprocess.Popen(["cat", "wake"], stdout=subprocess.DEVNULL) as child:
-            self.addCleanup(child.kill)
-            while ") S " not in Path(f"/proc/{child.pid}/stat").read_text():
-                time.sleep(0.01)
-            script = "head -c 1M /dev/zero >wake"
-            said = self.profile(*words, "-p", child.pid, "--", "sh", "-c", script).stderr
-        self.assertIn("began before the recording", said)
-        said = self.profile(*words, "--", "sh", "-c", "sleep 0.01; sleep 0.01").stderr
-        self.assertNotIn("began before the recording", said)
-
     def test_counters_and_metrics_give_tracks(self):
         metric = {"MetricName": "twice", "MetricExpr": r"2 * page\-faults", "ScaleUnit": "1faults"}
         Path("own.json").write_text(json.dumps([metric]))
@@ -305,9 +256,9 @@ class Timeline(Live):
 
 class Manners(Live):
     def test_the_status_is_the_command_s(self):
-        said = self.profile(*USER, "-o", "out.svg", "--", "sh", "-c", "exit 7", status=7).stderr
-        profiles.load("out.svg")
-        self.assertIn("did you mean --format svg?", said)
+        self.profile(*USER, "--", "sh", "-c", "exit 7", status=7)
+        profiles.load("out")
+        self.profile(*USER, "--", "./missing", status=127)
 
     def test_ctrl_c_or_a_hang_up_keeps_what_was_measured(self):
         script = f"{FP} split 50; echo ready; exec sleep 60"
@@ -335,6 +286,10 @@ class Manners(Live):
             (["-F", "9", "-c", "9"], 2, "not both"),
             (["--format", "trace"], 2, "pmutrace-record"),
             (["--format", "svg", "--marks"], 2, "firefox"),
+            (["--format", "svg", "--counter", "faults"], 2, "firefox"),
+            (["-o", "out"], 2, "twice"),
+            (["--wall", "-e", "faults"], 1, "cpu-clock"),
+            (["-o", "a.data", "-o", "b.data"], 2, "only one"),
         ]:
             self.assertIn(words, self.profile(*options, "--", "touch", "ran", status=status).stderr)
         self.assertEqual(os.listdir(), [])

@@ -23,6 +23,11 @@ def weights(thread):
     return totals
 
 
+def taken(thread):
+    """Its samples, without the one that stands for unsampled time."""
+    return [each for each in thread.samples if [f.name for f in each.stack] != ["[unsampled]"]]
+
+
 def milliseconds(path):
     """The same for folded stacks, where a thread's name counts as a function."""
     totals = Counter()
