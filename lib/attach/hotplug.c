@@ -88,7 +88,7 @@ static int add_cpus(struct pt_attach *attach, const struct pt_cpuset *fresh,
 		    struct pmutrace_error **err)
 {
 	PT_AUTO_ERROR struct pmutrace_error *why = NULL;
-	size_t first = attach->groups.count;
+	size_t first = attach->groups.count, subjects = attach->subjects.count;
 	int rc = pt_open_on_cpus(attach, fresh, &why);
 
 	for (size_t i = first; !rc && i < attach->groups.count; i++)
@@ -96,6 +96,7 @@ static int add_cpus(struct pt_attach *attach, const struct pt_cpuset *fresh,
 	attach->behind = rc;
 	if (rc) {
 		pt_attach_drop_groups(attach, first);
+		attach->subjects.count = subjects;
 		return rc == PMUTRACE_E_NO_MEMORY ? pt_error_move(err, &why) : 0;
 	}
 	pt_cpuset_for_each (cpu, fresh)

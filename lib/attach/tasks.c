@@ -373,40 +373,50 @@ static void compact(struct roundup *r)
 	attach->fds.count = fds;
 }
 
-/* With no threads to discover, or none that could inherit, there is no race to win. */
-static int open_plainly(struct pt_attach *attach, const struct pt_cpuset *cpus,
-			const pt_places *threads, struct pmutrace_error **err)
+static int open_racing(struct pt_attach *attach, const struct pt_cpuset *cpus,
+		       struct pmutrace_error **err)
 {
-	if (!pt_vec_reserve(&attach->subjects, threads->count))
-		return pt_no_memory(err);
-	pt_vec_for_each (thread, threads) {
-		int rc = pt_open_subject(attach, thread, cpus, false, err);
+	struct roundup r = { attach, cpus, err, attach->groups.count, attach->subjects.count };
+	int rc = open_exactly_once(&r);
 
-		if (!rc)
-			attach->subjects.items[attach->subjects.count++] = *thread;
-		else if (rc != PT_SUBJECT_GONE)
-			return rc;
-	}
-	return 0;
+	if (rc)
+		close_everything(&r);
+	else
+		compact(&r);
+	forget_openings(&r);
+	pt_vec_free(&r.threads);
+	return rc;
+}
+
+static int open_plainly(struct pt_attach *attach, const struct pt_cpuset *cpus,
+			const struct pt_place *thread, struct pmutrace_error **err)
+{
+	int rc = pt_open_subject(attach, thread, cpus, false, err);
+
+	if (rc)
+		return rc == PT_SUBJECT_GONE ? 0 : rc;
+	return pt_vec_push(&attach->subjects, *thread) ? 0 : pt_no_memory(err);
 }
 
 int pt_open_tasks(struct pt_attach *attach, const struct pt_cpuset *cpus,
 		  struct pmutrace_error **err)
 {
 	const struct pmutrace_target *target = attach->target;
-	struct roundup r = { attach, cpus, err, attach->groups.count, attach->subjects.count };
-	int rc;
+	const struct pt_task *task = target->tids.items;
 
-	if (pt_attach_races_forks(attach) && (target->pids.count || !target->tids.count)) {
-		rc = open_exactly_once(&r);
-		if (!rc)
-			compact(&r);
-	} else {
-		rc = list_threads(&r) ?: open_plainly(attach, cpus, &r.threads, err);
-	}
-	if (rc)
-		close_everything(&r);
-	forget_openings(&r);
-	pt_vec_free(&r.threads);
+	/* The commonest target, which needs no list. */
+	if (target->tids.count == 1 && !target->pids.count)
+		return open_plainly(attach, cpus,
+				    &(struct pt_place){ task->tid, -1, 0, task->process }, err);
+	/* With no threads to discover, or none that could inherit, there is no race to win. */
+	if (pt_attach_races_forks(attach) && (target->pids.count || !task))
+		return open_racing(attach, cpus, err);
+
+	PT_AUTOFREE pt_places threads = { 0 };
+	int rc = pt_target_threads(target, PT_NEVER, &threads, err);
+
+	attach->subjects_wanted = threads.count;
+	for (size_t i = 0; !rc && i < threads.count; i++)
+		rc = open_plainly(attach, cpus, &threads.items[i], err);
 	return rc;
 }

@@ -51,7 +51,7 @@ struct pt_groups {
 	PT_VEC(struct pt_group) groups;
 	PT_VEC(struct pt_member) members;
 	PT_VEC(uint64_t) buffer; /* for reading the largest group */
-	struct pt_map sites; /* from a task and a CPU to the index of their site */
+	struct pt_map sites; /* from a task and a CPU to their site, for all but the first few */
 	bool on;
 	bool roaming, witnessed; /* whether any group roams, and whether any is a witness */
 

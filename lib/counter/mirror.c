@@ -5,20 +5,36 @@
  */
 #include "counter/groups.h"
 
+/* Up to this many sites are searched one by one, which saves a small open its index. */
+#define FEW_SITES 16
+
+static uint64_t site_key(const struct pt_place *place)
+{
+	return (uint64_t)place->pid << 32 | (uint32_t)place->cpu;
+}
+
 /* The index of the site at that place, which is added if it is new; PT_NONE if memory ran out. */
 static uint32_t find_site(struct pt_groups *groups, struct pt_place place)
 {
-	uint64_t key = (uint64_t)place.pid << 32 | (uint32_t)place.cpu;
+	struct pt_cells *table = groups->table;
+	uint64_t key = site_key(&place);
+
+	for (uint32_t i = 0; i < PT_MIN(table->sites.count, FEW_SITES); i++)
+		if (site_key(&table->sites.items[i].place) == key)
+			return i;
+
 	uint32_t site = pt_map_get(&groups->sites, key);
 
 	if (site != PT_NONE)
 		return site;
-	if (!pt_map_set(&groups->sites, key, PT_NONE))
+	site = table->sites.count;
+	if (site >= FEW_SITES && !pt_map_set(&groups->sites, key, site))
 		return PT_NONE;
-	site = pt_cells_add_site(groups->table, place);
-	if (site != PT_NONE)
-		groups->table->sites.items[site].cgroup_id = groups->counters->target->cgroup_id;
-	pt_map_probe(&groups->sites, key)->value = site;
+	if (pt_cells_add_site(table, place) == PT_NONE) {
+		pt_map_remove(&groups->sites, key);
+		return PT_NONE;
+	}
+	table->sites.items[site].cgroup_id = groups->counters->target->cgroup_id;
 	return site;
 }
 

@@ -81,7 +81,7 @@ TEST_TAGGED(stat_tells_an_ordinary_user_the_remedy, "smp")
 	ck_contains(output.err, "sysctl kernel.perf_event_paranoid=");
 	output = stat_as_alice(2, "-x, -- true");
 	ck_assert_int_eq(output.status, 0);
-	ck_contains(output.err, "counting user space only");
+	ck_contains(output.err, "measuring user space only");
 	ck_contains(output.err, ",,cycles:u,");
 }
 
