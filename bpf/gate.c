@@ -3,6 +3,9 @@
 #include "family.h"
 #include "stack.h"
 
+/* How late a timer may be, and still be on its beat. */
+#define BEAT_NS 100000
+
 INLINE struct pt_bpf_stripe *own_stripe(void)
 {
 	return (struct pt_bpf_stripe *)POINTER(STRIPES) + current_cpu() % PT_BPF_STRIPES;
@@ -37,7 +40,10 @@ INLINE void count_dropped(void *ctx, struct pt_bpf_stripe *stripe, uint64_t peri
 	uint64_t step = period > pace->period ? period : pace->period, due = pace->due + step;
 	uint64_t late = pace->event == event && reading[0] > due ? reading[0] - due : 0;
 
-	if (late >= step && (pace->kept | kept))
+	/* A steady timer that fires off its beat was held up, as when a virtual CPU is paused. */
+	bool held_up = PARAM(STEADY) && late % step > BEAT_NS;
+
+	if (late >= step && !held_up && (pace->kept | kept))
 		__sync_fetch_and_add(&stripe->dropped, late / step);
 	*pace = (struct pt_bpf_pace){ event, reading[0] - late % step, period, kept };
 }
@@ -75,6 +81,27 @@ PROGRAM(gate_stack, void *ctx, uint64_t keep, uint64_t period)
 		return 0;
 	copy_stack(ctx, stripe->stack_limit);
 	return 1;
+}
+
+/*
+ * Most of an exit is spent after the task has let go of its memory. Its stack is noted once, for all
+ * of those samples. On older kernels, the tracepoint comes too late for that.
+ */
+PROGRAM(gate_exit, void *ctx)
+{
+	struct pt_bpf_stripe *stripe = own_stripe();
+	struct {
+		struct pt_bpf_note note;
+		uint64_t registers[PT_BPF_EXIT_REGISTERS];
+	} last = { { PT_BPF_NOTE_EXIT, sizeof(last.registers) } };
+
+	if (!stripe->on || !is_of_target() || !peek64(current_task() + PARAM(TASK_MM)))
+		return 0;
+	copy_stack(ctx, stripe->stack_limit);
+	for (int i = 0; i < PT_BPF_EXIT_REGISTERS; i++)
+		last.registers[i] = user_register(PARAM(EXIT_REGS) >> 16 * i & 0xffff);
+	event_output(ctx, POINTER(NOTES), CURRENT_CPU, &last, sizeof(last));
+	return 0;
 }
 
 /*

@@ -29,6 +29,11 @@ INLINE uint64_t live_size(uint64_t task, uint64_t mm, uint64_t sp)
 	return other <= (leader_of(task) == task ? PT_BPF_STACK_MAX : FURTHEST_TOP) ? other : 0;
 }
 
+INLINE uint64_t user_register(uint64_t offset)
+{
+	return peek64(user_registers(current_typed_task()) + offset);
+}
+
 /* A page that was never touched cannot be read. A read that fails is made again page by page. */
 INLINE void copy_stack(void *ctx, uint64_t limit)
 {
@@ -38,7 +43,7 @@ INLINE void copy_stack(void *ctx, uint64_t limit)
 	if (!piece || !mm)
 		return;
 
-	uint64_t sp = peek64(user_registers(current_typed_task()) + PARAM(REG_SP));
+	uint64_t sp = user_register(PARAM(REG_SP));
 	uint64_t size = live_size(task, mm, sp) ?: UNKNOWN_SIZE;
 
 	/* The loop's state is kept in memory, so that the verifier sees each turn as the same. */

@@ -135,7 +135,7 @@ struct pmutrace_sampler_options {
  *        was taken in only at a later read, or threads started too fast during the open to tell
  *        which had the events
  * @dropped: the samples that were due, but that the kernel did not show to the sampler's BPF
- *           program: its CPU was in a BPF map system call, or a timer was late by a whole period
+ *           program, since its CPU was in a BPF map system call. It is told from leaps in the events' counts, so a few may be of a timer that was held up.
  * @stack_size: the most bytes of user stack that a sample can have
  */
 struct pmutrace_sampler_totals {

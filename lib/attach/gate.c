@@ -5,11 +5,13 @@
 #include "filter/expression.h"
 #include "sys/kernel.h"
 
-/* Where struct pt_regs has the stack pointer. */
+/* Where struct pt_regs has the stack pointer, and the registers that unwinding needs most. */
 #ifdef __aarch64__
-#define REGS_SP 248
+#define REGS_SP 248ULL
+#define EXIT_REGS (232 | 240 << 16 | REGS_SP << 32 | 256ULL << 48) /* x29, x30, sp and pc */
 #else
-#define REGS_SP 152
+#define REGS_SP 152ULL
+#define EXIT_REGS (40 | 32 << 16 | REGS_SP << 32 | 128ULL << 48) /* bx, bp, sp and ip */
 #endif
 
 enum method {
@@ -121,6 +123,20 @@ int pt_gate_set_family(struct pt_gate *gate, int map, struct pmutrace_error **er
 	return pt_layout_pids(gate->ctx, &gate->params, err);
 }
 
+int pt_gate_note_exits(struct pt_gate *gate, struct pmutrace_error **err)
+{
+	struct pt_bpf_params params = gate->params;
+	/* A sample may interrupt it, so it has room of its own. */
+	int scratch = pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct pt_bpf_piece), 1,
+				 err);
+
+	PT_TRY(scratch);
+	pt_bpf_param_map(&params, PT_P_SCRATCH, scratch);
+	params.values[PT_P_EXIT_REGS] = EXIT_REGS;
+	PT_TRY(pt_bpf_load_hook(&gate->bpf, "sched_process_exit", &pt_bpf_gate_exit, &params, err));
+	return 0;
+}
+
 int pt_gate_filter_fields(struct pt_gate *gate, uint32_t index, const char *text,
 			  struct pmutrace_error **err)
 {
@@ -181,6 +197,7 @@ static int load_program(struct pt_gate *gate, struct lane *lane, uint32_t use,
 	struct pt_bpf_params params = gate->params;
 
 	params.values[PT_P_IS_CLOCK] = clock;
+	params.values[PT_P_STEADY] = clock && use & PT_GATE_ALL_TASKS;
 	params.values[PT_P_INHERITED] = use & PT_GATE_INHERITED;
 	if (!paced)
 		params.values[PT_P_PACES] = params.kinds[PT_P_PACES] = 0;

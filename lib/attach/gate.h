@@ -22,6 +22,7 @@ enum pt_gate_use {
 	PT_GATE_BY_CPU = 1 << 0, /* it is opened on CPUs or a cgroup, not on tasks */
 	PT_GATE_INHERITED = 1 << 1,
 	PT_GATE_LIVE_STACK = 1 << 2, /* the live part of the user stack comes in notes */
+	PT_GATE_ALL_TASKS = 1 << 3, /* it counts whichever task runs */
 };
 
 struct pt_gate_totals {
@@ -47,6 +48,8 @@ int pt_gate_filter_fields(struct pt_gate *gate, uint32_t index, const char *text
  */
 int pt_gate_prepare(struct pt_gate *gate, uint32_t index, uint32_t use,
 		    struct pt_attach_event *event, struct pmutrace_error **err);
+/* With live stacks, also note that of each task that exits: of the family's, if there is one. */
+int pt_gate_note_exits(struct pt_gate *gate, struct pmutrace_error **err);
 /* Whether the event's samples are to be kept only if a note has passed them. */
 bool pt_gate_judges_by_note(const struct pt_gate *gate, uint32_t index);
 /* If so, each CPU needs a bpf-output event in its ring, given to pt_gate_attach_notes(). */

@@ -76,8 +76,10 @@ enum pt_bpf_param {
 	PT_P_LANE, /* the index of the event that the program is for */
 	PT_P_NOTES, /* an array of bpf-output events, by CPU */
 	PT_P_REG_SP, /* an offset in struct pt_regs */
+	PT_P_EXIT_REGS, /* those of an exit's note, in 16 bits each from the lowest */
 	PT_P_PACES, /* a map of struct pt_bpf_paces, or 0 */
 	PT_P_IS_CLOCK,
+	PT_P_STEADY, /* it is a clock that no context switch pauses */
 	PT_P_INHERITED, /* the event is, so the kernel will not read it for a program */
 	PT_P_FAMILY, /* the address of a struct pt_bpf_family, or 0 */
 	PT_P_COUNT
@@ -123,6 +125,7 @@ struct pt_bpf_paces {
 enum pt_bpf_note_kind {
 	PT_BPF_NOTE_STACK, /* the first piece of the user stack */
 	PT_BPF_NOTE_MORE_STACK,
+	PT_BPF_NOTE_EXIT, /* that stack is of a task that exits; these are its registers */
 	PT_BPF_NOTE_VERDICT, /* whether hits of a tracepoint pass the filter, from here on */
 };
 
@@ -141,6 +144,7 @@ struct pt_bpf_note {
 	};
 };
 
+#define PT_BPF_EXIT_REGISTERS 4
 #define PT_BPF_STACK_MAX (1 << 20)
 /* A value of a per-CPU array has at most 32 KiB. */
 #define PT_BPF_PIECE_MAX (28 << 10)

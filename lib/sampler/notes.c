@@ -2,19 +2,22 @@
 #include "sampler/notes.h"
 
 #include "base/cursor.h"
-#include "bpf/abi.h"
 
-/* The PERF_REG_* of the stack pointer. */
+/* The PERF_REG_* of the stack pointer, and the bits of those in the note of an exit. */
 #ifdef __aarch64__
 #define SP 31
+#define EXIT_MASK (0xfULL << 29)
 #else
 #define SP 7
+#define EXIT_MASK (1 << 1 | 7 << 6)
 #endif
+/* After this long, a sample with the tid of a task that has exited is another task's. */
+#define LONGEST_EXIT_NS (60ULL * PT_NS_PER_S)
 
 /* Pages that could not be read were never touched, so they are zeros. */
 static bool add_piece(struct pt_notes *notes, const struct pt_bpf_note *note, const void *bytes)
 {
-	pt_bytes *stack = &notes->stack;
+	pt_bytes *stack = &notes->stack.bytes;
 
 	if (note->offset < stack->count || note->offset + note->size > PT_BPF_STACK_MAX ||
 	    !note->size)
@@ -27,7 +30,19 @@ static bool add_piece(struct pt_notes *notes, const struct pt_bpf_note *note, co
 	return true;
 }
 
-int pt_notes_add(struct pt_notes *notes, const uint8_t *sample, size_t size, size_t events,
+/* The two trade buffers. */
+static void keep_exit(struct pt_notes *notes, struct pt_exit *exit, uint64_t time,
+		      const void *registers)
+{
+	struct pt_noted_stack older = exit->stack;
+
+	*exit = (struct pt_exit){ notes->stack, time };
+	memcpy(exit->registers, registers, sizeof(exit->registers));
+	notes->stack = older;
+	notes->stack.bytes.count = 0;
+}
+
+int pt_notes_add(struct pt_notes *notes, struct pt_exits *exits, const uint8_t *sample, size_t size, size_t events,
 		 struct pmutrace_error **err)
 {
 	struct pt_cursor in = pt_cursor(sample, size, false);
@@ -37,9 +52,10 @@ int pt_notes_add(struct pt_notes *notes, const uint8_t *sample, size_t size, siz
 	pt_cursor_bytes(&in, 28);
 
 	int32_t tid = (int32_t)pt_cursor_u32(&in);
+	uint64_t time = pt_cursor_u64(&in);
 
-	/* The time, and the size of the raw data. */
-	pt_cursor_bytes(&in, 12);
+	/* The size of the raw data. */
+	pt_cursor_u32(&in);
 
 	const void *head = pt_cursor_bytes(&in, sizeof(note));
 
@@ -57,31 +73,48 @@ int pt_notes_add(struct pt_notes *notes, const uint8_t *sample, size_t size, siz
 		notes->passing.items[note.lane] = note.passes ? (int64_t)(uint32_t)tid + 1 : 0;
 		return 0;
 	}
+	if (note.kind == PT_BPF_NOTE_EXIT) {
+		if (notes->stack.tid == tid && note.size == sizeof(exits->slots->registers))
+			keep_exit(notes, &exits->slots[(uint32_t)tid % PT_EXITS], time, bytes);
+		return 0;
+	}
 	if (note.kind == PT_BPF_NOTE_STACK) {
-		notes->stack.count = 0;
-		notes->sp = note.sp;
-		notes->tid = tid;
+		notes->stack.bytes.count = 0;
+		notes->stack.sp = note.sp;
+		notes->stack.tid = tid;
 	}
 	return add_piece(notes, &note, bytes) ? 0 : pt_no_memory(err);
 }
 
-size_t pt_notes_give_stack(const struct pt_notes *notes, const struct pmutrace_record *sample,
-			   uint8_t *room)
+static size_t give(const struct pt_noted_stack *stack, struct pmutrace_record_sample *detail,
+		   uint8_t *room)
 {
-	struct pmutrace_record_sample *detail = (struct pmutrace_record_sample *)sample->detail;
-
-	if (!detail || !detail->user_registers || sample->tid != notes->tid)
-		return 0;
-
 	/* A precise sample may have an earlier stack pointer than its interrupt had. */
 	int before = __builtin_popcountll(detail->user_register_mask & ((1ULL << SP) - 1));
-	uint64_t skip = detail->user_registers[before] - notes->sp;
+	uint64_t skip = detail->user_registers[before] - stack->sp;
 
-	if (skip >= notes->stack.count)
+	if (skip >= stack->bytes.count)
 		return 0;
-	detail->user_stack_size = notes->stack.count - skip;
-	detail->user_stack = memcpy(room, notes->stack.items + skip, detail->user_stack_size);
+	detail->user_stack_size = stack->bytes.count - skip;
+	detail->user_stack = memcpy(room, stack->bytes.items + skip, detail->user_stack_size);
 	return PT_ROUND_UP((size_t)detail->user_stack_size, 8);
+}
+
+size_t pt_notes_give_stack(const struct pt_notes *notes, const struct pt_exits *exits,
+			   const struct pmutrace_record *sample, uint8_t *room)
+{
+	struct pmutrace_record_sample *detail = (struct pmutrace_record_sample *)sample->detail;
+	const struct pt_exit *exit = &exits->slots[(uint32_t)sample->tid % PT_EXITS];
+
+	if (detail->user_registers)
+		return sample->tid == notes->stack.tid ? give(&notes->stack, detail, room) : 0;
+	if (sample->tid != exit->stack.tid || sample->time - exit->time > LONGEST_EXIT_NS ||
+	    !exit->stack.bytes.count)
+		return 0;
+	detail->user_registers = memcpy(room, exit->registers, sizeof(exit->registers));
+	detail->user_register_mask = EXIT_MASK;
+	detail->user_abi = PERF_SAMPLE_REGS_ABI_64;
+	return sizeof(exit->registers) + give(&exit->stack, detail, room + sizeof(exit->registers));
 }
 
 bool pt_notes_pass(const struct pt_notes *notes, uint32_t event, int32_t tid)
@@ -92,6 +125,12 @@ bool pt_notes_pass(const struct pt_notes *notes, uint32_t event, int32_t tid)
 
 void pt_notes_free(struct pt_notes *notes)
 {
-	pt_vec_free(&notes->stack);
+	pt_vec_free(&notes->stack.bytes);
 	pt_vec_free(&notes->passing);
+}
+
+void pt_exits_free(struct pt_exits *exits)
+{
+	for (size_t i = 0; i < PT_EXITS; i++)
+		pt_vec_free(&exits->slots[i].stack.bytes);
 }

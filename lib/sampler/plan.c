@@ -229,7 +229,7 @@ static int choose_gate(struct pmutrace_sampler *sampler,
 		PT_TRY(pt_gate_set_family(sampler->gate, sampler->family.map, err));
 	}
 	if (event->whole_cpus || !pt_target_has_tasks(sampler->target))
-		use |= PT_GATE_BY_CPU;
+		use |= PT_GATE_BY_CPU | (sampler->target->kind == PT_TARGET_CGROUP ? 0 : PT_GATE_ALL_TASKS);
 	else if (pt_attach_inherits(&sampler->attach))
 		use |= PT_GATE_INHERITED;
 	PT_TRY(filter_fields(sampler, options, index, err));
@@ -340,6 +340,8 @@ static int add_helpers(struct pmutrace_sampler *sampler, struct pmutrace_error *
 				  side_band_attr(sampler->flags), err));
 	if (!pt_gate_writes_notes(sampler->gate))
 		return 0;
+	if (sampler->live_stacks && (sampler->by_cpu || sampler->target->kind == PT_TARGET_CPUS))
+		PT_TRY(pt_gate_note_exits(sampler->gate, err));
 	PT_TRY(index = add_helper(sampler, "the event for notes from BPF", notes, err));
 	sampler->attach.events.items[index].whole_cpus = true;
 	sampler->notes = index;

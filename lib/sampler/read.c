@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Merging a sampler's rings into batches of records, and waiting for more. */
 #include "base/clock.h"
-#include "bpf/abi.h"
 #include "sampler/sampler.h"
 
 /* A batch ends once it has this many bytes of the stacks that came in notes. */
@@ -319,13 +318,13 @@ static int apply_notes(struct pmutrace_sampler *sampler, const struct pt_ring *r
 		sampler->filtered_here++;
 		return 0;
 	}
-	if (!ring->notes.stack.count || !detail || detail->user_stack)
+	if (!sampler->live_stacks || !detail || detail->user_stack)
 		return 1;
-	sampler->stacks = sampler->stacks ?: malloc(BATCH_STACKS + PT_BPF_STACK_MAX);
+	sampler->stacks = sampler->stacks ?: malloc(BATCH_STACKS + PT_NOTED_ROOM);
 	if (!sampler->stacks)
 		return pt_no_memory(err);
 	sampler->stacks_used +=
-		pt_notes_give_stack(&ring->notes, record, sampler->stacks + sampler->stacks_used);
+		pt_notes_give_stack(&ring->notes, &sampler->exits, record, sampler->stacks + sampler->stacks_used);
 	return 1;
 }
 
@@ -370,7 +369,7 @@ static int take_decoded(struct pmutrace_sampler *sampler, struct pt_ring *ring,
 		keep = apply_notes(sampler, ring, event_of(sampler, bytes, size), record, err);
 	PT_TRY(keep);
 	if (sample && !sampler->decoder.resume)
-		ring->notes.stack.count = 0;
+		ring->notes.stack.bytes.count = 0;
 	for (int i = 0; keep && i < made; i++, record++) {
 		/* An implied leader is read with its group, but is no event of the caller's. */
 		if (sample && record->event == PT_NONE)
@@ -396,7 +395,7 @@ static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, stru
 	if (batch->closed)
 		return 0;
 	if (is_note(sampler, bytes, size))
-		PT_TRY(pt_notes_add(&ring->notes, bytes, size, sampler->attach.events.count, err));
+		PT_TRY(pt_notes_add(&ring->notes, &sampler->exits, bytes, size, sampler->attach.events.count, err));
 	else
 		PT_TRY(take_decoded(sampler, ring, bytes, size, batch, err));
 	if (!decoder->resume)

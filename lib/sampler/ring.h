@@ -7,11 +7,16 @@
 
 typedef PT_VEC(uint8_t) pt_bytes;
 
-/* What the notes of a sampler's BPF programs have said of a ring's coming samples. */
-struct pt_notes {
-	pt_bytes stack; /* of the next sample that has its stack copied by a program */
+/* A user stack that a BPF program has copied. */
+struct pt_noted_stack {
+	pt_bytes bytes;
 	uint64_t sp;
 	int32_t tid;
+};
+
+/* What the notes of a sampler's BPF programs have said of a ring's coming samples. */
+struct pt_notes {
+	struct pt_noted_stack stack; /* of the next sample */
 	PT_VEC(int64_t) passing; /* by event: the thread whose hits pass the filter, plus 1 */
 };
 

@@ -17,7 +17,7 @@ uint64_t pt_sampler_now(const struct pmutrace_sampler *sampler)
 	return sampler->flags & PMUTRACE_SAMPLER_PERF_CLOCK ? 0 : pt_monotonic_ns();
 }
 
-/* The event whose samples give the stacks of waits, or PT_NONE. */
+/* The event whose samples give the stacks of waits. Without privilege, the first stands in. */
 static uint32_t event_of_waits(const struct pmutrace_sampler *sampler)
 {
 	pt_vec_for_each (event, &sampler->events->attrs)
@@ -25,7 +25,7 @@ static uint32_t event_of_waits(const struct pmutrace_sampler *sampler)
 		     event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 		    (event->tracepoint && !strcmp(event->tracepoint, "sched:sched_switch")))
 			return event->event;
-	return PT_NONE;
+	return sampler->has_stacks ? 0 : PT_NONE;
 }
 
 int pt_run_begin(struct pmutrace_sampler *sampler, uint64_t time, struct pmutrace_error **err)

@@ -31,6 +31,7 @@ static void destroy(struct pmutrace_reader *reader)
 	pt_decoder_free(&sampler->decoder);
 	free(sampler->whole);
 	free(sampler->stacks);
+	pt_exits_free(&sampler->exits);
 	free(sampler);
 }
 

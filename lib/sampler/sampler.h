@@ -81,6 +81,7 @@ struct pmutrace_sampler {
 	struct pt_ledger ledger;
 	uint64_t next_reading_ns,
 		switches; /* of the ledger; and the timer's records since the last */
+	struct pt_exits exits;
 	uint8_t *stacks; /* those that came in notes, for one batch */
 	size_t stacks_used;
 	struct pt_decoder decoder;

@@ -67,6 +67,7 @@ static void keep(struct pmutrace_record *record)
 		sample->stack = copy(sample->stack, sample->stack_depth * sizeof(uint64_t));
 		sample->user_registers = copy(sample->user_registers, registers * sizeof(uint64_t));
 		sample->user_stack = copy(sample->user_stack, sample->user_stack_size);
+		sample->registers = copy(sample->registers, __builtin_popcountll(sample->register_mask) * sizeof(uint64_t));
 	} else if (record->type == PMUTRACE_RECORD_MAP) {
 		map->path = strdup(map->path);
 	} else if (task->name) {
@@ -84,6 +85,7 @@ void drained_free(struct drained *all)
 			free((void *)sample->stack);
 			free((void *)sample->user_registers);
 			free((void *)sample->user_stack);
+			free((void *)sample->registers);
 		} else if (sample && record->type == PMUTRACE_RECORD_MAP) {
 			free((void *)((const struct pmutrace_record_map *)record->detail)->path);
 		} else if (sample) {

@@ -7,6 +7,8 @@
 #define KERNEL_CHAIN_LIMIT 127
 /* A chain must fit in a record of perf.data. */
 #define MAX_UNWOUND 4096
+/* The fewest that any machine records for unwinding. */
+#define UNWINDING_REGISTERS 17
 /* A return address that is in no code: it stands for callers that could not be found. */
 #define UNKNOWN_CALLER 2
 
@@ -277,7 +279,13 @@ static enum pt_stack_end judge_without_copy(const struct walk *walk)
 		symbolizer->stack.count = walk->first_user;
 		return PT_STACK_NO_USER_STATE;
 	}
-	return judge_chain(walk);
+
+	enum pt_stack_end end = judge_chain(walk);
+
+	/* With the registers to unwind from, a copy was meant to come, and none could be read. */
+	return end && __builtin_popcountll(detail->user_register_mask) >= UNWINDING_REGISTERS ?
+		       PT_STACK_COPY_TOO_SHORT :
+		       end;
 }
 
 int pt_unwind_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
