@@ -84,8 +84,8 @@ PROGRAM(gate_stack, void *ctx, uint64_t keep, uint64_t period)
 }
 
 /*
- * Most of an exit is spent after the task has let go of its memory. Its stack is noted once, for all
- * of those samples. On older kernels, the tracepoint comes too late for that.
+ * Most of an exit is spent after the task has let go of its memory. Its stack is noted once, for
+ * all of those samples. On older kernels, the tracepoint comes too late for that.
  */
 PROGRAM(gate_exit, void *ctx)
 {

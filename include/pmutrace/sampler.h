@@ -135,7 +135,8 @@ struct pmutrace_sampler_options {
  *        was taken in only at a later read, or threads started too fast during the open to tell
  *        which had the events
  * @dropped: the samples that were due, but that the kernel did not show to the sampler's BPF
- *           program, since its CPU was in a BPF map system call. It is told from leaps in the events' counts, so a few may be of a timer that was held up.
+ *           program, since its CPU was in a BPF map system call. It is told from leaps in the
+ * events' counts, so a few may be of a timer that was held up.
  * @stack_size: the most bytes of user stack that a sample can have
  */
 struct pmutrace_sampler_totals {
@@ -198,7 +199,7 @@ int pmutrace_sampler_stop(struct pmutrace_sampler *sampler, struct pmutrace_erro
  * A clock takes either; another event takes the kind that it was opened with. Samples that are
  * still in the rings keep their own period. The kernel cannot change the copies of an event that
  * tasks have inherited, so a command or processes that are sampled by task are refused, unless the
- * target has PMUTRACE_TARGET_NO_INHERIT or is a command that is still held.
+ * target has PMUTRACE_TARGET_NO_CHILDREN or is a command that is still held.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

@@ -127,8 +127,8 @@ int pt_gate_note_exits(struct pt_gate *gate, struct pmutrace_error **err)
 {
 	struct pt_bpf_params params = gate->params;
 	/* A sample may interrupt it, so it has room of its own. */
-	int scratch = pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct pt_bpf_piece), 1,
-				 err);
+	int scratch = pt_bpf_map(&gate->bpf, BPF_MAP_TYPE_PERCPU_ARRAY, sizeof(struct pt_bpf_piece),
+				 1, err);
 
 	PT_TRY(scratch);
 	pt_bpf_param_map(&params, PT_P_SCRATCH, scratch);

@@ -42,8 +42,8 @@ static void keep_exit(struct pt_notes *notes, struct pt_exit *exit, uint64_t tim
 	notes->stack.bytes.count = 0;
 }
 
-int pt_notes_add(struct pt_notes *notes, struct pt_exits *exits, const uint8_t *sample, size_t size, size_t events,
-		 struct pmutrace_error **err)
+int pt_notes_add(struct pt_notes *notes, struct pt_exits *exits, const uint8_t *sample, size_t size,
+		 size_t events, struct pmutrace_error **err)
 {
 	struct pt_cursor in = pt_cursor(sample, size, false);
 	struct pt_bpf_note note = { 0 };

@@ -24,7 +24,7 @@ static int check(const struct pmutrace_sampler *sampler, const struct pt_attach_
 		return refuse(event, "it only counts", "change that of its group's leader", err);
 	if (attr->inherit && !pt_target_held(sampler->target))
 		return refuse(event, "tasks that have inherited it would keep the old one",
-			      "use a target of threads or CPUs, or PMUTRACE_TARGET_NO_INHERIT",
+			      "use a target of threads or CPUs, or PMUTRACE_TARGET_NO_CHILDREN",
 			      err);
 	if (!clock && attr->freq != frequency)
 		return refuse(event, "the kernel cannot switch between a period and a frequency",

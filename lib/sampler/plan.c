@@ -229,7 +229,8 @@ static int choose_gate(struct pmutrace_sampler *sampler,
 		PT_TRY(pt_gate_set_family(sampler->gate, sampler->family.map, err));
 	}
 	if (event->whole_cpus || !pt_target_has_tasks(sampler->target))
-		use |= PT_GATE_BY_CPU | (sampler->target->kind == PT_TARGET_CGROUP ? 0 : PT_GATE_ALL_TASKS);
+		use |= PT_GATE_BY_CPU |
+		       (sampler->target->kind == PT_TARGET_CGROUP ? 0 : PT_GATE_ALL_TASKS);
 	else if (pt_attach_inherits(&sampler->attach))
 		use |= PT_GATE_INHERITED;
 	PT_TRY(filter_fields(sampler, options, index, err));

@@ -323,8 +323,8 @@ static int apply_notes(struct pmutrace_sampler *sampler, const struct pt_ring *r
 	sampler->stacks = sampler->stacks ?: malloc(BATCH_STACKS + PT_NOTED_ROOM);
 	if (!sampler->stacks)
 		return pt_no_memory(err);
-	sampler->stacks_used +=
-		pt_notes_give_stack(&ring->notes, &sampler->exits, record, sampler->stacks + sampler->stacks_used);
+	sampler->stacks_used += pt_notes_give_stack(&ring->notes, &sampler->exits, record,
+						    sampler->stacks + sampler->stacks_used);
 	return 1;
 }
 
@@ -395,7 +395,8 @@ static int take_any(struct pmutrace_sampler *sampler, struct pt_ring *ring, stru
 	if (batch->closed)
 		return 0;
 	if (is_note(sampler, bytes, size))
-		PT_TRY(pt_notes_add(&ring->notes, &sampler->exits, bytes, size, sampler->attach.events.count, err));
+		PT_TRY(pt_notes_add(&ring->notes, &sampler->exits, bytes, size,
+				    sampler->attach.events.count, err));
 	else
 		PT_TRY(take_decoded(sampler, ring, bytes, size, batch, err));
 	if (!decoder->resume)

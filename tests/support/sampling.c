@@ -49,6 +49,11 @@ static void *copy(const void *bytes, size_t size)
 	return made ? memcpy(made, bytes, size) : NULL;
 }
 
+static bool has_name(const struct pmutrace_record *record)
+{
+	return record->type >= PMUTRACE_RECORD_NAME && record->type <= PMUTRACE_RECORD_EXIT;
+}
+
 static void keep(struct pmutrace_record *record)
 {
 	void *detail =
@@ -67,10 +72,12 @@ static void keep(struct pmutrace_record *record)
 		sample->stack = copy(sample->stack, sample->stack_depth * sizeof(uint64_t));
 		sample->user_registers = copy(sample->user_registers, registers * sizeof(uint64_t));
 		sample->user_stack = copy(sample->user_stack, sample->user_stack_size);
-		sample->registers = copy(sample->registers, __builtin_popcountll(sample->register_mask) * sizeof(uint64_t));
+		sample->registers =
+			copy(sample->registers,
+			     __builtin_popcountll(sample->register_mask) * sizeof(uint64_t));
 	} else if (record->type == PMUTRACE_RECORD_MAP) {
 		map->path = strdup(map->path);
-	} else if (task->name) {
+	} else if (has_name(record) && task->name) {
 		task->name = strdup(task->name);
 	}
 }
@@ -88,7 +95,7 @@ void drained_free(struct drained *all)
 			free((void *)sample->registers);
 		} else if (sample && record->type == PMUTRACE_RECORD_MAP) {
 			free((void *)((const struct pmutrace_record_map *)record->detail)->path);
-		} else if (sample) {
+		} else if (sample && has_name(record)) {
 			free((void *)((const struct pmutrace_record_task *)record->detail)->name);
 		}
 		free((void *)record->detail);

@@ -111,6 +111,7 @@ TEST(a_term_sets_one_events_period_and_the_options_the_others)
 	drained_free(&all);
 }
 
+RUN_ALONE(periods_at_a_frequency_add_up_to_the_cpu_time);
 TEST(periods_at_a_frequency_add_up_to_the_cpu_time)
 {
 	struct drained all = { 0 };

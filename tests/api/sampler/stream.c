@@ -84,6 +84,7 @@ static void touch_on_each_cpu(struct region region)
 	}
 }
 
+RUN_ALONE(rings_are_merged_in_time_order_while_they_fill);
 TEST(rings_are_merged_in_time_order_while_they_fill)
 {
 	struct region region = region_new(100);

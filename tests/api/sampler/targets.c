@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "actor.h"
 #include "sampling.h"
 
 #define ADDRESS PMUTRACE_SAMPLER_ADDRESS
@@ -211,9 +212,7 @@ static struct pmutrace_filter *filter_of(const char *expression)
 {
 	struct pmutrace_filter *filter;
 
-	test_need_root();
-	if (!PT_HAVE_BPF)
-		test_skip("built without BPF");
+	test_need_bpf();
 	ck_ok(pmutrace_filter_new(NULL, expression, NULL, &filter, &test_error));
 	return filter;
 }
@@ -243,6 +242,7 @@ TEST(filtered_samples_are_counted_apart_from_lost_ones)
 static uid_t own_user(void)
 {
 	test_need_root();
+	test_need_bpf();
 	return 3000000 + getpid();
 }
 
