@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* List the events and metrics of a machine. */
-#include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <pmutrace/listing.h>
-#include <pmutrace/metrics.h>
 
 #include "common/context.h"
+#include "common/table.h"
 
 static const char help[] =
 	"usage: pmutrace-list [options] [PATTERN]\n"
@@ -27,17 +25,24 @@ static const struct option options[] = { { "json", no_argument, NULL, 'j' },
 #define WIDTH 100
 #define INDENT 6
 
-struct pair {
-	const char *key, *value;
+#define MOST_COLUMNS 32
+
+struct row {
+	const struct pmutrace_table *table;
+	struct pmutrace_cell cells[MOST_COLUMNS];
 };
 
-/* The object is left open. */
-static void print_pairs(const struct pair *pairs, size_t count)
+static const struct pmutrace_cell *cell(const struct row *row, const char *name)
 {
-	for (size_t i = 0; i < count; i++) {
-		printf("%c\"%s\":", i ? ',' : '{', pairs[i].key);
-		cli_json_string(stdout, pairs[i].value);
-	}
+	size_t column;
+
+	cli_check(pmutrace_table_find_column(row->table, name, &column, &cli_error));
+	return &row->cells[column];
+}
+
+static const char *text_of(const struct row *row, const char *name)
+{
+	return cell(row, name)->text;
 }
 
 static void print_wrapped(const char *text)
@@ -62,114 +67,61 @@ static void print_part(const char *before, const char *text)
 	cli_print_text(stdout, text);
 }
 
-static void print_event(const struct pmutrace_listing_info *event, bool json)
+static void print_event(const struct row *event)
 {
-	bool deprecated = event->flags & PMUTRACE_LISTING_DEPRECATED;
-	bool faulty = event->flags & PMUTRACE_LISTING_FAULTY;
-	const struct pair pairs[] = {
-		{ "name", event->name },   { "alias", event->alias },
-		{ "kind", event->kind },   { "pmu", event->pmu },
-		{ "topic", event->topic }, { "description", event->description },
-		{ "terms", event->terms }, { "source", event->source },
-	};
+	const char *description = text_of(event, "description");
 
-	if (json) {
-		print_pairs(pairs, CLI_COUNT(pairs));
-		printf(",\"deprecated\":%s,\"faulty\":%s}\n", deprecated ? "true" : "false",
-		       faulty ? "true" : "false");
-		return;
-	}
-	print_part("", event->name);
-	print_part(" or ", event->alias);
-	print_part("  [", event->kind);
-	print_part(" on ", strcmp(event->kind, "vendor") ? "" : event->pmu);
-	print_part(", from ", event->source);
-	printf("%s%s]\n", deprecated ? ", deprecated" : "", faulty ? ", faulty" : "");
-	print_wrapped(*event->description ? event->description : event->terms);
+	print_part("", text_of(event, "name"));
+	print_part(" or ", text_of(event, "alias"));
+	print_part("  [", text_of(event, "kind"));
+	print_part(" on ", strcmp(text_of(event, "kind"), "vendor") ? "" : text_of(event, "pmu"));
+	print_part(", from ", text_of(event, "source"));
+	printf("%s%s]\n", cell(event, "deprecated")->integer ? ", deprecated" : "",
+	       cell(event, "faulty")->integer ? ", faulty" : "");
+	print_wrapped(*description ? description : text_of(event, "terms"));
 }
 
-static size_t list_events(const char *pattern, bool json)
+static void print_metric(const struct row *metric)
 {
-	struct pmutrace_listing_options wanted = { .size = sizeof(wanted), .pattern = pattern };
-	struct pmutrace_listing *listing;
+	const char *description = text_of(metric, "description");
 
-	cli_check(pmutrace_listing_new(context_get(), &wanted, &listing, &cli_error));
-
-	size_t count = pmutrace_listing_count(listing);
-
-	for (size_t i = 0; i < count; i++) {
-		struct pmutrace_listing_info event;
-
-		cli_check(pmutrace_listing_info(listing, i, &event, sizeof(event), &cli_error));
-		print_event(&event, json);
-	}
-	pmutrace_listing_free(listing);
-	return count;
-}
-
-static bool in_group(const char *groups, const char *group)
-{
-	for (size_t length; *groups; groups += length + !!groups[length]) {
-		length = strcspn(groups, ";");
-		if (length == strlen(group) && !strncasecmp(groups, group, length))
-			return true;
-	}
-	return false;
-}
-
-static bool metric_matches(const struct pmutrace_metric_info *metric, const char *pattern)
-{
-	return strcasestr(metric->name, pattern) || !fnmatch(pattern, metric->name, FNM_CASEFOLD) ||
-	       !strcasecmp(pattern, "metric") || !strcasecmp(pattern, metric->pmu) ||
-	       in_group(metric->groups, pattern);
-}
-
-static void print_metric(const struct pmutrace_metric_info *metric, bool json)
-{
-	const struct pair pairs[] = {
-		{ "name", metric->name },
-		{ "kind", "metric" },
-		{ "pmu", metric->pmu },
-		{ "groups", metric->groups },
-		{ "description", metric->description },
-		{ "expression", metric->expression },
-		{ "threshold", metric->threshold },
-		{ "unit", metric->unit },
-		{ "source", metric->source },
-	};
-
-	if (json) {
-		print_pairs(pairs, CLI_COUNT(pairs));
-		printf(",\"scale\":%.17g}\n", metric->scale);
-		return;
-	}
-	print_part("", metric->name);
+	print_part("", text_of(metric, "name"));
 	printf("  [metric");
-	print_part(" on ", metric->pmu);
-	print_part(" in ", metric->groups);
-	print_part(", from ", metric->source);
+	print_part(" on ", text_of(metric, "pmu"));
+	print_part(" in ", text_of(metric, "groups"));
+	print_part(", from ", text_of(metric, "source"));
 	printf("]\n");
-	print_wrapped(*metric->description ? metric->description : metric->expression);
+	print_wrapped(*description ? description : text_of(metric, "expression"));
 }
 
-static size_t list_metrics(const char *pattern, bool json)
+static void print_rows(struct pmutrace_table *table, void (*print)(const struct row *row))
 {
-	struct pmutrace_metric_info *metrics;
-	size_t count = 0, listed = 0;
+	struct pmutrace_cursor *cursor;
+	struct row row = { table };
+	size_t count;
 
-	/* Any failure but the lack of room comes again. */
-	pmutrace_context_metrics(context_get(), NULL, sizeof(*metrics), 0, &count, NULL);
-	metrics = cli_alloc(count + 1, sizeof(*metrics));
-	cli_check(pmutrace_context_metrics(context_get(), metrics, sizeof(*metrics), count, &count,
-					   &cli_error));
-	for (size_t i = 0; i < count; i++) {
-		if (metric_matches(&metrics[i], pattern)) {
-			print_metric(&metrics[i], json);
-			listed++;
-		}
-	}
-	free(metrics);
-	return listed;
+	cli_check(pmutrace_cursor_open(table, &cursor, &cli_error));
+	do {
+		cli_check(pmutrace_cursor_read(cursor, row.cells, sizeof(*row.cells), MOST_COLUMNS,
+					       &count, &cli_error));
+		if (count)
+			print(&row);
+	} while (count);
+	pmutrace_cursor_free(cursor);
+}
+
+/* Frees the table, and returns the number of its rows. */
+static uint64_t show(struct pmutrace_table *table, bool json, void (*print)(const struct row *row))
+{
+	uint64_t count;
+
+	if (json)
+		cli_write_table(&(struct cli_table){ .format = PMUTRACE_TABLE_JSON }, table);
+	else
+		print_rows(table, print);
+	cli_check(pmutrace_table_count(table, &count, &cli_error));
+	pmutrace_table_free(table);
+	return count;
 }
 
 int main(int argc, char **argv)
@@ -183,9 +135,18 @@ int main(int argc, char **argv)
 		cli_usage("only one pattern may be given");
 
 	const char *pattern = optind < argc ? argv[optind] : "";
-	size_t events = list_events(pattern, json);
+	struct pmutrace_listing_options wanted = { .size = sizeof(wanted), .pattern = pattern };
+	struct pmutrace_listing *listing;
+	struct pmutrace_table *table;
 
-	if (!list_metrics(pattern, json) && !events)
+	cli_check(pmutrace_listing_new(context_get(), &wanted, &listing, &cli_error));
+	cli_check(pmutrace_listing_table(listing, &table, &cli_error));
+	pmutrace_listing_free(listing);
+
+	uint64_t events = show(table, json, print_event);
+
+	cli_check(pmutrace_context_metrics_table(context_get(), pattern, &table, &cli_error));
+	if (!show(table, json, print_metric) && !events)
 		cli_fail("no event or metric matches '%s'", pattern);
 	return cli_finish(0);
 }

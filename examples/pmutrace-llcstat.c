@@ -96,6 +96,9 @@ static void explain(const char *name, const struct pmutrace_tally_totals *totals
 	if (totals->overflow)
 		cli_warn("%s: %" PRIu64 " are in the total but in no row, as all %d rows are taken",
 			 name, totals->overflow, MAX_KEYS);
+	if (totals->gaps)
+		cli_warn("%s: the figures may be too low, as part of the target went unmeasured",
+			 name);
 	if (totals->throttled)
 		cli_warn("%s: the figures are too low, as the kernel paused the event %" PRIu64
 			 " times for sampling too fast; raise -c",
@@ -110,11 +113,10 @@ static void explain(const char *name, const struct pmutrace_tally_totals *totals
 			 100.0 * (double)totals->running_ns / (double)totals->enabled_ns);
 }
 
-static void report(struct pmutrace_tally *tally, const struct pmutrace_events *events)
+static void report(struct pmutrace_tally *tally)
 {
 	struct pair *pairs = cli_alloc(MAX_KEYS, sizeof(*pairs));
 	struct pmutrace_tally_totals totals[2];
-	struct pmutrace_event_info event;
 	size_t count;
 
 	cli_check(pmutrace_tally_read(tally, 0, (struct pmutrace_tally_row *)pairs,
@@ -122,8 +124,7 @@ static void report(struct pmutrace_tally *tally, const struct pmutrace_events *e
 	for (size_t i = 0; i < 2; i++) {
 		cli_check(
 			pmutrace_tally_totals(tally, i, &totals[i], sizeof(totals[i]), &cli_error));
-		cli_check(pmutrace_events_info(events, i, &event, sizeof(event), &cli_error));
-		explain(event.name, &totals[i]);
+		explain(totals[i].name, &totals[i]);
 	}
 	qsort(pairs, count / 2, sizeof(*pairs), by_references);
 	if (!json)
@@ -156,9 +157,9 @@ static void run(struct pmutrace_tally *tally, struct cli_target *target, uint64_
 
 static void check_cache_events(int rc, bool chosen)
 {
-	if (!chosen && (rc == PMUTRACE_E_NOT_FOUND || rc == PMUTRACE_E_UNSUPPORTED) &&
-	    pmutrace_error_errno(cli_error) == ENOENT &&
-	    strstr(pmutrace_error_message(cli_error), "cache-"))
+	uint32_t reason = rc ? pmutrace_error_reason(cli_error) : PMUTRACE_REASON_NONE;
+
+	if (!chosen && (reason == PMUTRACE_REASON_NO_PMU || reason == PMUTRACE_REASON_NO_EVENT))
 		cli_warn("this machine has no cache events; -e chooses another pair");
 	cli_check(rc);
 }
@@ -206,7 +207,7 @@ int main(int argc, char **argv)
 		       (per_thread ? PMUTRACE_TALLY_BY_THREAD : PMUTRACE_TALLY_BY_PROCESS);
 	check_cache_events(pmutrace_tally_open(events, &options, &tally, &cli_error), names);
 	run(tally, &target, seconds || target.command ? seconds : 10);
-	report(tally, events);
+	report(tally);
 	pmutrace_tally_free(tally);
 	pmutrace_events_free(events);
 	return cli_finish(cli_target_close(&target));

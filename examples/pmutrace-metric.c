@@ -2,6 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <pmutrace/stat.h>
+#include <pmutrace/table.h>
+
 #include "common/context.h"
 #include "common/metric.h"
 
@@ -28,39 +31,33 @@ static const struct option options[] = {
 	CLI_OPTIONS_END,
 };
 
-/* Returns how many were printed. */
-static size_t print_values(const struct pmutrace_metrics *metrics,
-			   const struct pmutrace_metric_value *values, bool all, bool json)
+/* Returns how many metrics have their events in the file. */
+static size_t explain(const struct pmutrace_metrics *metrics,
+		      const struct pmutrace_metric_value *values)
 {
-	size_t printed = 0;
+	size_t supported = 0;
 
 	for (size_t i = 0; i < pmutrace_metrics_count(metrics); i++) {
 		const struct pmutrace_error *reason = pmutrace_metrics_reason(metrics, i);
 
 		if (reason)
 			cli_warn("%s", pmutrace_error_message(reason));
-		if (!all && values[i].status == PMUTRACE_METRIC_UNSUPPORTED)
-			continue;
-		if (json)
-			putchar('{');
-		(json ? metric_print_json : metric_print_text)(stdout, &values[i]);
-		puts(json ? "}" : "");
-		printed++;
+		supported += values[i].status != PMUTRACE_METRIC_UNSUPPORTED;
 	}
-	return printed;
+	return supported;
 }
 
 int main(int argc, char **argv)
 {
 	const char *path = NULL;
 	char *names = NULL;
-	bool json = false;
+	struct pmutrace_layout_options layout = { .size = sizeof(layout) };
 
 	for (int option; (option = cli_option(argc, argv, "h", options, help)) != -1;)
 		if (option == OPTION_COUNTS)
 			path = strcmp(optarg, "-") ? optarg : "/dev/stdin";
 		else if (option == OPTION_JSON)
-			json = true;
+			layout.format = PMUTRACE_TABLE_JSON;
 		else if (!metric_option(option, optarg))
 			context_option(option, optarg);
 	if (!path)
@@ -80,8 +77,11 @@ int main(int argc, char **argv)
 
 	cli_check(pmutrace_metrics_evaluate_file(metrics, path, values, sizeof(*values), count,
 						 &cli_error));
-	if (!print_values(metrics, values, names, json))
+	if (!explain(metrics, values) && !names)
 		cli_fail("none of the %zu metrics can be evaluated from %s", count, path);
+	layout.flags = names ? 0 : PMUTRACE_LAYOUT_SUPPORTED_ONLY;
+	cli_check(pmutrace_metrics_write(metrics, values, sizeof(*values), "/dev/stdout", &layout,
+					 &cli_error));
 	free(values);
 	free(names);
 	pmutrace_metrics_free(metrics);

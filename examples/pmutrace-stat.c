@@ -1,14 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* Count events for a command, tasks or CPUs. */
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <pmutrace/counters.h>
 #include <pmutrace/events.h>
+#include <pmutrace/io.h>
+#include <pmutrace/stat.h>
+#include <pmutrace/table.h>
 
 #include "common/context.h"
-#include "common/counts.h"
 #include "common/stat_metrics.h"
 #include "common/target.h"
 
@@ -23,7 +30,7 @@ static const char help[] =
 	"  -i, --no-inherit       leave out the threads and processes that tasks create\n"
 	"  -I, --interval-print MS  print the counts of each interval\n"
 	"      --interval-count N   stop after N intervals\n"
-	"  -r, --repeat N         run CMD N times, and print means\n"
+	"  -r, --repeat N         run CMD N times, and print means; with -j, also each run\n"
 	"  -A, --no-aggr          a line for each CPU\n"
 	"      --per-core         a line for each core\n"
 	"      --per-socket       a line for each socket\n"
@@ -60,37 +67,28 @@ static const struct option options[] = {
 	CLI_OPTIONS_END,
 };
 
-#define DEFAULT_EVENTS(m)                                                                       \
-	"context-switches" m ",cpu-migrations" m ",page-faults" m ",cycles" m ",instructions" m \
-	",branches" m ",branch-misses" m
+#define DEFAULT_EVENTS \
+	"context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
 
 static struct cli_target target;
-static struct counts_style style;
-static uint32_t flags = PMUTRACE_COUNTERS_PARTIAL;
+static struct pmutrace_layout_options layout = { .size = sizeof(layout) };
+static uint32_t key, flags = PMUTRACE_COUNTERS_PARTIAL;
 static char *event_text;
 static const char *output;
+/* A file is replaced whole, unless it gets intervals as they come, or is not ours to replace. */
+static bool in_place;
 static uint64_t interval_ms, interval_limit, runs = 1;
 
 static struct pmutrace_events *events;
-static struct pmutrace_count *rows;
-static struct counts_mean *means, elapsed;
-static size_t row_count, row_capacity;
+static struct pmutrace_stat *means;
+static uint64_t runs_taken; /* and not yet printed */
 static struct rusage earlier_children; /* such as perf, run for an event's name */
 
-static void add_events(const char *text)
+static void set_key(uint32_t wanted)
 {
-	char *joined = cli_alloc((event_text ? strlen(event_text) : 0) + strlen(text) + 2, 1);
-
-	sprintf(joined, "%s%s%s", event_text ? event_text : "", event_text ? "," : "", text);
-	free(event_text);
-	event_text = joined;
-}
-
-static void set_key(uint32_t key)
-{
-	if (style.key && style.key != key)
+	if (key && key != wanted)
 		cli_usage("give only one of -A and the --per options");
-	style.key = key;
+	key = wanted;
 	if (key <= PMUTRACE_BY_SOCKET)
 		flags |= PMUTRACE_COUNTERS_PER_CPU;
 }
@@ -102,7 +100,7 @@ static void parse(int argc, char **argv)
 	while ((option = cli_option(argc, argv, "+e:M:iI:r:Ax:jo:h" CLI_TARGET_LETTERS, options,
 				    help)) != -1) {
 		if (option == 'e')
-			add_events(optarg);
+			metric_join(&event_text, optarg);
 		else if (option == 'i')
 			target.options.flags |= PMUTRACE_TARGET_NO_CHILDREN;
 		else if (option == 'I')
@@ -116,22 +114,25 @@ static void parse(int argc, char **argv)
 		else if (option == OPTION_SPLIT)
 			flags |= PMUTRACE_COUNTERS_SPLIT;
 		else if (option == 'x')
-			style.separator = strcmp(optarg, "\\t") ? optarg : "\t";
+			layout.separator = strcmp(optarg, "\\t") ? optarg : "\t";
 		else if (option == 'j')
-			style.json = true;
+			layout.format = PMUTRACE_TABLE_JSON;
 		else if (option == 'o')
 			output = optarg;
 		else if (!cli_target_option(&target, option, optarg) &&
 			 !stat_metrics_option(option, optarg))
 			context_option(option, optarg);
 	}
-	if (style.separator && (style.json || !*style.separator))
+	if (layout.separator && (layout.format == PMUTRACE_TABLE_JSON || !*layout.separator))
 		cli_usage("-x needs a separator, and does not go with -j");
+	if (layout.separator)
+		layout.format = PMUTRACE_TABLE_CSV;
 	if (runs > 1 && (optind == argc || interval_ms))
 		cli_usage("-r needs a command, and does not go with -I");
 	if (interval_limit && !interval_ms)
 		cli_usage("--interval-count needs -I");
-	style.cgroup = target.options.cgroup;
+	target.quiet = layout.format != PMUTRACE_TABLE_TEXT && !output;
+	layout.cgroup = target.options.cgroup;
 }
 
 static bool follows_tasks(void)
@@ -142,179 +143,185 @@ static bool follows_tasks(void)
 
 static void resolve(const char *text)
 {
-	pmutrace_events_free(events);
 	cli_check(pmutrace_events_resolve(context_get(), text, NULL, &events, &cli_error));
 }
 
 static const struct pmutrace_events *counted(void)
 {
-	return stat_metrics_events() ? stat_metrics_events() : events;
+	return stat_metrics_planned() ? pmutrace_metrics_events(stat_metrics_planned()) : events;
 }
 
 static struct pmutrace_counters *open_counters(void)
 {
 	struct pmutrace_counters_options how = { sizeof(how), flags, target.handle };
-	struct pmutrace_counters *counters = NULL;
-	int rc = 0;
+	struct pmutrace_counters *counters;
 
 	/* A metric's formula can depend on the target. */
-	if (stat_metrics_wanted() && !stat_metrics_events())
-		rc = stat_metrics_resolve(target.handle, event_text, NULL);
+	if (stat_metrics_wanted() && !stat_metrics_planned())
+		stat_metrics_resolve(target.handle, event_text);
 	else if (!counted())
-		resolve(follows_tasks() ? "task-clock," DEFAULT_EVENTS("") :
-					  "cpu-clock," DEFAULT_EVENTS(""));
-	if (!rc)
-		rc = pmutrace_counters_open(counted(), &how, &counters, &cli_error);
-
-	/* Events that the user named are never changed. The scheduler's happen only in the kernel.
-	 */
-	if (rc == PMUTRACE_E_PERMISSION && !event_text && follows_tasks()) {
-		if (stat_metrics_wanted())
-			stat_metrics_resolve(target.handle, NULL, "u");
-		else
-			resolve("task-clock:u,page-faults:u,cycles:u,instructions:u,branches:u,"
-				"branch-misses:u");
-		rc = pmutrace_counters_open(counted(), &how, &counters, NULL) ? rc : 0;
-		if (!rc)
-			cli_warn("counting user space only (:u), because: %s",
-				 pmutrace_error_describe(cli_error));
-		if (!rc && stat_metrics_wanted())
-			cli_warn(
-				"these metrics see none of the kernel's events, such as context switches");
-	}
-	cli_check(rc);
+		resolve(follows_tasks() ? "task-clock," DEFAULT_EVENTS :
+					  "cpu-clock," DEFAULT_EVENTS);
+	cli_check(pmutrace_counters_open(counted(), &how, &counters, &cli_error));
 	return counters;
 }
 
-static void read_rows(struct pmutrace_counters *counters, uint32_t mode)
+/* A read is what learns names and topology before they are gone, and takes in a new CPU. */
+static void look(struct pmutrace_counters *counters)
 {
-	for (;;) {
-		struct pmutrace_error *error = NULL;
-		int rc = pmutrace_counters_read_by(counters, mode, rows, sizeof(*rows),
-						   row_capacity, &row_count, &error);
+	struct pmutrace_table *table;
 
-		if (rc != PMUTRACE_E_SHORT_BUFFER) {
-			if (rc)
-				cli_fail("%s", pmutrace_error_describe(error));
-			return;
-		}
-		pmutrace_error_free(error);
+	cli_check(pmutrace_counters_table(counters, key, &table, &cli_error));
+	pmutrace_table_free(table);
+}
 
-		struct counts_mean *more = cli_alloc(row_count, sizeof(*more));
+static void open_output(void)
+{
+	int fd = output && strcmp(output, "-") != 0 ?
+			 open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) :
+			 dup(output ? STDOUT_FILENO : STDERR_FILENO);
 
-		if (row_capacity)
-			memcpy(more, means, row_capacity * sizeof(*more));
-		free(means);
-		free(rows);
-		means = more;
-		rows = cli_alloc(row_count, sizeof(*rows));
-		row_capacity = row_count;
+	if (fd < 0)
+		cli_fail("cannot write %s: %s", output ? output : "the counts", strerror(errno));
+	cli_check(pmutrace_io_from_fd(fd, &layout.io, &cli_error));
+	close(fd);
+}
+
+/* Find out now whether the counts can be written, but leave a file alone until there are some. */
+static void check_output(void)
+{
+	struct stat status;
+	bool exists = output && !lstat(output, &status);
+	int errnum = !output || exists || errno == ENOENT ? 0 : errno;
+	bool is_file = exists && !stat(output, &status) && S_ISREG(status.st_mode);
+
+	if (!output || !strcmp(output, "-") || (exists && !is_file)) {
+		open_output();
+		return;
 	}
+
+	char *copy = strcpy(cli_alloc(strlen(output) + 1, 1), output);
+	const char *directory = dirname(copy);
+
+	if (!errnum && euidaccess(exists ? output : directory, W_OK))
+		errnum = errno;
+	in_place = interval_ms ||
+		   (exists && (status.st_uid != geteuid() || euidaccess(directory, W_OK)));
+	free(copy);
+	if (errnum)
+		cli_fail("cannot write %s: %s", output, strerror(errnum));
 }
 
 static void take_counts(struct pmutrace_counters *counters, uint64_t elapsed_ns)
 {
-	size_t before = row_count;
-
-	read_rows(counters, style.key | PMUTRACE_READ_INTERVAL);
-	if (elapsed.runs && row_count != before)
-		cli_fail("the runs cannot be averaged: their CPUs or threads differ");
-	for (size_t i = 0; i < row_count; i++)
-		counts_add(&means[i], &rows[i]);
-	stat_metrics_add(rows, row_count);
-	counts_add(&elapsed,
-		   &(struct pmutrace_count){
-			   .value = elapsed_ns / 1e9, .name = "", .unit = "", .owner = "" });
+	cli_check(
+		pmutrace_stat_add(means, counters, stat_metrics_planned(), elapsed_ns, &cli_error));
+	runs_taken++;
 }
 
-static void print_heading(void)
+/* The caller frees it. */
+static char *title(void)
 {
-	fputs("\n Performance counter stats for '", style.out);
-	for (char **word = target.command; word && *word && !cli_target_given(&target); word++) {
-		fputs(word == target.command ? "" : " ", style.out);
-		cli_print_text(style.out, *word);
-	}
-	if (cli_target_given(&target) || !target.command)
-		cli_print_text(style.out, target.options.cgroup ? target.options.cgroup :
-					  target.options.user	? target.options.user :
-					  follows_tasks()	? "the given tasks" :
-					  target.options.cpus	? "the given CPUs" :
-								  "system wide");
-	fprintf(style.out, elapsed.runs > 1 ? "' (%d runs):\n\n" : "':\n\n", (int)elapsed.runs);
+	const struct pmutrace_target_options *given = &target.options;
+	const char *place[] = { given->cgroup	? given->cgroup :
+				given->user	? given->user :
+				follows_tasks() ? "the given tasks" :
+				given->cpus	? "the given CPUs" :
+						  "system wide",
+				NULL };
+	const char *const *words = target.command && !cli_target_given(&target) ?
+					   (const char *const *)target.command :
+					   place;
+	size_t size = 1;
+
+	for (size_t i = 0; words[i]; i++)
+		size += strlen(words[i]) + 1;
+
+	char *text = cli_alloc(size, 1), *end = text;
+
+	for (size_t i = 0; words[i]; i++)
+		end += sprintf(end, "%s%s", i ? " " : "", words[i]);
+	return text;
 }
 
-static double seconds(struct timeval time)
+static uint64_t ns_between(struct timeval from, struct timeval to)
 {
-	return time.tv_sec + time.tv_usec / 1e6;
-}
-
-static void print_cpu_times(void)
-{
-	struct rusage now;
-
-	if (!getrusage(RUSAGE_CHILDREN, &now))
-		fprintf(style.out, "%18.9f seconds user\n%18.9f seconds sys\n\n",
-			seconds(now.ru_utime) - seconds(earlier_children.ru_utime),
-			seconds(now.ru_stime) - seconds(earlier_children.ru_stime));
+	return ((to.tv_sec - from.tv_sec) * 1000000LL + to.tv_usec - from.tv_usec) * 1000;
 }
 
 static void print_counts(void)
 {
-	bool table = !style.json && !style.separator, framed = table && !interval_ms;
 	static bool printed;
+	char *heading = interval_ms ? NULL : title();
+	struct rusage now;
 
-	if (framed)
-		print_heading();
-	else if (table && !printed)
-		counts_print_columns(&style);
-	printed = true;
-	if (!stat_metrics_only())
-		counts_print_all(&style, means, row_count, elapsed.value);
-	stat_metrics_print(&style, means);
-	if (framed) {
-		fprintf(style.out, "\n%18.9f seconds time elapsed", elapsed.value);
-		if (elapsed.runs > 1)
-			fprintf(style.out, "  ( +- %5.2f%% )", counts_spread(&elapsed));
-		fputs("\n\n", style.out);
-		if (runs == 1 && !cli_target_given(&target) && target.command && target.status >= 0)
-			print_cpu_times();
+	layout.flags = stat_metrics_only() ? PMUTRACE_LAYOUT_METRICS_ONLY : 0;
+	if (interval_ms && !printed)
+		layout.flags |= PMUTRACE_LAYOUT_HEADINGS;
+	if (runs == 1 && !cli_target_given(&target) && target.command && target.status >= 0 &&
+	    !getrusage(RUSAGE_CHILDREN, &now)) {
+		layout.flags |= PMUTRACE_LAYOUT_CPU_TIMES;
+		layout.user_ns = ns_between(earlier_children.ru_utime, now.ru_utime);
+		layout.system_ns = ns_between(earlier_children.ru_stime, now.ru_stime);
 	}
-	if (fflush(style.out) || ferror(style.out))
-		cli_fail("cannot write the counts: %s", strerror(errno));
-	for (size_t i = 0; i < row_count; i++)
-		counts_clear(&means[i]);
-	counts_clear(&elapsed);
+	layout.title = heading;
+	if (in_place && !layout.io)
+		open_output();
+	cli_check(pmutrace_stat_write(means, output, &layout, &cli_error));
+	pmutrace_stat_reset(means);
+	free(heading);
+	printed = true;
+	runs_taken = 0;
+}
+
+/* Whether saying the first has said the second too. */
+static bool same_cause(const struct pmutrace_error *first, const struct pmutrace_error *second)
+{
+	uint32_t reason = pmutrace_error_reason(first);
+	bool of_the_event = reason == PMUTRACE_REASON_NONE || reason == PMUTRACE_REASON_NO_EVENT ||
+			    reason == PMUTRACE_REASON_NO_FEATURE;
+
+	return first && reason == pmutrace_error_reason(second) &&
+	       (!of_the_event ||
+		!strcmp(pmutrace_error_message(first), pmutrace_error_message(second)));
+}
+
+static void print_line(const char *marker, const char *label, const char *text)
+{
+	fprintf(stderr, "%s%s: ", marker, label);
+	cli_print_text(stderr, text);
+	fputc('\n', stderr);
 }
 
 /* A cause that several events share is given once. Standard error may be meant for a parser. */
 static void print_reasons(struct pmutrace_counters *counters)
 {
-	bool parsed = style.json && style.out == stderr;
-	size_t count = parsed ? 0 : pmutrace_events_count(counted());
-	const char *marker = style.separator ? "# " : "";
-	const char **said = cli_alloc(count, sizeof(*said));
-	size_t said_count = 0;
+	const char *marker = layout.separator ? "# " : "";
 
-	if (!parsed)
-		stat_metrics_explain(marker);
-	for (size_t i = 0; i < count; i++) {
+	if (layout.format == PMUTRACE_TABLE_JSON && !output)
+		return;
+	for (size_t i = 0; i < pmutrace_metrics_count(stat_metrics_planned()); i++) {
+		const struct pmutrace_error *reason =
+			pmutrace_metrics_reason(stat_metrics_planned(), i);
+
+		if (reason)
+			print_line(marker, "pmutrace-stat", pmutrace_error_message(reason));
+	}
+	for (size_t i = 0; i < pmutrace_events_count(counted()); i++) {
 		const struct pmutrace_error *reason = pmutrace_counters_reason(counters, i);
-		const char *message = pmutrace_error_message(reason);
-		const char *cause = strstr(message, "cannot open ");
 		size_t before = 0;
 
-		cause = strstr(cause ? cause : message, ": ");
-		cause = cause ? cause : message;
-		while (before < said_count && strcmp(cause, said[before]) != 0)
+		while (reason && before < i &&
+		       !same_cause(pmutrace_counters_reason(counters, before), reason))
 			before++;
-		if (!reason || before < said_count)
+		if (!reason || before < i)
 			continue;
-		said[said_count++] = cause;
-		fprintf(stderr, "%spmutrace-stat: %s\n", marker, message);
+		print_line(marker, "pmutrace-stat", pmutrace_error_message(reason));
 		if (*pmutrace_error_hint(reason))
-			fprintf(stderr, "%s  hint: %s\n", marker, pmutrace_error_hint(reason));
+			print_line(marker, "  hint", pmutrace_error_hint(reason));
+		if (*cli_flag_hint(reason))
+			print_line(marker, "  hint", cli_flag_hint(reason));
 	}
-	free(said);
 }
 
 /* Wait for the end, printing each interval. Returns when the last interval began, or 0 if done. */
@@ -322,22 +329,20 @@ static uint64_t watch(struct pmutrace_counters *counters, uint64_t start)
 {
 	uint64_t period = interval_ms * 1000000, last = start;
 
+	if (!period) {
+		while (cli_target_wait(&target, follows_tasks() && !key ? -1 : 1000))
+			look(counters);
+		return start;
+	}
 	for (uint64_t done = 0; !interval_limit || done < interval_limit; done++) {
-		uint64_t left = period ? period - (cli_now_ns() - start) % period : 0;
+		uint64_t left = period - (cli_now_ns() - start) % period;
 
-		if (period) {
-			if (!cli_target_wait(&target, (left + 999999) / 1000000))
-				return last;
-		} else {
-			/* A read is what notices a CPU that has come online. */
-			while (cli_target_wait(&target, follows_tasks() && !style.key ? -1 : 1000))
-				read_rows(counters, style.key);
+		if (!cli_target_wait(&target, (left + 999999) / 1000000))
 			return last;
-		}
 
 		uint64_t now = cli_now_ns();
 
-		style.time = (now - start) / 1e9;
+		layout.time_ns = now - start;
 		take_counts(counters, now - last);
 		print_counts();
 		last = now;
@@ -348,19 +353,13 @@ static uint64_t watch(struct pmutrace_counters *counters, uint64_t start)
 static int run(char **command, bool last_run)
 {
 	cli_target_open(&target, context_get(), command);
-	if (style.key == PMUTRACE_BY_THREAD && !follows_tasks())
+	if (key == PMUTRACE_BY_THREAD && !follows_tasks())
 		cli_usage("--per-thread needs -p, -t or a command");
 
-	struct pmutrace_counters *counters = style.counters = open_counters();
+	struct pmutrace_counters *counters = open_counters();
 
-	/* Only now, so that a mistake does not empty the file. */
-	if (!style.out)
-		style.out = !output ? stderr : strcmp(output, "-") ? fopen(output, "we") : stdout;
-	if (!style.out)
-		cli_fail("cannot write %s: %s", output, strerror(errno));
-	/* Names and topology are learnt on the first read, and are gone with their task or CPU. */
-	if (style.key && !elapsed.runs)
-		read_rows(counters, style.key);
+	if (key && !runs_taken)
+		look(counters);
 	getrusage(RUSAGE_CHILDREN, &earlier_children);
 	cli_check(pmutrace_counters_start(counters, &cli_error));
 
@@ -372,8 +371,8 @@ static int run(char **command, bool last_run)
 
 	cli_check(pmutrace_counters_stop(counters, &cli_error));
 	/* A run that was cut short would spoil the mean of the others. */
-	if (since && !(cli_interrupted && elapsed.runs)) {
-		style.time = interval_ms ? (end - start) / 1e9 : 0;
+	if (since && !(cli_interrupted && runs_taken)) {
+		layout.time_ns = interval_ms ? end - start : 0;
 		take_counts(counters, end - since);
 	}
 	if (last_run || cli_interrupted) {
@@ -382,7 +381,6 @@ static int run(char **command, bool last_run)
 		print_reasons(counters);
 	}
 	pmutrace_counters_free(counters);
-	style.counters = NULL;
 
 	int status = cli_target_close(&target);
 
@@ -397,15 +395,22 @@ int main(int argc, char **argv)
 	/* Whole lines, so that they do not mix with the command's. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	parse(argc, argv);
+
+	struct pmutrace_stat_options how = { sizeof(how), .mode = key | PMUTRACE_READ_INTERVAL };
+
+	cli_check(pmutrace_stat_new(&how, &means, &cli_error));
 	if (!stat_metrics_wanted() && event_text)
 		resolve(event_text);
+	check_output();
 	for (uint64_t done = 0; done < runs && !cli_interrupted; done++) {
 		int own = run(argv + optind, done + 1 == runs);
 
 		status = own ? own : status;
 	}
-	if (elapsed.runs)
+	if (runs_taken)
 		print_counts();
+	pmutrace_stat_free(means);
+	pmutrace_io_free(layout.io);
 	pmutrace_events_free(events);
 	stat_metrics_free();
 	return cli_finish(status);

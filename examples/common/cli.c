@@ -96,23 +96,23 @@ void cli_usage(const char *fmt, ...)
 	suggest_help();
 }
 
-/* The library's hints name its own options, so add the flag that this program has for one. */
-static const char *flag_hint(uint32_t reason)
+const char *cli_flag_hint(const struct pmutrace_error *error)
 {
 	static const struct {
 		uint32_t reason;
 		const char *option, *hint;
 	} hints[] = {
-		{ PMUTRACE_REASON_NEEDS_CPUS, "all-cpus", "\n  hint: use -a or -C" },
-		{ PMUTRACE_REASON_LOCKED_MEMORY, "mmap-pages", "\n  hint: use a smaller -m" },
-		{ PMUTRACE_REASON_SAMPLE_RATE, "freq", "\n  hint: use a lower -F" },
+		{ PMUTRACE_REASON_NEEDS_CPUS, "all-cpus", "use -a or -C" },
+		{ PMUTRACE_REASON_LOCKED_MEMORY, "mmap-pages", "use a smaller -m" },
+		{ PMUTRACE_REASON_SAMPLE_RATE, "freq", "use a lower -F" },
 		{ PMUTRACE_REASON_NO_COUNTER, "split",
-		  "\n  hint: --split divides a group that does not fit" },
+		  "--split divides a group that does not fit" },
 	};
 
 	for (const struct option *option = known_options; option && option->name; option++)
 		for (size_t i = 0; i < CLI_COUNT(hints); i++)
-			if (hints[i].reason == reason && !strcmp(hints[i].option, option->name))
+			if (hints[i].reason == pmutrace_error_reason(error) &&
+			    !strcmp(hints[i].option, option->name))
 				return hints[i].hint;
 	return "";
 }
@@ -121,8 +121,10 @@ bool cli_succeeded(int rc)
 {
 	if (rc >= 0)
 		return true;
-	cli_warn("%s%s", pmutrace_error_describe(cli_error),
-		 flag_hint(pmutrace_error_reason(cli_error)));
+
+	const char *hint = cli_flag_hint(cli_error);
+
+	cli_warn("%s%s%s", pmutrace_error_describe(cli_error), *hint ? "\n  hint: " : "", hint);
 	pmutrace_error_free(cli_error);
 	cli_error = NULL;
 	return false;

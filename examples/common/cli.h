@@ -42,6 +42,8 @@ extern struct pmutrace_error *cli_error;
 void cli_check(int rc);
 /* Likewise, but a failure is only printed and freed. */
 bool cli_succeeded(int rc);
+/* The library's hints name its own options. This is the program's flag for one, or "". */
+const char *cli_flag_hint(const struct pmutrace_error *error);
 /* These make their messages safe for a terminal. */
 CLI_PRINTF(1, 2) void cli_warn(const char *fmt, ...);
 CLI_PRINTF(1, 2) _Noreturn void cli_fail(const char *fmt, ...);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Options that define metrics, and the printing of their values. */
+/* Options that define metrics. */
 #pragma once
 
 #include <pmutrace/metrics.h>
@@ -27,8 +27,3 @@ bool metric_option(int option, const char *value);
 void metric_join(char **list, const char *name);
 /* The program's context, with those options applied. */
 struct pmutrace_context *metric_context(void);
-
-/* The members of a JSON object, without its braces. */
-void metric_print_json(FILE *out, const struct pmutrace_metric_value *value);
-/* A line of a table, without its newline. */
-void metric_print_text(FILE *out, const struct pmutrace_metric_value *value);

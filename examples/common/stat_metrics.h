@@ -4,7 +4,6 @@
 
 #include <pmutrace/target.h>
 
-#include "counts.h"
 #include "metric.h"
 
 enum {
@@ -37,15 +36,8 @@ bool stat_metrics_option(int option, const char *value);
 bool stat_metrics_wanted(void);
 bool stat_metrics_only(void);
 
-/* Plan the metrics after those events, which may be NULL, as may the modifiers. Sets cli_error. */
-int stat_metrics_resolve(struct pmutrace_target *target, const char *events, const char *modifiers);
-/* What to count; NULL if no metrics are planned. The functions below then do nothing. */
-const struct pmutrace_events *stat_metrics_events(void);
-
-/* Take in the rows of a run or an interval. */
-void stat_metrics_add(const struct pmutrace_count *rows, size_t count);
-/* Print the means of what was taken in, and start afresh. means has the keys of the rows. */
-void stat_metrics_print(const struct counts_style *style, const struct counts_mean *means);
-/* Say why each metric that cannot be used is so, after that marker. */
-void stat_metrics_explain(const char *marker);
+/* Plan the metrics after those events, which may be NULL. */
+void stat_metrics_resolve(struct pmutrace_target *target, const char *events);
+/* NULL until then. */
+const struct pmutrace_metrics *stat_metrics_planned(void);
 void stat_metrics_free(void);

@@ -11,10 +11,13 @@ extern "C" {
 #endif
 
 struct ArrowArrayStream;
+struct pmutrace_context;
 struct pmutrace_error;
 struct pmutrace_io;
 struct pmutrace_job;
+struct pmutrace_listing;
 struct pmutrace_reader;
+struct pmutrace_tally;
 
 /**
  * struct pmutrace_table - rows under named, typed columns
@@ -187,6 +190,61 @@ int pmutrace_reader_table(struct pmutrace_reader *reader, const char *event,
 			  struct pmutrace_table **table, struct pmutrace_error **error);
 
 /**
+ * pmutrace_reader_describe() - write what a source is, and how much each of its buffers holds
+ * @reader: the reader, which is read to its end
+ * @path: the file, as for pmutrace_table_write()
+ * @options: the options, with a format of text or JSON and no limit; or NULL for text
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_reader_describe(struct pmutrace_reader *reader, const char *path,
+			     const struct pmutrace_table_write_options *options,
+			     struct pmutrace_error **error);
+
+/**
+ * pmutrace_tally_table() - read a tally into a table
+ * @tally: the tally, running or stopped
+ * @flags: as for pmutrace_tally_read()
+ * @table: gets a row for each event and key, with each event's largest sum first
+ * @error: gets the details of a failure; may be NULL
+ *
+ * The columns are "event", "pid", "tid", "comm", "start_ns", "cpu", "uid" and "cgroup_id", which
+ * are null unless they belong to the key; "sum"; and "incomplete", which is true if the event's
+ * totals show that some of it is in no sum. What a full tally had no room for is in a row with no
+ * key.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_tally_table(struct pmutrace_tally *tally, uint32_t flags,
+			 struct pmutrace_table **table, struct pmutrace_error **error);
+
+/**
+ * pmutrace_listing_table() - get a listing of events as a table
+ * @listing: the listing
+ * @table: gets a row for each event: the texts of struct pmutrace_listing_info under their names,
+ *         then "deprecated" and "faulty"
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_listing_table(const struct pmutrace_listing *listing, struct pmutrace_table **table,
+			   struct pmutrace_error **error);
+
+/**
+ * pmutrace_context_metrics_table() - list the definitions of metrics as a table
+ * @context: the context
+ * @pattern: part of a name, a whole name with wildcards, a PMU, a group, or "metric"; NULL for all
+ * @table: gets a row for each metric, with the columns "name", "kind", "pmu", "groups",
+ *         "description", "expression", "threshold", "unit", "source" and "scale"
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_context_metrics_table(struct pmutrace_context *context, const char *pattern,
+				   struct pmutrace_table **table, struct pmutrace_error **error);
+
+/**
  * pmutrace_table_columns() - list the columns of a table
  * @table: the table
  * @columns: gets the columns, whose strings last as long as the table; may be NULL if @capacity is
@@ -260,7 +318,8 @@ int pmutrace_table_arrow(struct pmutrace_table *table, struct ArrowArrayStream *
  * @options: the options, or NULL for the first 25 rows as text
  * @error: gets the details of a failure; may be NULL
  *
- * No format passes on a character that would control a terminal: see pmutrace_printable().
+ * Text and JSON escape every character that would control a terminal, and so does CSV when it is
+ * written to one: see pmutrace_printable().
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

@@ -139,11 +139,13 @@ static int fill_comms(struct pt_cells *cells, const struct pt_event_run *run,
 	struct known_name known[KNOWN_NAMES] = { 0 };
 
 	for (size_t i = 0; i < run->count; i++) {
-		int32_t tid = run->records[i].tid;
+		const struct pmutrace_record *record = &run->records[i];
+		int32_t tid = record->tid;
 		const char *name = NULL;
 
 		if (tid >= 0)
-			PT_TRY(pmutrace_reader_task_name(run->reader, tid, &name, err));
+			PT_TRY(pt_reader_task_name_at(run->reader, record->buffer, tid,
+						      record->time, &name, err));
 		set_name(cells, run->row + i, name || tid ? name : "<idle>",
 			 &known[(uint32_t)tid % KNOWN_NAMES]);
 	}

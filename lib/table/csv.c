@@ -19,7 +19,7 @@ static bool is_formula(const char *bytes, size_t size)
 static bool needs_quotes(const char *bytes, size_t size, const char *separator)
 {
 	for (size_t i = 0; i < size; i++)
-		if (bytes[i] == '"' || bytes[i] == '#' || bytes[i] == '\n' || bytes[i] == '\t')
+		if (bytes[i] == '"' || bytes[i] == '#')
 			return true;
 	return memmem(bytes, size, separator, strlen(separator)) ||
 	       pt_printable_span(bytes, size) < size;
@@ -37,19 +37,15 @@ void pt_csv_add(struct pt_text *out, const char *bytes, size_t size, const char 
 		return;
 	}
 	pt_text_puts(out, formula ? "\"'" : "\"");
-	for (size_t at = 0; at < size; at++) {
-		bool starts_comment = at + 1 < size && bytes[at + 1] == '#';
-		bool stays =
-			!terminal && (bytes[at] == '\t' || (bytes[at] == '\n' && !starts_comment));
+	for (size_t at = 0; at <= size; at++) {
+		bool starts_comment = at + 1 < size && bytes[at] == '\n' && bytes[at + 1] == '#';
 
-		if (bytes[at] != '"' && !stays)
+		if (at < size && bytes[at] != '"' && !starts_comment)
 			continue;
-		pt_printable_add(out, bytes + start, at - start);
-		pt_text_add(out, (char[]){ bytes[at], '"' }, stays ? 1 : 2);
+		(terminal ? pt_printable_add : pt_text_add)(out, bytes + start, at - start);
+		pt_text_puts(out, at == size ? "\"" : starts_comment ? "\\n" : "\"\"");
 		start = at + 1;
 	}
-	pt_printable_add(out, bytes + start, size - start);
-	pt_text_putc(out, '"');
 }
 
 /* CSV writes numbers as JSON does. */

@@ -6,8 +6,7 @@
 
 /*
  * Append a cell that no reader takes for several, for a comment or for a formula. Control
- * characters are escaped, except that newlines and tabs stay, in quotes, unless the output is a
- * terminal.
+ * characters stay, in quotes, unless the output is a terminal.
  */
 void pt_csv_add(struct pt_text *out, const char *bytes, size_t size, const char *separator,
 		bool terminal);

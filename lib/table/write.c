@@ -49,7 +49,7 @@ PT_EXPORT int pmutrace_table_write(struct pmutrace_table *table, const char *pat
 	PT_TRY(pt_job_step(writer.job, 0, 0, error));
 	PT_TRY(pmutrace_cursor_open(table, &writer.cursor, error));
 	PT_TRY(open_output(&writer, path, chosen.io, error));
-	writer.terminal = !pt_output_seekable(writer.output);
+	writer.terminal = pt_output_is_terminal(writer.output);
 	PT_TRY(formats[chosen.format](&writer, error));
 	if (writer.text.failed)
 		return pt_no_memory(error);

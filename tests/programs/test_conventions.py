@@ -29,7 +29,9 @@ class Conventions(Case):
             for made in arguments[:-1]:
                 if struct_in(made, "**") and not made.startswith("const"):
                     handle = struct_in(made, "**")
-                    if handle not in WITHOUT_OPTIONS and not name.endswith("_clone"):
+                    if handle not in WITHOUT_OPTIONS and not name.endswith(
+                        ("_clone", "_from_attrs")
+                    ):
                         self.assertEqual(
                             arguments[-3:], [f"const struct {handle}_options *", made, ERROR]
                         )
@@ -51,12 +53,13 @@ class Conventions(Case):
         unnamed = []
         for name, (_, *arguments) in FUNCTIONS.items():
             subjects = [struct_in(each, "**") for each in arguments[:-1]]
-            subjects += [struct_in(each) for each in arguments[:1]]
+            subjects += [struct_in(each) or struct_in(each, "*const *") for each in arguments[:1]]
             has_struct = any("struct" in each for each in arguments)
             if has_struct and not any(name.startswith(f"{each}_") for each in subjects):
                 unnamed.append(name)
-        # What it makes is a file.
-        self.assertEqual(unnamed, ["pmutrace_catalog_compile"])
+        # What these make has no handle: a file, a format's number, and a timeline.
+        kinds = {name.split("_")[1] for name in unnamed}
+        self.assertEqual(kinds, {"catalog", "export", "timeline"})
 
     def test_options_take_targets_and_filters_as_const(self):
         for name, fields in STRUCTS.items():

@@ -3,23 +3,25 @@
 import csv
 import json
 import os
+import pty
 import shutil
 import signal
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
-from harness import Case, built, need
+from harness import Case, built, need, run_alone
+from probes import need_cgroups, need_cpu_events, need_user_events
 
 FAULTS = built("tests/workloads/counter/faults")
 STEADY = ("env", "GLIBC_TUNABLES=glibc.pthread.rseq=0", "setarch", "-R")
-PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-whole_cpus = unittest.skipIf(os.geteuid() and PARANOID > 0, "needs the right to count whole CPUs")
 
 
-@unittest.skipIf(os.geteuid() and PARANOID > 2, "kernel.perf_event_paranoid forbids counting")
 class Stat(Case):
+    def setUp(self):
+        need_user_events()
+        super().setUp()
+
     def lines(self, *arguments, program=("pmutrace-stat",), **options):
         self.call(*program, "-j", "-o", "out.json", *arguments, **options)
         text = Path("out.json").read_text()
@@ -85,6 +87,7 @@ class Stat(Case):
             (2, "only once", "-e", "cs", "-G", "a", "-e", "cs", "-G", "b"),
             (1, "page-faults", "--no-perf", "-e", "page-fault"),
             (1, "cannot write", "-o", "absent/file"),
+            (1, "cannot write", "-o", f"{FAULTS}/file"),
             (1, "no process", "-p", "2147483647"),
         ]:
             with self.subTest(arguments):
@@ -92,10 +95,13 @@ class Stat(Case):
                 self.assertIn(words, done.stderr)
                 self.assertFalse(Path("ran").exists())
 
-    def test_a_failed_open_keeps_an_earlier_output(self):
+    def test_a_failed_run_keeps_an_earlier_output_and_makes_none(self):
         Path("out").write_text("earlier")
-        self.call("pmutrace-stat", "-o", "out", "-p", "2147483647", status=1)
-        self.assertEqual(Path("out").read_text(), "earlier")
+        for name in ("out", "new"):
+            self.call("pmutrace-stat", "-o", name, "-p", "2147483647", status=1)
+            self.call("pmutrace-stat", "-o", name, "--", "./missing", status=127)
+            self.call("pmutrace-stat", "-o", name, "-I", 5, "--", "./missing", status=127)
+        self.assertEqual([(str(p), p.read_text()) for p in Path().iterdir()], [("out", "earlier")])
 
     def test_a_full_disk_is_a_failure(self):
         done = self.call("pmutrace-stat", "-o", "/dev/full", "true", status=1)
@@ -116,6 +122,7 @@ class Stat(Case):
             done = self.call("pmutrace-stat", "-x,", "-e", "user_time", "-p", pid, "sh", "-c", end)
         self.assertRegex(done.stderr, r"\n# incomplete.*: user_time\n")
 
+    @run_alone
     def test_intervals_add_up_to_the_total(self):
         script = f"{FAULTS} 5000 0 0; sleep 0.05; {FAULTS} 5000 0 0"
         lines = self.lines("-I", 10, "-e", "faults:u", "sh", "-c", script)
@@ -134,9 +141,13 @@ class Stat(Case):
         (line,) = self.lines("-r", 3, "-e", "faults:u", "sh", "-c", script)
         self.assertAlmostEqual(float(line["counter-value"]), 20200, delta=200)
         self.assertAlmostEqual(line["variance"], 100 * 10000 / 3**0.5 / 20200, delta=0.5)
+        self.assertEqual([round(value, -4) for value in line["runs"]], [10000, 20000, 30000])
+        self.assertAlmostEqual(sum(line["runs"]) / 3, float(line["counter-value"]), places=5)
+        (line,) = self.lines("-r", 2, "-e", "software/config=99/u", "true")
+        self.assertEqual(line["runs"], [None, None])
 
-    @whole_cpus
     def test_rows_by_cpu_core_and_socket_cover_every_cpu(self):
+        need_cpu_events()
         cpus = os.sysconf("SC_NPROCESSORS_ONLN")
         self.assertEqual(len({line["cpu"] for line in self.lines("-aA", "-ecs", "true")}), cpus)
         for key, pattern in [("core", r"S\d+-D\d+-C\d+$"), ("socket", r"S\d+$")]:
@@ -144,18 +155,18 @@ class Stat(Case):
             self.assertEqual(sum(line["aggregate-number"] for line in lines), cpus)
             self.assertRegex(lines[0][key], pattern)
 
-    @whole_cpus
     def test_a_percore_event_has_a_line_for_each_core(self):
+        need_cpu_events()
         lines = self.lines("-aA", "-e", "software/config=3,percore/", "true")
         cores = self.lines("-a", "--per-core", "-e", "cs", "true")
         self.assertEqual(sorted(x["core"] for x in lines), sorted(x["core"] for x in cores))
 
-    @whole_cpus
+    @run_alone
     def test_a_cgroup_has_perfs_column_and_no_more_time_than_passed(self):
+        need_cpu_events()
+        need_cgroups()
         arguments = ["-C", min(os.sched_getaffinity(0)), "-G", "/", "-e", "duration_time,cs,faults"]
-        done = self.call("pmutrace-stat", "-x,", *arguments, "true", status=None)
-        if "cgroup" in done.stderr:
-            self.skipTest("needs a cgroup file system")
+        done = self.call("pmutrace-stat", "-x,", *arguments, "true")
         self.assertEqual([row[3] for row in csv.reader(done.stderr.split())], ["/"] * 3)
         time.sleep(0.1)
         duration, *lines = self.lines(*arguments, "true")
@@ -168,6 +179,7 @@ class Stat(Case):
         (line,) = self.lines("-r", 3, "-e", "faults:u", "sh", "-c", script, status=130)
         self.assertAlmostEqual(float(line["counter-value"]), 9200, delta=200)
 
+    @run_alone
     def test_tables_have_perfs_frame(self):
         text = self.call("pmutrace-stat", "-e", "faults:u", "true").stderr
         self.assertRegex(text, r"elapsed\n\n +[\d.]+ seconds user\n +[\d.]+ seconds sys\n")
@@ -194,6 +206,39 @@ class Stat(Case):
         text = self.call("pmutrace-stat", "-x,", *arguments).stderr
         self.assertEqual(next(csv.reader([text]))[0], expected)
         self.assertNotIn("\x1b", self.call("pmutrace-stat", *arguments).stderr)
+
+    def test_a_threads_name_is_no_comment_and_no_formula(self):
+        for name, start in [("#worker", '"#worker-'), ("=1+1", "\"'=1+1-")]:
+            arguments = ["-p", self.sleeper(name).pid, "--per-thread", "-e", "faults:u", "true"]
+            line = self.call("pmutrace-stat", "-x,", *arguments).stderr
+            self.assertEqual(line[: len(start)], start)
+
+    def on_a_terminal(self, *command):
+        ours, theirs = pty.openpty()
+        subprocess.run(command, stdout=theirs, stderr=theirs, check=False)
+        shown = os.read(ours, 4096).decode()
+        os.close(ours)
+        os.close(theirs)
+        return shown.removesuffix("\r\n")
+
+    def test_no_name_controls_a_terminal_or_forges_a_line(self):
+        name = "\x1b[1m\x9b\nforged"
+        threads = ["-p", str(self.sleeper(name).pid), "--per-thread", "-e", "faults:u", "true"]
+        for arguments in (
+            ["-x,", *threads],
+            ["-j", *threads],
+            ["-o", f"{name}/x", "true"],
+            [f"--{name}"],
+        ):
+            with self.subTest(arguments):
+                first = self.on_a_terminal("pmutrace-stat", *arguments).split("\r\n")[0]
+                self.assertIn("forged", first)
+                self.assertTrue(first.isprintable(), ascii(first))
+
+    def test_a_threads_row_says_when_it_holds_later_threads(self):
+        arguments = ["--per-thread", "-e", "faults:u", "true"]
+        self.assertTrue(self.lines(*arguments)[0]["with-children"])
+        self.assertNotIn("with-children", self.lines("-i", *arguments)[0])
 
     def test_ctrl_c_and_the_end_of_the_process_both_keep_the_counts(self):
         for interrupt in (True, False):

@@ -114,8 +114,8 @@ static const char *const names[][3] = {
 	{ "a-b", "a-b", "a-b" },
 	{ "#worker", "\"#worker\"", "#worker" },
 	{ "a\nb\n#c", "\"a\nb\\n#c\"", "a\\nb\\n#c" },
-	{ "\033[31m\r", "\"\\x1b[31m\\r\"", "\\x1b[31m\\r" },
-	{ "\xc2\x9b\xe2\x80\xa8\x7f", "\"\\xc2\\x9b\\xe2\\x80\\xa8\\x7f\"",
+	{ "\033[31m\r", "\"\033[31m\r\"", "\\x1b[31m\\r" },
+	{ "\xc2\x9b\xe2\x80\xa8\x7f", "\"\xc2\x9b\xe2\x80\xa8\x7f\"",
 	  "\\xc2\\x9b\\xe2\\x80\\xa8\\x7f" },
 	{ "caf\xc3\xa9", "caf\xc3\xa9", "caf\xc3\xa9" },
 };
