@@ -13,12 +13,14 @@ import sys
 import tempfile
 import threading
 import time
+import xml.etree.ElementTree
 from pathlib import Path
 
 import headers
 import numpy
 import pandas
 from harness import SOURCE, Case, built, need, shared
+from probes import need_host_pids, need_root
 
 SITE = tempfile.TemporaryDirectory(prefix="pmutrace-python.")
 TRACE = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
@@ -70,14 +72,80 @@ class Declarations(Case):
                 kind = "struct pmutrace" + re.sub("([A-Z])", r"_\1", name).lower()
                 checks.append(f"sizeof({kind}) == {ctypes.sizeof(cls)}")
                 for field, _ in cls._fields_:
-                    checks.append(f"offsetof({kind}, {field}) == {getattr(cls, field).offset}")
+                    offset = getattr(cls, field).offset
+                    checks.append(f"offsetof({kind}, {field.removesuffix('_')}) == {offset}")
         self.assertGreater(len(checks), 100)
         lines = "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
         source = f"#include <pmutrace/pmutrace.h>\n{lines}"
         self.call("cc", f"-I{headers.INCLUDE}", "-fsyntax-only", "-xc", "-", input=source)
 
+    def test_constants_are_the_headers(self):
+        values = {
+            name: eval(value)
+            for name, value in re.findall(r"PMUTRACE_(\w+) = ([-\d <]+)", headers.CODE)
+        }
+        reasons = {name[7:]: value for name, value in values.items() if name.startswith("REASON_")}
+        self.assertEqual({each.name: each.value for each in pmutrace.Reason}, reasons)
+        for kind, prefix in [(pmutrace.CellType, "CELL"), (pmutrace.Status, "COUNT")]:
+            for each in kind:
+                self.assertEqual(each, values[f"{prefix}_{each.name}"])
+        for module, prefix, names in [
+            (pmutrace.target, "TARGET", "CHILDREN NO_CHILDREN MACHINE TREE USER_FALLBACK"),
+            (pmutrace.profile, "CAPTURE", "OFF_CPU NO_STACKS THREAD"),
+            (pmutrace.reader, "VIEW", "STATES SCHED SYSCALLS IO SPANS"),
+            (pmutrace.counters, "COUNTERS", "PARTIAL SPLIT PER_CPU"),
+        ]:
+            for name in names.split():
+                self.assertEqual(getattr(module, name), values[f"{prefix}_{name}"], name)
+
 
 class Counting(Case):
+    def test_an_event_that_a_metric_needs_too_has_one_row(self):
+        context = pmutrace.Context()
+        context.define_metric("twice", "2 * faults")
+        with pmutrace.count("faults", metrics="twice", context=context) as result:
+            touch(fresh_pages(100))
+        self.assertEqual(2 * result["faults"].value, result["twice"].value)
+
+    def test_a_tree_takes_in_a_child_that_already_runs(self):
+        need_host_pids()
+        child = "print(flush=True); input(); b'x' * (50 << 20); print(flush=True); input()"
+        command = ["sh", "-c", '"$0" -c "$1"; true', sys.executable, child]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        ) as shell:
+            shell.stdout.readline()
+            whole, parent = (pmutrace.Target(pids=[shell.pid], tree=tree) for tree in (True, False))
+            with (
+                pmutrace.count("faults", target=whole) as tree,
+                pmutrace.count("faults", target=parent) as alone,
+            ):
+                shell.stdin.write(b"\n")
+                shell.stdout.readline()
+            shell.stdin.write(b"\n")
+        self.assertGreater(tree["faults"].value, 20)
+        self.assertEqual(alone["faults"].value, 0)
+
+    def test_an_ordinary_user_gets_user_space_under_the_name_asked_for(self):
+        need_root()
+        paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+        if paranoid != 2:
+            self.skipTest("needs kernel.perf_event_paranoid to be 2")
+        script = """if True:
+            import os, pmutrace
+            pmutrace.version()
+            os.setuid(65534)
+            with pmutrace.count("faults") as result:
+                pass
+            try:
+                pmutrace.Counters("faults", target=pmutrace.Target(fallback=False))
+            except pmutrace.NotPermittedError as error:
+                print(result["faults"].name, error.reason.name)
+        """
+        env = {**os.environ, "PYTHONPATH": f"{SITE.name}/site"}
+        shown = self.call(sys.executable, "-c", script, env=env).stdout
+        self.assertEqual(shown, "faults:u KERNEL_FORBIDDEN\n")
+
     def test_a_with_block_counts_its_page_faults(self):
         pages = fresh_pages(3000)
         with pmutrace.count("page-faults:u,task-clock") as counts:
@@ -141,9 +209,9 @@ class Reading(Case):
         pattern = r"(\d+)\.(\d+): sched_switch:.* prev_pid=(\d+).* next_comm=(.*) next_pid=(\d+)"
         theirs = re.findall(pattern, self.call(*report).stdout)
         self.assertGreater(len(theirs), 1000)
-        self.assertEqual(frame.time.tolist(), [int(row[0] + row[1]) for row in theirs])
+        self.assertEqual(frame.common_time_ns.tolist(), [int(row[0] + row[1]) for row in theirs])
         self.assertEqual(frame.prev_pid.tolist(), [int(row[2]) for row in theirs])
-        self.assertEqual(frame.next_comm.tolist(), [row[3].encode() for row in theirs])
+        self.assertEqual(frame.next_comm.tolist(), [row[3] for row in theirs])
 
     def test_columns_agree_with_records(self):
         with pmutrace.Reader(TRACE) as reader:
@@ -152,15 +220,60 @@ class Reading(Case):
             for event in {record.event for record in records}:
                 columns = reader.columns(event)
                 rows = [record for record in records if record.event == event]
-                self.assertEqual(columns["time"].tolist(), [row.time for row in rows])
+                self.assertEqual(columns["common_time_ns"].tolist(), [row.time for row in rows])
                 for name, first in rows[0].fields.items():
                     values = [row.fields[name] for row in rows]
-                    if isinstance(first, int):
+                    if isinstance(first, int | str):
                         self.assertEqual(columns[name].tolist(), values)
-                    elif isinstance(first, str):
-                        self.assertEqual(numpy.char.decode(columns[name]).tolist(), values)
                     elif name not in columns:
                         self.assertEqual(columns[f"{name}[1]"].tolist(), [v[1] for v in values])
+
+    def test_columns_leave_no_selection_behind(self):
+        with pmutrace.Reader(TRACE) as reader:
+            records = list(reader)
+            self.assertGreater(len({record.event for record in records}), 1)
+            reader.columns(records[0].event)
+            reader.copy("copy.dat")
+        self.assertEqual(list(pmutrace.Reader("copy.dat")), records)
+
+    def test_perf_data_can_be_read_again_and_unknown_cpus_are_masked(self):
+        reader = pmutrace.Reader(shared("profiles/own/fp.data"))
+        first, second = reader.columns("cpu-clock"), reader.columns("cpu-clock")
+        for _ in range(2):
+            times = [record.time for record in reader]
+            self.assertTrue(times)
+            self.assertEqual(
+                [each["common_time_ns"].tolist() for each in (first, second)], [times] * 2
+            )
+        self.assertTrue(numpy.ma.getmaskarray(first["common_cpu"]).all())
+
+    def test_pid_is_the_task_that_is_woken(self):
+        reader = pmutrace.Reader(shared("traces/x64-allevents-v7-zstd.dat"))
+        wakeups = [record for record in reader if record.event == "sched_wakeup"]
+        columns = reader.columns("sched_wakeup")
+        self.assertEqual(columns["pid"].tolist(), [each.fields["pid"] for each in wakeups])
+        self.assertEqual(columns["common_pid"].tolist(), [each.tid for each in wakeups])
+        self.assertTrue((columns["pid"] != columns["common_pid"]).any())
+
+    def test_columns_warn_of_losses(self):
+        reader = pmutrace.Reader(shared("traces/x64-lostlive-v7-zstd.dat"))
+        with self.assertWarnsRegex(RuntimeWarning, "lost 13610 records"):
+            reader.columns(reader.events[0])
+        self.assertEqual(reader.lost, 13610)
+
+    def test_a_pipe_gives_a_table_that_can_be_read_twice(self):
+        path = shared("profiles/own/pipe.data")
+        with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
+            table = pmutrace.Reader(f"/dev/fd/{cat.stdout.fileno()}").table("cpu-clock")
+        wanted = list(pmutrace.Reader(path).table("cpu-clock"))
+        self.assertTrue(wanted)
+        self.assertEqual([list(table), list(table)], [wanted, wanted])
+
+    def test_a_notebook_shows_names_as_text(self):
+        context = pmutrace.Context()
+        context.define_metric("tagged", "1", unit="<img src=x>")
+        page = xml.etree.ElementTree.fromstring(context.metrics("tagged")._repr_html_())
+        self.assertIn("<img src=x>", [cell.text for cell in page.iter("td")])
 
     def test_a_copy_holds_the_selection(self):
         with pmutrace.Reader(TRACE) as reader:
@@ -188,6 +301,24 @@ class Profiling(Case):
             self.assertTrue(240 < profile.summary.samples < 600, profile.summary)
         weights = [int(line.split()[-1]) for line in Path("out.folded").read_text().splitlines()]
         self.assertGreater(sum(weights), 240e6)
+
+    def test_stacks_are_whole_by_default_and_a_notebook_shows_them(self):
+        with pmutrace.Profile() as profile:
+            self.assertIsNone(profile._repr_svg_())
+            with profile.sample(target=pmutrace.Target(tids=[0])):
+                self.assertRaisesRegex(ValueError, "sampled", profile.close)
+                end = time.thread_time() + 0.3
+                while time.thread_time() < end:
+                    sum(range(1000))
+            stacks = [row["stack"] for row in profile.samples()]
+            picture = xml.etree.ElementTree.fromstring(profile._repr_svg_())
+            profile.export("flame.svg")
+            self.assertRaisesRegex(TypeError, "pid", profile.top, pid=1)
+        self.assertGreater(
+            sum("Py_BytesMain" in stack for stack in stacks), max(100, 0.95 * len(stacks))
+        )
+        self.assertIn("Py_BytesMain", "".join(picture.itertext()))
+        self.assertEqual(xml.etree.ElementTree.parse("flame.svg").getroot().tag, picture.tag)
 
 
 class Embedding(Case):

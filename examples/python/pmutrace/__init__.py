@@ -8,6 +8,7 @@ print(counts["page-faults"].value)
 from ._library import version
 from .context import Context
 from .counters import Count, Counters, Measurement, Metric, Status, count
+from .diff import Diff, Verdict
 from .errors import (
     CorruptError,
     Error,
@@ -16,17 +17,22 @@ from .errors import (
     NotFoundError,
     NotPermittedError,
     ParseError,
+    Reason,
     UnsupportedError,
 )
 from .profile import Profile, Summary
 from .reader import Reader, Record, RecordType
+from .table import CellType, Column, Table
 from .target import Target
 
 __all__ = [
+    "CellType",
+    "Column",
     "Context",
     "CorruptError",
     "Count",
     "Counters",
+    "Diff",
     "Error",
     "InvalidError",
     "LimitError",
@@ -37,12 +43,15 @@ __all__ = [
     "ParseError",
     "Profile",
     "Reader",
+    "Reason",
     "Record",
     "RecordType",
     "Status",
     "Summary",
+    "Table",
     "Target",
     "UnsupportedError",
+    "Verdict",
     "count",
     "version",
 ]

@@ -1,84 +1,113 @@
-"""Gathers batches of records into NumPy arrays, with one call for each batch and column."""
+"""A table's Arrow batches as NumPy arrays."""
 
 import ctypes
+import itertools
 from typing import Any
 
 import numpy
 from numpy.typing import NDArray
 
-from . import _structs as c
-from ._library import SHORT_BUFFER, call
-from .reader import ARRAY, DYNAMIC, INTEGER, SIGNED, Field, RecordType
+from ._arrow import Array, Stream
+from ._library import call
+from .table import CellType, Table
 
-HEAD = ("time", "cpu", "pid", "tid", "period")
-ROW: Any = numpy.dtype(c.Record)
-
-
-class Column:
-    """An array that grows. The library writes straight into it."""
-
-    def __init__(self, kind: "str | numpy.dtype[Any]") -> None:
-        self.values: NDArray[Any] = numpy.empty(0, kind)
-        self.address = 0
-
-    def resize(self, used: int, room: int, kind: "str | numpy.dtype[Any]") -> None:
-        values = numpy.empty(room, kind)
-        values[:used] = self.values[:used]
-        self.values, self.address = values, values.ctypes.data
-
-    def place(self, used: int) -> int:
-        return self.address + used * self.values.itemsize
+NUMBERS = {CellType.INTEGER: "i8", CellType.UNSIGNED: "u8", CellType.REAL: "f8"}
+ITEMS = {
+    CellType.TEXT_LIST: CellType.TEXT,
+    CellType.INTEGER_LIST: CellType.INTEGER,
+    CellType.UNSIGNED_LIST: CellType.UNSIGNED,
+}
 
 
-class Table:
-    def __init__(self, event: int, fields: list[Field]) -> None:
-        self.event = event
-        self.used = self.room = 0
-        self.columns = {name: Column(ROW[name]) for name in HEAD}
-        self.integers: list[tuple[Column, int | None, int]] = []
-        self.strings: list[tuple[Column, int | None]] = []
-        self.narrow: dict[str, str] = {}
-        for field in fields:
-            name, info = field.name + "_" * (field.name in HEAD), field.info
-            if info.type == INTEGER or (info.type == ARRAY and not info.flags & DYNAMIC):
-                for index in range(info.size // info.element_size):
-                    title = name + f"[{index}]" * (info.type == ARRAY)
-                    self.columns[title] = Column("i8")
-                    self.integers.append((self.columns[title], field.pointer, index))
-                    self.narrow[title] = f"{'i' if info.flags & SIGNED else 'u'}{info.element_size}"
-            else:
-                self.columns[name] = Column("S16")
-                self.strings.append((self.columns[name], field.pointer))
+def view(address: int, kind: str, count: int) -> NDArray[Any]:
+    """Valid only until its batch is released."""
+    size = count * numpy.dtype(kind).itemsize
+    return numpy.frombuffer(memoryview((ctypes.c_char * size).from_address(address)), kind)
 
-    def add(self, records: "ctypes.Array[c.Record]", count: int) -> None:
-        used = self.used
-        if used + count > self.room:
-            self.room = 2 * (used + count)
-            for column in self.columns.values():
-                column.resize(used, self.room, column.values.dtype)
 
-        rows = numpy.frombuffer(memoryview(records).cast("B"), ROW, count)
-        wanted = (rows["event"] == self.event) & (rows["type"] <= RecordType.SAMPLE)
-        if not wanted.all():
-            rows = rows[wanted]
-        self.used += len(rows)
-        for name in HEAD:
-            self.columns[name].values[used : self.used] = rows[name]
+def bits(address: int, count: int) -> NDArray[Any]:
+    return numpy.unpackbits(view(address, "u1", (count + 7) // 8), None, count, "little") > 0
 
-        batch, found = (records, ROW.itemsize, count), ctypes.byref(ctypes.c_size_t())
-        for column, field, index in self.integers:
-            call("field_integer_column", field, *batch, index, column.place(used), found)
-        for column, field in self.strings:
-            width = ctypes.c_size_t(column.values.itemsize)
-            while call(
-                "field_bytes_column",
-                *(field, *batch, column.place(used), ctypes.byref(width), found),
-                allow=SHORT_BUFFER,
-            ):
-                column.resize(used, self.room, f"S{width.value}")
 
-    def finish(self) -> dict[str, NDArray[Any]]:
-        return {
-            name: column.values[: self.used].astype(self.narrow.get(name, column.values.dtype))
-            for name, column in self.columns.items()
-        }
+def texts(data: NDArray[Any], offsets: NDArray[Any]) -> list[str]:
+    """Decode once and split, which is several times as fast as slicing. No text holds a NUL."""
+    if len(offsets) < 2 or not len(data):
+        return [""] * (len(offsets) - 1)
+    joined = numpy.zeros(len(data) + len(offsets) - 2, "u1")
+    kept = numpy.ones(len(joined), bool)
+    kept[offsets[1:-1] + numpy.arange(len(offsets) - 2)] = False
+    joined[kept] = data
+    return joined.tobytes().decode().split("\0")
+
+
+def cells(array: Array, kind: CellType) -> NDArray[Any]:
+    """A copy of the values, whatever the nulls hold."""
+    count = array.length
+    if kind in NUMBERS:
+        return view(array.buffers[1], NUMBERS[kind], count).copy()
+    if kind == CellType.BOOLEAN:
+        return bits(array.buffers[1], count)
+    offsets = view(array.buffers[1], "i4", count + 1)
+    if kind == CellType.TEXT:
+        return numpy.fromiter(
+            texts(view(array.buffers[2], "u1", offsets[-1]), offsets), object, count
+        )
+    whole: bytes | list[Any]
+    if kind == CellType.BYTES:
+        whole = ctypes.string_at(array.buffers[2], int(offsets[-1]))
+    else:
+        whole = cells(array.children[0].contents, ITEMS[kind]).tolist()
+    parts = (whole[start:end] for start, end in itertools.pairwise(offsets.tolist()))
+    return numpy.fromiter(parts, object, count)
+
+
+def with_nulls(array: Array, kind: CellType) -> NDArray[Any]:
+    values = cells(array, kind)
+    if not array.null_count:
+        return values
+    nulls = ~bits(array.buffers[0], array.length)
+    if values.dtype != object:
+        return numpy.ma.MaskedArray(values, nulls)
+    values[nulls] = None
+    return values
+
+
+def join(parts: list[NDArray[Any]], kind: CellType) -> NDArray[Any]:
+    if not parts:
+        return numpy.empty(0, bool if kind == CellType.BOOLEAN else NUMBERS.get(kind, object))
+    masked = any(isinstance(part, numpy.ma.MaskedArray) for part in parts)
+    joined: NDArray[Any] = (numpy.ma if masked else numpy).concatenate(parts)
+    return joined
+
+
+def gather(table: Table) -> dict[str, NDArray[Any]]:
+    parts: list[list[NDArray[Any]]] = [[] for _ in table.schema]
+    stream, batch = Stream(), Array()
+    table._call("table_arrow", ctypes.byref(stream))
+    try:
+        while not (failed := stream.get_next(stream, batch)) and batch.release:
+            for index, column in enumerate(table.schema):
+                parts[index].append(with_nulls(batch.children[index].contents, column.type))
+            batch.release(batch)
+        if failed:
+            # A stream has only the words. Reading again raises the error with its code and place.
+            call("table_count", table, ctypes.byref(ctypes.c_uint64()))
+            raise OSError(failed, stream.get_last_error(stream).decode())
+    finally:
+        if batch.release:
+            batch.release(batch)
+        stream.close()
+    pairs = zip(table.schema, parts, strict=True)
+    return {column.name: join(its, column.type) for column, its in pairs}
+
+
+def spread(name: str, lists: NDArray[Any], width: int, kind: CellType) -> dict[str, NDArray[Any]]:
+    """A column of lists of one length, as a column for each item."""
+    nulls = numpy.fromiter((each is None for each in lists), bool, len(lists))
+    matrix = numpy.zeros((len(lists), width), NUMBERS[ITEMS[kind]])
+    if not nulls.all():
+        matrix[~nulls] = numpy.array(lists[~nulls].tolist(), matrix.dtype)
+    return {
+        f"{name}[{index}]": numpy.ma.MaskedArray(values, nulls) if nulls.any() else values
+        for index, values in enumerate(matrix.T)
+    }

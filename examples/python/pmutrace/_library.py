@@ -23,8 +23,15 @@ TYPES: dict[str, Any] = {
 }
 # The result, then the arguments.
 SIGNATURES = {
+    "capture_free": "-p",
+    "capture_open": "ipppp",
+    "capture_read": "ipup",
+    "capture_start": "ipp",
+    "capture_stop": "ipp",
     "context_add_catalog": "ipsp",
+    "context_define_metric": "ippzp",
     "context_free": "-p",
+    "context_metrics_table": "ipspp",
     "context_new": "ippp",
     "counters_free": "-p",
     "counters_open": "ipppp",
@@ -33,6 +40,17 @@ SIGNATURES = {
     "counters_reset": "ipp",
     "counters_start": "ipp",
     "counters_stop": "ipp",
+    "counters_table": "ipupp",
+    "cursor_free": "-p",
+    "cursor_open": "ippp",
+    "cursor_read": "ippzzpp",
+    "diff_add_file": "ipuspp",
+    "diff_add_profile": "ipuppp",
+    "diff_export": "ipspp",
+    "diff_free": "-p",
+    "diff_judge": "ippzp",
+    "diff_new": "ipppp",
+    "diff_table": "ippp",
     "error_cause": "pp",
     "error_code": "ip",
     "error_describe": "sp",
@@ -41,24 +59,34 @@ SIGNATURES = {
     "error_hint": "sp",
     "error_message": "sp",
     "error_position": "lp",
+    "error_reason": "up",
     "events_free": "-p",
     "events_resolve": "ipsppp",
+    "export_format_for": "isspp",
     "field_bytes": "ippzppp",
-    "field_bytes_column": "ippzzpppp",
     "field_integer": "ippzzpp",
-    "field_integer_column": "ippzzzppp",
+    "io_bytes": "ipppp",
+    "io_free": "-p",
+    "io_from_memory": "ipzpp",
+    "listing_free": "-p",
+    "listing_new": "ipppp",
+    "listing_table": "ippp",
     "metrics_count": "zp",
-    "context_define_metric": "ippzp",
     "metrics_evaluate": "ippzzpzzp",
     "metrics_events": "pp",
     "metrics_free": "-p",
     "metrics_resolve": "ipsppp",
+    "profile_callees": "ipsppp",
+    "profile_callers": "ipsppp",
     "profile_export": "ipspp",
     "profile_free": "-p",
     "profile_import": "ippipp",
     "profile_new": "ipppp",
+    "profile_quality": "ipppp",
+    "profile_samples": "ipppp",
     "profile_summary": "ippzp",
-    "reader_at_end": "ip",
+    "profile_top": "ipppp",
+    "reader_clone": "ippp",
     "reader_copy": "ipspp",
     "reader_damage": "ppz",
     "reader_event": "ipupzp",
@@ -67,20 +95,29 @@ SIGNATURES = {
     "reader_find_event": "ipspp",
     "reader_find_field": "ipuspp",
     "reader_free": "-p",
+    "reader_narrowed_table": "ipzsppp",
     "reader_open": "ipsppp",
     "reader_read": "ippzzipp",
+    "reader_rewind": "ipp",
     "reader_select": "ippp",
+    "reader_table": "ipsppp",
     "reader_task_name": "ipipp",
     "reader_totals": "ippzp",
-    "sampler_free": "-p",
-    "sampler_open": "ipppp",
-    "sampler_reader": "pp",
-    "sampler_start": "ipp",
-    "sampler_stop": "ipp",
+    "stat_add": "ipppLp",
+    "stat_free": "-p",
+    "stat_metrics": "ippp",
+    "stat_new": "ippp",
+    "table_arrow": "ippp",
+    "table_columns": "ippzzpp",
+    "table_count": "ippp",
+    "table_free": "-p",
+    "table_notes": "sp",
+    "table_write": "ipspp",
     "target_free": "-p",
     "target_new": "ipppp",
     "target_release": "ipp",
     "target_wait": "ipipp",
+    "timeline_read": "ipzuppp",
     "version": "s",
 }
 
@@ -130,6 +167,12 @@ def texts(items: "list[str | None]") -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * len(items))(*map(encode, items))
 
 
+def choice(name: str, names: tuple[str, ...]) -> int:
+    if name not in names:
+        raise ValueError(f"{name!r} is not one of {names}")
+    return names.index(name)
+
+
 def exception(pointer: int | None) -> errors.Error | None:
     """A copy of an error of the library, with its causes."""
     if not pointer:
@@ -137,6 +180,7 @@ def exception(pointer: int | None) -> errors.Error | None:
     code = function("error_code")(pointer)
     error = errors.BY_CODE.get(code, errors.Error)(decode(function("error_describe")(pointer)))
     error.code = code
+    error.reason = errors.Reason(function("error_reason")(pointer))
     error.message = decode(function("error_message")(pointer))
     error.remedy = decode(function("error_hint")(pointer))
     error.errno = function("error_errno")(pointer) or None
@@ -163,13 +207,17 @@ class Handle:
     """An object of the library. It is freed by close(), at the end of a with block, or by the
     garbage collector."""
 
+    _kind = ""
+    """The name of its C type, where that is not the first word of the call that makes it."""
+
     def __init__(self, maker: str, *arguments: object) -> None:
         pointer = ctypes.c_void_p()
         call(maker, *arguments, ctypes.byref(pointer))
+        free = function(f"{self._kind or maker.split('_')[0]}_free")
         self._pointer = pointer.value
         # Calls release the GIL, and a handle may be used by only one thread at a time.
         self._lock = threading.RLock()
-        self._free = weakref.finalize(self, function(f"{maker.split('_')[0]}_free"), pointer.value)
+        self._free = weakref.finalize(self, free, pointer.value)
 
     @property
     def pointer(self) -> int | None:
@@ -204,3 +252,15 @@ class Handle:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Memory(Handle):
+    """An output in memory."""
+
+    def __init__(self) -> None:
+        super().__init__("io_from_memory", None, 0)
+
+    def bytes(self) -> bytes:
+        data, size = ctypes.c_void_p(), ctypes.c_size_t()
+        self._call("io_bytes", ctypes.byref(data), ctypes.byref(size))
+        return ctypes.string_at(data, size.value)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 U16 = Annotated[int, ctypes.c_uint16]
 U32 = Annotated[int, ctypes.c_uint32]
 I32 = Annotated[int, ctypes.c_int32]
+I64 = Annotated[int, ctypes.c_int64]
 U64 = Annotated[int, ctypes.c_uint64]
 Size = Annotated[int, ctypes.c_size_t]
 Double = Annotated[float, ctypes.c_double]
@@ -23,9 +24,13 @@ def struct(cls: type[S]) -> type[S]:
     return cls
 
 
+def sized(cls: type[S], **fields: object) -> S:
+    """Options that start with their size."""
+    return cls(size=ctypes.sizeof(cls), **fields)
+
+
 def options(cls: type[S], **fields: object) -> "ctypes._CArgObject":
-    """A pointer to options that start with their size."""
-    return ctypes.byref(cls(size=ctypes.sizeof(cls), **fields))
+    return ctypes.byref(sized(cls, **fields))
 
 
 @struct
@@ -128,6 +133,7 @@ class ReaderOptions(ctypes.Structure):
     flags: U32
     threads: U32
     reserved: U32
+    io: Pointer
 
 
 @struct
@@ -181,6 +187,7 @@ class SourceTotals(ctypes.Structure):
     uncounted_losses: U64
     filtered: U64
     throttled: U64
+    dropped: U64
 
 
 @struct
@@ -204,6 +211,7 @@ class WriterOptions(ctypes.Structure):
     threads: U32
     reserved: U32
     job: Pointer
+    io: Pointer
 
 
 @struct
@@ -217,6 +225,13 @@ class SamplerOptions(ctypes.Structure):
     ring_size: U64
     stack: U32
     user_stack_size: U32
+    branches: U64
+    registers: U64
+    user_registers: U64
+    field_filter: Text
+    field_filters: Texts
+    wakeup_samples: U32
+    reserved: U32
 
 
 @struct
@@ -243,6 +258,9 @@ class ExportOptions(ctypes.Structure):
     reserved: U32
     event: Text
     job: Pointer
+    span: Text
+    io: Pointer
+    baseline: Pointer
 
 
 @struct
@@ -253,3 +271,106 @@ class ProfileSummary(ctypes.Structure):
     cut_short: U64
     throttled: U64
     text: Text
+    unsampled_ns: U64
+
+
+@struct
+class Column(ctypes.Structure):
+    name: Text
+    type: U32
+    flags: U32
+    unit: Text
+
+
+@struct
+class Cell(ctypes.Structure):
+    type: U32
+    size: U32
+    integer: I64
+    real: Double
+    text: Text
+    items: Pointer
+
+
+@struct
+class TableWriteOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    format: U32
+    reserved: U32
+    limit: U64
+    job: Pointer
+    io: Pointer
+
+
+@struct
+class ReaderTableOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    fields: Texts
+    field_count: Size
+    job: Pointer
+
+
+@struct
+class AnalysisOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    start_ns: U64
+    end_ns: U64
+    span: Text
+    comm: Text
+    pids: Integers
+    pid_count: Size
+    tids: Integers
+    tid_count: Size
+    event: Text
+    by: U32
+    reserved: U32
+    job: Pointer
+    symfs: Text
+    clock_hz: U64
+
+
+@struct
+class CaptureOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+    events: Text
+    sampling: Pointer
+    import_: Pointer
+    profile: Pointer
+    path: Text
+    tracer: Pointer
+    counters: Text
+    metrics: Text
+    interval_ms: U32
+    reserved: U32
+    io: Pointer
+
+
+@struct
+class StatOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    mode: U32
+    reserved: U32
+
+
+@struct
+class ListingOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    pattern: Text
+
+
+@struct
+class DiffVerdict(ctypes.Structure):
+    name: Text
+    before: Double
+    after: Double
+    change: Double
+    p_value: Double
+    significant: U32
+    reserved: U32

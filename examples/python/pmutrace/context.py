@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from . import _structs as c
 from ._library import Handle, Path, encode
+from .table import Table
 
 RUN_PERF = 1
 
@@ -33,6 +34,17 @@ class Context(Handle):
         super().__init__("context_new", options)
         for path in [catalogs] if isinstance(catalogs, str) else catalogs:
             self._call("context_add_catalog", encode(path))
+
+    def events(self, pattern: str | None = None) -> Table:
+        """This machine's events, or those that pmutrace-list would give for a pattern."""
+        options = c.options(c.ListingOptions, pattern=encode(pattern))
+        with self._lock, Handle("listing_new", self, options) as listing:
+            return Table("listing_table", listing)
+
+    def metrics(self, pattern: str | None = None) -> Table:
+        """Likewise the definitions of metrics."""
+        with self._lock:
+            return Table("context_metrics_table", self, encode(pattern))
 
     def define_metric(
         self, name: str, expression: str, *, scale: float = 1, unit: str = "", threshold: str = ""

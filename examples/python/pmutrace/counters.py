@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from . import _structs as c
-from ._library import Handle, call, decode, encode, exception, function
+from ._library import Handle, call, choice, decode, encode, exception, function
 from .context import Context
 from .errors import Error
+from .table import Table
 from .target import Target
 
 PARTIAL, SPLIT, PER_CPU = 1, 2, 4
@@ -77,12 +78,17 @@ class Measurement:
     metrics: list[Metric] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Count | Metric:
-        for rows in (self.metrics, self.counts):
-            found = [row for row in rows if row.name.lower() == name.lower()]
-            if len(found) > 1:
-                raise KeyError(f"{name} has {len(found)} rows: choose from .counts or .metrics")
-            if found:
-                return found[0]
+        """An event that fell back to user space answers to the name that was asked for too."""
+        in_user_space = (
+            (name + "u", name + ":u") if name.endswith("/") or ":" in name else (name + ":u",)
+        )
+        for wanted in (name, *in_user_space):
+            for rows in (self.metrics, self.counts):
+                found = [row for row in rows if row.name.lower() == wanted.lower()]
+                if len({_key(row) for row in found}) > 1:
+                    raise KeyError(f"{name} has {len(found)} rows: choose from .counts or .metrics")
+                if found:
+                    return found[0]
         raise KeyError(name)
 
 
@@ -104,7 +110,8 @@ class Counters(Handle):
         split: bool = False,
         per_cpu: bool = False,
     ) -> None:
-        where = target.pointer if target else None
+        target = target or Target()
+        where = target.pointer
         flags = partial * PARTIAL | split * SPLIT | per_cpu * PER_CPU
         options = c.options(c.CountersOptions, flags=flags, target=where)
         self._plan = None
@@ -127,13 +134,23 @@ class Counters(Handle):
 
     def read(self, by: By = "event", *, interval: bool = False) -> Measurement:
         """The totals, or what was counted since the last interval. Metrics come only by event."""
-        if by not in get_args(By):
-            raise ValueError(f"by must be one of {get_args(By)}, not {by!r}")
-        mode = get_args(By).index(by) | interval * INTERVAL
+        mode = choice(by, get_args(By)) | interval * INTERVAL
         with self._lock:
             rows = self._rows("counters_read_by", c.Count, mode)
             metrics = _evaluate(self._plan, rows) if self._plan and by == "event" else []
             return Measurement([self._count(row) for row in rows], metrics)
+
+    def table(self, by: By = "event", *, interval: bool = False) -> Table:
+        """The counts that read() would give."""
+        with self._lock:
+            return Table("counters_table", self, choice(by, get_args(By)) | interval * INTERVAL)
+
+    def metrics_table(self, by: By = "event", *, interval: bool = False) -> Table:
+        """The metrics, evaluated for each key."""
+        options = c.options(c.StatOptions, mode=choice(by, get_args(By)) | interval * INTERVAL)
+        with self._lock, Handle("stat_new", options) as stat:
+            stat._call("stat_add", self, self._plan, 0)
+            return Table("stat_metrics", stat)
 
     def _count(self, row: c.Count) -> Count:
         counted = row.status <= Status.ESTIMATED
@@ -148,6 +165,11 @@ class Counters(Handle):
             *(row.cpu, row.socket, row.core, row.pid, row.tid),
             decode(row.owner),
         )
+
+
+def _key(row: Count | Metric) -> object:
+    """An event that is in two groups has two rows with one key."""
+    return row.pmu if isinstance(row, Metric) else (row.cpu, row.pid, row.tid, row.owner)
 
 
 def _evaluate(plan: Handle, counts: "ctypes.Array[c.Count]") -> list[Metric]:

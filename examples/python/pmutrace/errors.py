@@ -1,11 +1,42 @@
 """The exceptions. Their text holds the message, each cause and the remedy."""
 
+import enum
+
+
+class Reason(enum.IntEnum):
+    """Why the kernel refused, as in enum pmutrace_reason."""
+
+    NONE = 0
+    NO_PMU = 1
+    NO_EVENT = 2
+    NO_FEATURE = 3
+    KERNEL_FORBIDDEN = 4
+    CPUS_FORBIDDEN = 5
+    ALL_FORBIDDEN = 6
+    OTHER_USER = 7
+    SANDBOX = 8
+    BPF_FORBIDDEN = 9
+    NEEDS_CPUS = 10
+    NEEDS_LEADER = 11
+    KERNEL_ONLY = 12
+    NO_COUNTER = 13
+    DESCRIPTORS = 14
+    LOCKED_MEMORY = 15
+    SAMPLE_RATE = 16
+    GONE = 17
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Reason":
+        """A later library may know more reasons."""
+        return cls.NONE
+
 
 class Error(Exception):
     """A failed call. The failure that led to it, if any, is its __cause__."""
 
     code: int = 0
     """The library's PMUTRACE_E_* code."""
+    reason: Reason = Reason.NONE
     message: str = ""
     remedy: str = ""
     errno: int | None = None

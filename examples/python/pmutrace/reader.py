@@ -1,23 +1,30 @@
 """Reading trace.dat and perf.data files."""
 
+import contextlib
 import ctypes
 import enum
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _structs as c
 from ._library import Handle, Path, call, decode, encode, exception, function, texts
-from .errors import Error, NotFoundError
+from ._questions import Grouping, Narrowing, Sampled, analysis_options
+from .errors import Error, NotFoundError, UnsupportedError
+from .table import Table
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+    from typing_extensions import Unpack
 
 BATCH = 4096
+UNSUPPORTED = -6
 SALVAGE = 1
 INTEGER, STRING, ARRAY = 1, 2, 3
 SIGNED, DYNAMIC, COMMON = 1, 4, 8
 UNCOUNTED = 16
+STATES, SCHED, SYSCALLS, IO, SPANS = 1, 2, 3, 4, 5
 COMPRESSIONS = {None: 0, "none": 1, "zstd": 2, "zlib": 3}
 
 
@@ -64,8 +71,8 @@ class Field:
         return values if self.info.type == ARRAY else values[0]
 
 
-class Reader(Handle):
-    """A trace.dat or perf.data file. Iterate over it for records, or take columns() for speed.
+class Reader(Sampled):
+    """A trace.dat or perf.data file. Take a table() of an event, or iterate over it for records.
 
     With salvage, a damaged file gives what can be read, and damage lists the rest. threads is how
     many threads may unpack it.
@@ -75,7 +82,6 @@ class Reader(Handle):
         options = c.options(c.ReaderOptions, flags=salvage * SALVAGE, threads=threads)
         super().__init__("reader_open", None, encode(path), options)
         self._threads = threads
-        self._selection: dict[str, object] = {}
         self._described: dict[int, tuple[str, list[Field]]] = {}
 
     def select(
@@ -87,7 +93,7 @@ class Reader(Handle):
         cpus: Sequence[int] = (),
         buffers: Sequence[str] = (),
     ) -> None:
-        """Choose the records wanted; what is left out means all. A trace.dat starts again."""
+        """Choose the records wanted; what is left out means all."""
         names = [events] if isinstance(events, str) else list(events)
         places = [buffers] if isinstance(buffers, str) else list(buffers)
         selection = {
@@ -101,7 +107,6 @@ class Reader(Handle):
             "event_count": len(names),
         }
         self._call("reader_select", c.options(c.Selection, **selection))
-        self._selection = selection
 
     @property
     def events(self) -> list[str]:
@@ -110,16 +115,36 @@ class Reader(Handle):
 
     @property
     def lost(self) -> int:
-        """How many records the kernel lost and counted, in what has been read."""
-        return self._row("reader_totals", c.SourceTotals).lost
+        """How many records the kernel lost and counted: in the selection, or so far in a pipe."""
+        with self._read_through() as reader:
+            return reader._row("reader_totals", c.SourceTotals).lost
 
     @property
     def damage(self) -> list[Error]:
-        """What salvage has had to pass over."""
+        """What salvage has to pass over: in the selection, or so far in a pipe."""
         found: list[Error] = []
-        while error := exception(function("reader_damage")(self.pointer, len(found))):
-            found.append(error)
+        with self._read_through() as reader:
+            while error := exception(function("reader_damage")(reader.pointer, len(found))):
+                found.append(error)
         return found
+
+    @contextlib.contextmanager
+    def _afresh(self) -> Iterator[Handle]:
+        """A reader at the first record, whose use leaves this one alone. A pipe has only itself."""
+        with self._lock:
+            try:
+                clone = Handle("reader_clone", self)
+            except UnsupportedError:
+                clone = None
+        with clone or self._lock:
+            yield clone or self
+
+    @contextlib.contextmanager
+    def _read_through(self) -> Iterator[Handle]:
+        with self._afresh() as reader:
+            for _ in _batches(reader) if reader is not self else ():
+                pass
+            yield reader
 
     def task_name(self, tid: int) -> str | None:
         name = ctypes.c_char_p()
@@ -138,34 +163,104 @@ class Reader(Handle):
         options = c.options(c.WriterOptions, threads=self._threads, **chosen)
         self._call("reader_copy", encode(path), options)
 
-    def columns(self, event: str, fields: Sequence[str] | None = None) -> "dict[str, NDArray[Any]]":
-        """One event's selected records as NumPy arrays, which pandas.DataFrame() takes.
+    def table(
+        self, name: str, fields: Sequence[str] | None = None, **narrowing: "Unpack[Narrowing]"
+    ) -> Table:
+        """One event's records, within the times, CPUs and buffers that are selected.
 
-        The columns are time, cpu, pid, tid and period, then the given fields or all of the event's
-        own. A field that has one of those five names gets an underscore after it. Strings are
-        bytes. An array of fixed length gives a column for each element, as "args[0]", and any
-        other gives zero-padded bytes. A trace.dat is read from the start of the selection, and
-        perf.data from where the reader stands.
+        The columns are common_time_ns, common_buffer, common_cpu, common_pid and common_comm, then
+        the given fields or all of the event's own. Keywords narrow it as they do top(),
+        and do not go with fields. The table outlives the reader.
         """
-        from ._columns import Table  # only this needs NumPy
+        if narrowing:
+            if fields is not None:
+                raise TypeError("fields cannot be given with keywords that narrow")
+            with self._lock:
+                return Table(
+                    "reader_narrowed_table",
+                    *self._as_array(),
+                    encode(name),
+                    analysis_options(narrowing),
+                )
+        names: list[str | None] = [fields] if isinstance(fields, str) else [*(fields or ())]
+        chosen = (
+            {} if fields is None else {"fields": texts([*names, None]), "field_count": len(names)}
+        )
+        with self._lock:
+            return Table(
+                "reader_table", self, encode(name), c.options(c.ReaderTableOptions, **chosen)
+            )
 
+    def columns(self, event: str, fields: Sequence[str] | None = None) -> "dict[str, NDArray[Any]]":
+        """The columns of table() as NumPy arrays, which pandas.DataFrame() takes.
+
+        An array of fixed length gives a column for each element, as "args[0]". A RuntimeWarning
+        says if rows may be missing.
+        """
+        from ._columns import ITEMS, spread  # only this needs NumPy
+
+        with self.table(event, fields) as table:
+            arrays = table.columns()
+            for note in table.notes:
+                warnings.warn(note, RuntimeWarning, stacklevel=2)
+        found: dict[str, NDArray[Any]] = {}
+        for column in table.schema:
+            name = column.name
+            width = self._fixed_length(event, name) if column.type in ITEMS else 0
+            found |= (
+                spread(name, arrays[name], width, column.type) if width else {name: arrays[name]}
+            )
+        return found
+
+    def states(self, **narrowing: "Unpack[Narrowing]") -> Table:
+        """Each stretch of a thread in one state, in the order that they end."""
+        return self._follow(STATES, narrowing)
+
+    def sched(self, **narrowing: "Unpack[Narrowing]") -> Table:
+        """Each thread's time in each state, and its waits for a CPU."""
+        return self._follow(SCHED, narrowing)
+
+    def syscalls(self, **narrowing: "Unpack[Narrowing]") -> Table:
+        """Each system call's count and durations."""
+        return self._follow(SYSCALLS, narrowing)
+
+    def io(self, **narrowing: "Unpack[Narrowing]") -> Table:
+        """The requests to each block device."""
+        return self._follow(IO, narrowing)
+
+    def spans(self, **narrowing: "Unpack[Narrowing]") -> Table:
+        """Each marked span, the longest first, with where its time went."""
+        return self._follow(SPANS, narrowing)
+
+    def _follow(self, view: int, narrowing: Narrowing) -> Table:
+        with self._lock:
+            return Table("timeline_read", *self._as_array(), view, analysis_options(narrowing))
+
+    def _as_array(self) -> tuple[object, int]:
+        return ctypes.byref(ctypes.c_void_p(self.pointer)), 1
+
+    def _ask(
+        self, view: str, narrowing: Narrowing, *names: str, by: Grouping = "function"
+    ) -> Table:
+        """Each question loads a profile, so for several, load one yourself."""
+        from .profile import Profile  # which imports this module
+
+        rest = narrowing.copy()
+        with Profile() as profile:
+            waits = rest.get("event") in ("off-cpu", "wall")
+            profile.load(self, symfs=rest.pop("symfs", None), off_cpu=waits)
+            return profile._ask(view, rest, *names, by=by)
+
+    def _fixed_length(self, event: str, name: str) -> int:
         number = ctypes.c_uint32()
         self._call("reader_find_event", encode(event), ctypes.byref(number))
-        chosen = self._describe(number.value)[1]
-        if fields is not None:
-            chosen = [self._field(number.value, name) for name in fields]
-        table = Table(number.value, chosen)
-        only = {**self._selection, "events": texts([event]), "event_count": 1}
-        with self._lock:
-            self._call("reader_select", c.options(c.Selection, **only))
-            for records, count in self._batches():
-                table.add(records, count)
-        return table.finish()
+        info = self._field(number.value, name).info
+        return 0 if info.flags & DYNAMIC else info.size // info.element_size
 
     def __iter__(self) -> Iterator[Record]:
-        with self._lock:
-            self._call("reader_select", c.options(c.Selection, **self._selection))
-        batches = self._batches()
+        """From the first selected record; a pipe goes on from where it stands."""
+        self._call("reader_rewind", allow=UNSUPPORTED)
+        batches = _batches(self)
         while True:
             # Copy the whole batch first: the loop's body may use the reader, or close it.
             with self._lock:
@@ -174,14 +269,6 @@ class Reader(Handle):
             if not count:
                 return
             yield from records
-
-    def _batches(self) -> "Iterator[tuple[ctypes.Array[c.Record], int]]":
-        rows, count = (c.Record * BATCH)(), ctypes.c_size_t()
-        while True:
-            self._call("reader_read", rows, ctypes.sizeof(c.Record), BATCH, 0, ctypes.byref(count))
-            if not count.value:
-                return
-            yield rows, count.value
 
     def _field(self, event: int, name: str) -> Field:
         pointer = ctypes.c_void_p()
@@ -210,3 +297,12 @@ class Reader(Handle):
             row.ip,
             {field.name: field.value(row) for field in fields} if row.data else {},
         )
+
+
+def _batches(reader: Handle) -> "Iterator[tuple[ctypes.Array[c.Record], int]]":
+    rows, count = (c.Record * BATCH)(), ctypes.c_size_t()
+    while True:
+        reader._call("reader_read", rows, ctypes.sizeof(c.Record), BATCH, 0, ctypes.byref(count))
+        if not count.value:
+            return
+        yield rows, count.value

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import _structs as c
 from ._library import Handle, Path, encode, texts
 
-CHILDREN, NO_CHILDREN, MACHINE = 1, 2, 4
+CHILDREN, NO_CHILDREN, MACHINE, TREE, USER_FALLBACK = 1, 2, 4, 8, 16
 
 
 class Target(Handle):
@@ -15,7 +15,10 @@ class Target(Handle):
 
     A pid or tid of 0 is the caller's own. A command is held before its exec until wait().
     children says whether tasks that start later are included; by default they are for processes
-    and commands, and not for threads.
+    and commands, and not for threads. tree adds the descendants of pids that already run.
+
+    Where the kernel may not be measured, user space alone is, and an event's name gains ":u".
+    With fallback=False that is an error.
     """
 
     def __init__(
@@ -29,14 +32,17 @@ class Target(Handle):
         cpus: str | None = None,
         machine: bool = False,
         children: bool | None = None,
+        tree: bool = False,
+        fallback: bool = True,
     ) -> None:
         if isinstance(command, str):
             raise TypeError("command must be a list of words")
         if not all(0 <= task < 2**31 for task in [*pids, *tids]):
             raise ValueError("a pid or tid is out of range")
+        flags = {None: 0, True: CHILDREN, False: NO_CHILDREN}[children]
         options = c.options(
             c.TargetOptions,
-            flags={None: 0, True: CHILDREN, False: NO_CHILDREN}[children] | machine * MACHINE,
+            flags=flags | machine * MACHINE | tree * TREE | fallback * USER_FALLBACK,
             pids=(ctypes.c_int32 * len(pids))(*pids) if pids else None,
             tids=(ctypes.c_int32 * len(tids))(*tids) if tids else None,
             pid_count=len(pids),
