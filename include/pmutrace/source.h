@@ -149,6 +149,7 @@ struct pmutrace_source_symbol {
  * @filtered: samples that a filter dropped on purpose
  * @throttled: times that the kernel paused an event
  * @dropped: samples that were due, but that the kernel never showed to a sampler's BPF program
+ * @gaps: times that a sampler missed a CPU or a thread for a while, as pmutrace_sampler_totals says
  */
 struct pmutrace_source_totals {
 	uint64_t lost;
@@ -156,6 +157,7 @@ struct pmutrace_source_totals {
 	uint64_t filtered;
 	uint64_t throttled;
 	uint64_t dropped;
+	uint64_t gaps;
 };
 
 /**

@@ -70,7 +70,7 @@ static int add_event(struct pt_scan *scan, size_t index, struct pmutrace_error *
 	if (index < extras->events.count) {
 		event.unit = extras->events.items[index].unit;
 		event.scale = extras->events.items[index].scale;
-		event.attr.unused16 = layout->traced =
+		event.traced = layout->traced =
 			extras->events.items[index].traced && layout->tracepoint && !layout->plain;
 	}
 	note_off_cpu(layout, &event);

@@ -55,8 +55,8 @@ struct pt_perf_section {
 };
 
 /*
- * The bodies of our extra records, in the file's byte order; see enum pt_extra. Later releases may
- * add members only where no string or list follows. A number of a text or a library counts from 1,
+ * The bodies of our extra records, in the file's byte order; see enum pt_extra. Zeros may follow
+ * a body. A number of a text or a library counts from 1,
  * and 0 is none.
  */
 
@@ -86,7 +86,7 @@ struct pt_extra_state {
 	uint64_t finished; /* 1 in the last */
 	uint64_t late_names; /* the offset of the latest such record, or 0 */
 	uint64_t began, ended, last_time; /* as in pmutrace_reader */
-	uint64_t filtered, dropped; /* as in pmutrace_source_totals */
+	uint64_t filtered, dropped, gaps; /* as in pmutrace_source_totals */
 };
 
 struct pt_extra_library {

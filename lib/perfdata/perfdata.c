@@ -195,6 +195,7 @@ static int perfdata_totals(struct pmutrace_reader *reader, struct pmutrace_error
 	reader->totals.uncounted_losses = file->gaps_told + header->decoder.uncounted_losses;
 	reader->totals.filtered += header->extras.state.filtered;
 	reader->totals.dropped += header->extras.state.dropped;
+	reader->totals.gaps = header->extras.state.gaps;
 	return 0;
 }
 

@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Any perf.data must give records whose every byte can be read, or an error that says where. */
-#include <sys/mman.h>
+/*
+ * Any perf.data must give records whose every byte can be read, or an error that says where. What
+ * it gives must go through the writer, and the file that results must have as many samples.
+ */
+#include <pmutrace/io.h>
+#include <pmutrace/perfdata.h>
+#include <pmutrace/writer.h>
 
 #include "perfdata/perfdata.h"
 
@@ -8,6 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* A few compressed bytes can hold any number of records. */
 #define MOST_BATCHES 2000
+/* The copy of a larger input might not be read to its end in so many. */
+#define MOST_COMPARED 8192
 
 static volatile uint64_t sink;
 
@@ -34,6 +41,8 @@ static void visit(struct pmutrace_reader *reader, const struct pmutrace_record *
 		touch(sample->user_registers,
 		      (size_t)__builtin_popcountll(sample->user_register_mask) * 8);
 		touch(sample->user_stack, sample->user_stack_size);
+		touch(sample->branches, sample->branch_count * sizeof(*sample->branches));
+		touch(sample->registers, (size_t)__builtin_popcountll(sample->register_mask) * 8);
 	} else if (record->type == PMUTRACE_RECORD_MAP) {
 		touch(map->path, strlen(map->path));
 		touch(map->build_id, map->build_id_size);
@@ -42,43 +51,68 @@ static void visit(struct pmutrace_reader *reader, const struct pmutrace_record *
 	}
 }
 
-static void read_all(const uint8_t *data, size_t size, uint32_t flags)
+/* Returns the number of samples read, or with a copy, written; -1 after a failure. */
+static int64_t read_all(struct pmutrace_io *io, uint32_t flags, struct pmutrace_io *copy)
 {
-	struct pt_reader_file file = { .path = "input",
-				       .fd = memfd_create("input", MFD_CLOEXEC),
-				       .seekable = true,
-				       .size = size,
-				       .head_size = PT_MIN(size, sizeof(file.head)),
-				       .options.flags = flags };
+	struct pmutrace_reader_options reading = { sizeof(reading), flags, .io = io };
+	/* Nothing can be found under this root, so no file of this machine is opened. */
+	struct pmutrace_perfdata_options writing = { sizeof(writing), 0, PMUTRACE_COMPRESSION_NONE,
+						     .symfs = "/proc/self/attr", .io = copy };
 	PT_AUTO_ERROR struct pmutrace_error *error = NULL;
 	PT_AUTO_READER struct pmutrace_reader *reader = NULL;
+	struct pmutrace_perfdata_totals written = { 0 };
+	struct pmutrace_perfdata *writer = NULL;
 	struct pmutrace_record records[7];
+	int64_t samples = 0;
 	size_t count = 1;
+	int rc = pmutrace_reader_open(NULL, NULL, &reading, &reader, &error);
 
-	if (write(file.fd, data, size) != (ssize_t)size || pt_context_get(NULL, &file.ctx, NULL))
-		abort();
-	memcpy(file.head, data, file.head_size);
-
-	int rc = pt_perfdata_open(&file, &reader, &error);
-
-	for (int i = 0; !rc && count && i < MOST_BATCHES; i++) {
+	if (!rc && flags &&
+	    !pmutrace_reader_read(reader, records, sizeof(*records), 1, 0, &count, NULL))
+		rc = pmutrace_reader_rewind(reader, &error);
+	if (!rc && copy)
+		pmutrace_perfdata_open(&reader, 1, NULL, &writing, &writer, NULL);
+	for (int i = 0; !rc && !pmutrace_reader_at_end(reader) && i < MOST_BATCHES; i++) {
 		rc = pmutrace_reader_read(reader, records, sizeof(*records), PT_COUNT(records), 0,
 					  &count, &error);
-		for (size_t j = 0; !rc && j < count; j++)
+		for (size_t j = 0; !rc && j < count; j++) {
 			visit(reader, &records[j]);
+			samples += records[j].type <= PMUTRACE_RECORD_SAMPLE;
+		}
+		if (!rc && writer)
+			pmutrace_perfdata_append(writer, reader, records, sizeof(*records), count,
+						 NULL);
 	}
 	if (rc && (pmutrace_error_code(error) != rc ||
 		   (rc == PMUTRACE_E_CORRUPT && !strstr(pmutrace_error_message(error), "offset"))))
 		abort();
-	pt_close_at(&file.fd);
-	pmutrace_context_free(file.ctx);
+	if (writer && !pmutrace_perfdata_finish(writer, NULL) &&
+	    !pmutrace_perfdata_totals(writer, &written, sizeof(written), NULL)) {
+		samples = (int64_t)written.samples;
+	} else if (copy || rc) {
+		samples = -1;
+	}
+	pmutrace_perfdata_free(writer);
+	return samples;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	if (pt_perfdata_detect(data, size)) {
-		read_all(data, size, 0);
-		read_all(data, size, PMUTRACE_READER_SALVAGE);
-	}
+	struct pmutrace_io *input, *copy;
+
+	if (!pt_perfdata_detect(data, size))
+		return 0;
+	if (pmutrace_io_from_memory(data, size, &input, NULL) ||
+	    pmutrace_io_from_memory(NULL, 0, &copy, NULL))
+		abort();
+	read_all(input, 0, NULL);
+
+	int64_t written = read_all(input, PMUTRACE_READER_SALVAGE, copy);
+
+	if (written >= 0 && written < MOST_BATCHES / 4 && size < MOST_COMPARED &&
+	    read_all(copy, 0, NULL) != written)
+		abort();
+	pmutrace_io_free(input);
+	pmutrace_io_free(copy);
 	return 0;
 }

@@ -1,57 +1,36 @@
 """Reading perf.data: reference recordings, the installed perf's, and files of our own making."""
 
 import json
-import os
 import re
-import subprocess
-import unittest
+import shutil
 from collections import Counter
 from itertools import product
 from pathlib import Path
 
-from harness import Case, built, need, shared
-from perfdata import PID, THREAD, Recording
+from harness import need, shared
+from listing import (
+    BUSY,
+    EXIT,
+    FORK,
+    LOST,
+    MAP,
+    NAME,
+    SAMPLE,
+    SWITCH_IN,
+    SWITCH_OUT,
+    THROTTLE,
+    UNSUPPORTED,
+    UNTHROTTLE,
+    Reading,
+    of_type,
+    text,
+)
+from perfdata import BRANCHES, DEFERRED, KERNEL, LATE_FIELDS, PID, THREAD, USER, Custom, Recording
+from probes import has_feature, need_feature, need_tracefs, need_user_events
 
-SAMPLE, LOST, MAP, NAME, FORK, EXIT, SWITCH_IN, SWITCH_OUT, THROTTLE, UNTHROTTLE = range(2, 12)
-CORRUPT, UNSUPPORTED = -9, -6
-BUSY = ["sh", "-c", "f() { i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done; }; f & f; wait"]
-
-
-def text(hexadecimal):
-    return bytes.fromhex(hexadecimal).decode(errors="backslashreplace")
-
-
-def of_type(records, *types):
-    return [record for record in records if record["type"] in types]
-
-
-class Reading(Case):
-    def attempt(self, source, salvage=False, capacity=256, piped=False):
-        """The records of a path or of bytes, and what the reader says at the end."""
-        if isinstance(source, bytes) and not piped:
-            Path("made.data").write_bytes(source)
-            source = "made.data"
-        done = self.call(
-            built("tests/workloads/perfdata/list-records"),
-            *("/dev/stdin" if piped else source, int(salvage), capacity),
-            text=False,
-            input=source if piped else b"",
-        )
-        *records, end = json.loads(b"[" + done.stdout.strip().replace(b"\n", b",") + b"]")
-        return records, end
-
-    def read(self, source, **how):
-        records, end = self.attempt(source, **how)
-        self.assertEqual(end["status"], 0, text(end["message"]))
-        times = [record["time"] for record in records]
-        self.assertTrue(times == sorted(times), "records are out of order")
-        return records, end
-
-    def refused(self, source, words, status=CORRUPT, **how):
-        records, end = self.attempt(source, **how)
-        self.assertEqual(end["status"], status)
-        self.assertIn(words, text(end["message"]))
-        return records, end
+NOT_FOUND = -4
+PACKED = ["-z"] * has_feature("ZSTD")
+FROM_BRANCHES, NO_USER = 1, 2
 
 
 class Reference(Reading):
@@ -100,6 +79,31 @@ class Reference(Reading):
                 of_type(self.read(path, capacity=1024)[0], SAMPLE),
             )
 
+    def test_a_second_reading_gives_the_same(self):
+        for name in ["group-read", "zstd", "pipe"]:
+            path = shared(f"profiles/own/{name}.data")
+            self.assertEqual(self.read(path, again=True), self.read(path))
+
+    def folded(self, name, *options):
+        folder = shared("perf-7.2")
+        words = ["-i", folder / name, "--symfs", folder / "symfs", "--format", "folded", "-o", "-"]
+        lines = self.call("pmutrace-convert", *words, *options).stdout.splitlines()
+        return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in lines}
+
+    def test_the_recordings_of_perf_7_2_have_its_samples_and_their_callers(self):
+        counts = {"deferred": 601, "threads": 623, "inject-b-from-pipe": 569, "no-user-chain": 576}
+        for name, count in {**counts, "offcpu-old": 76, "offcpu-new": 76}.items():
+            samples = of_type(self.read(shared(f"perf-7.2/{name}.data"))[0], SAMPLE)
+            self.assertEqual(len(samples), count, name)
+        stacks = self.folded("deferred.data", "--weight", "samples")
+        leaves = {stack: n for stack, n in stacks.items() if stack.endswith("th;mid;leaf_user")}
+        self.assertEqual(
+            {";main;" in stack: n for stack, n in leaves.items()}, {True: 132, False: 130}
+        )
+        for name in ["offcpu-old.data", "offcpu-new.data"]:
+            ((stack, weight),) = self.folded(name, "--off-cpu").items()
+            self.assertEqual((stack.split(";")[-2:], weight), (["mid", "leaf_user"], 25_000_000))
+
     def test_a_recording_that_is_cut_anywhere_is_refused_and_salvaged(self):
         for name in ["fp", "zstd"]:
             whole = shared(f"profiles/own/{name}.data").read_bytes()
@@ -143,12 +147,11 @@ class Made(Reading):
                 self.check_story(*self.read(data, piped=form == "pipe"), registers)
 
     def test_a_record_may_be_split_between_compressed_records(self):
+        need_feature("ZSTD")
         made = Recording()
         whole = b"".join(made.story())
         for cut in [3, 100]:
             data = made.file([made.compressed(whole[:cut], 1), made.compressed(whole[cut:], 0)])
-            if "lacks" in text(self.attempt(data)[1]["message"]):
-                self.skipTest("built without zstd")
             self.check_story(*self.read(data))
         self.refused(made.file([made.record(81, b"not zstd")]), "cannot decompress")
 
@@ -209,13 +212,107 @@ class Made(Reading):
         self.refused(data, "perf record -o -", UNSUPPORTED, piped=True)
 
 
+class Newer(Reading):
+    """What perf has learnt to record since the release that is installed, and what needs a PMU."""
+
+    def test_a_sample_keeps_every_field_in_either_byte_order(self):
+        for order in "<>":
+            made = Custom(BRANCHES | LATE_FIELDS, order=order, branches=1 << 17, registers=6)
+            # Mispredicted, after 9 cycles, of type 4.
+            flags = 1 | 9 << 4 | 4 << 20 if order == "<" else 1 << 63 | 9 << 44 | 4 << 40
+            rest = [1, 0, 0x10, 0x20, flags, 100 | 20 << 32 | 3 << 48, 0x42, 5, 2, 71, 72]
+            data = made.file([made.words(1, *rest, 0x9000, 33, 4096, 1 << 21)])
+            (sample,), _ = self.read(data)
+            wanted = {
+                **{"branches": [0x10, 0x20, 1 | 9 << 4 | 4 << 20], "weights": [100, 20, 3]},
+                **{"data_source": 0x42, "transaction": 5, "interrupted": [71, 72], "cgroup": 33},
+                **{"physical_address": 0x9000, "page_sizes": [4096, 1 << 21], "stack": []},
+            }
+            self.assertEqual({key: sample[key] for key in wanted}, wanted)
+
+    def test_a_switch_names_the_other_task(self):
+        made = Recording()
+        switches = [made.side(15, 1, made.pack("II", 8, 9), 1 << 13), made.side(14, 2, b"")]
+        records, _ = self.read(made.file(switches))
+        self.assertEqual(
+            [(record["type"], record.get("other")) for record in records],
+            [(SWITCH_OUT, [8, 9]), (SWITCH_IN, None)],
+        )
+
+    def test_callers_come_from_a_branch_call_stack(self):
+        made = Custom(32 | BRANCHES, branches=1 << 11)
+        calls = [2, 0x500, 0x1200, 0, 0x300, 0x4F0, 0]
+        in_user = made.words(1, 3, USER, 0x1234, 0xBAD, *calls)
+        in_kernel = made.words(2, 4, KERNEL, 0x1234, USER, 0x1210, *calls, misc=1)
+        records, _ = self.read(made.file([in_user, in_kernel]))
+        self.assertEqual(
+            [(record["stack"], record["chain_flags"]) for record in records],
+            [
+                ([USER, 0x1234, 0x501, 0x301], FROM_BRANCHES),
+                ([KERNEL, 0x1234, USER, 0x1210, 0x501, 0x301], FROM_BRANCHES),
+            ],
+        )
+
+    def test_a_deferred_chain_finds_its_samples_however_late_it_comes(self):
+        made = Custom(32, flags=1 << 38)
+        waiting = [made.words(time, 4, KERNEL, 0x1234, DEFERRED, 7, misc=1) for time in (1, 2)]
+        orphan = made.words(3, 2, DEFERRED, 8)
+        # More than a block, in more rounds than the reader sorts over.
+        sleep = [made.side(60, 10 + i, bytes(60000)) + made.round() for i in range(20)]
+        other_thread = made.side(22, 98, made.pack("QQQ", 7, 1, 0xBAD), tid=THREAD + 1)
+        chain = made.side(22, 99, made.pack("QQQQ", 7, 2, 0x10, 0x20))
+        for form in (made.file, made.pipe):
+            data = form([*waiting, orphan, *sleep, other_thread, chain])
+            records, _ = self.read(data, piped=form == made.pipe)
+            self.assertEqual(
+                [(record["stack"], record["chain_flags"]) for record in records],
+                [([KERNEL, 0x1234, USER, 0x10, 0x20], 0)] * 2 + [([], NO_USER)],
+            )
+
+    def test_a_wait_has_its_own_task_length_and_stack_and_a_time_within_the_recording(self):
+        made = Custom(1024, config=10)
+        name = made.record(78, made.pack("QQ", 2, 100) + b"offcpu-time".ljust(16, b"\0"))
+        raw = made.pack("IIIQQQQQ4x", 52, 5, 6, 20_000_000, 2, USER, 0x10, 33)
+        waits = [made.sample_of(time, raw) for time in (50, 0xFFFFFFFF << 32)]
+        records, _ = self.read(made.pipe([name, *waits]))
+        wanted = {"time": 50, "pid": 5, "tid": 6, "period": 20_000_000, "stack": [USER, 0x10]}
+        self.assertEqual([{key: each[key] for key in wanted} for each in records], [wanted] * 2)
+
+    def test_a_damaged_list_of_build_ids_is_passed_over(self):
+        made = Recording()
+        entry = made.pack("IHHi", 0, 2, 44, -1) + bytes(range(1, 25)) + b"/x".ljust(8, b"\0")
+        mapping = made.mapping(1, b"/x", bytes(24))
+        for section, wanted in [(entry, bytes(range(1, 21))), (entry + bytes(12), b"")]:
+            records, _ = self.read(made.file([mapping, made.sample(2)], {2: section}))
+            self.assertEqual((len(records), records[0]["build_id"]), (2, wanted.hex()))
+
+    def test_the_files_of_a_directory_are_merged_and_a_missing_one_is_named(self):
+        made = Recording()
+        Path("run").mkdir()
+        Path("run/data").write_bytes(made.file([made.name(0, b"w")], {24: made.pack("Q", 1)}))
+        self.refused("run", "data.0", NOT_FOUND)
+        for ring in range(3):
+            samples = [made.sample(time) for time in range(1 + ring, 9001, 3)]
+            Path(f"run/data.{ring}").write_bytes(b"".join(samples))
+        for path, again in [("run", False), ("run/data", True)]:
+            records, _ = self.read(path, again=again)
+            self.assertEqual([record["time"] for record in records], list(range(9001)))
+        shutil.copy("run/data", "alone")
+        self.refused("alone", "name the directory", NOT_FOUND)
+        Path("run/data.2").write_bytes(made.sample(1)[:-1])
+        self.refused("run", "in data.2")
+        Path("run/data.1").unlink()
+        self.refused("run", "lacks its file data.1")
+        self.assertEqual(len(of_type(self.read("run", salvage=True)[0], SAMPLE)), 3000)
+
+
 class InstalledPerf(Reading):
     def record(self, *options, command=BUSY, prefix=()):
         need("perf")
+        need_user_events()
+        Path("perf.data").unlink(missing_ok=True)
         words = [*prefix, "perf", "record", "-q", "-N", "-B", "--no-bpf-event", *options]
-        done = self.call(*words, "--", *command, status=None, text=False)
-        if done.returncode:
-            self.skipTest(f"perf cannot record here: {' '.join(text(done.stderr.hex()).split())}")
+        done = self.call(*words, "--", *command, text=False)
         if done.stdout:
             Path("perf.data").write_bytes(done.stdout)
 
@@ -223,14 +320,13 @@ class InstalledPerf(Reading):
         ways = [
             ["-e", "cpu-clock:u", "-g", "-k", "mono", "--switch-events"],
             ["-e", "cpu-clock:u,page-faults:u", "--call-graph", "dwarf,512", "-o", "-"],
-            ["-e", "{cpu-clock,page-faults}:u", "-z", "-d", "--sample-cpu"],
+            ["-e", "{cpu-clock,page-faults}:u", "-d", "--sample-cpu", *PACKED],
+            ["-e", "cpu-clock:u", "--threads=cpu", "-o", "perf.data", *PACKED],
         ]
         for options in ways:
             with self.subTest(options):
                 self.record(*options)
-                records, end = self.attempt("perf.data")
-                if end["status"] == UNSUPPORTED and "-z" in options:
-                    continue
+                records, end = self.read("perf.data")
                 script = ["perf", "script", "-f", "-G", "--ns", "-F", "tid,time,period,event,ip"]
                 theirs = [line.split() for line in self.call(*script).stdout.splitlines()]
                 ours = [
@@ -259,13 +355,9 @@ class InstalledPerf(Reading):
         self.assertTrue(told <= end["lost"] < 700, (told, end["lost"]))
 
     def record_tracepoints(self, *options):
-        if os.geteuid() or subprocess.run(["unshare", "-m", "true"], check=False).returncode:
-            raise unittest.SkipTest("needs root, to mount tracefs")
-        mount = 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null; exec "$@"'
         events = "syscalls:sys_enter_write,sched:sched_process_exec,cpu-clock"
         command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=77", "count=300", "status=none"]
-        prefix = ["unshare", "-m", "sh", "-c", mount, "sh"]
-        self.record("-e", events, *options, command=command, prefix=prefix)
+        self.record("-e", events, *options, command=command, prefix=need_tracefs())
 
     def test_tracepoint_samples_convert_to_what_trace_cmd_reads(self):
         need("trace-cmd")

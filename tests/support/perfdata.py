@@ -12,6 +12,10 @@ REGS_USER, STACK_USER, IDENTIFIER = 1 << 12, 1 << 13, 1 << 16
 SAMPLE_TYPE = (
     IDENTIFIER | IP | TID | TIME | ADDR | CPU | PERIOD | CALLCHAIN | REGS_USER | STACK_USER
 )
+BRANCHES = 1 << 11
+# Weights, data source, transaction, registers, physical address, cgroup and two page sizes.
+LATE_FIELDS = sum(1 << bit for bit in (24, 15, 17, 18, 19, 21, 22, 23))
+KERNEL, USER, DEFERRED = (2**64 - mark for mark in (128, 512, 640))
 SAMPLE_ID_ALL_BIT = 18
 PID, THREAD = 70, 71
 
@@ -28,8 +32,8 @@ class Recording:
     def record(self, kind, body=b"", misc=2):
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
-    def side(self, kind, time, body, misc=2):
-        body += bytes(-len(body) % 8) + self.pack("IIQIIQ", PID, THREAD, time, 1, 0, 100)
+    def side(self, kind, time, body, misc=2, tid=THREAD):
+        body += bytes(-len(body) % 8) + self.pack("IIQIIQ", PID, tid, time, 1, 0, 100)
         return self.record(kind, body, misc)
 
     def name(self, time, name):
@@ -66,10 +70,18 @@ class Recording:
         attrs = [self.record(64, self.attr(2 * i) + self.pack("Q", 100 + i)) for i in range(2)]
         return self.magic() + self.pack("Q", 16) + b"".join(attrs + records)
 
-    def file(self, records):
+    def file(self, records, features=None):
+        """features has the bytes of each optional section, by its number."""
         data, each = b"".join(records), self.attr_size + 16
-        head = self.pack("8Q32x", 104, each, 120, 2 * each, 120 + 2 * each, len(data), 0, 0)
+        sections = sorted((features or {}).items())
+        bits, start = sum(1 << number for number, _ in sections), 120 + 2 * each
+        head = self.pack("9Q24x", 104, each, 120, 2 * each, start, len(data), 0, 0, bits)
         attrs = [self.attr(2 * i) + self.pack("QQ", 104 + 8 * i, 8) for i in range(2)]
+        at = start + len(data) + 16 * len(sections)
+        for _, section in sections:
+            data += self.pack("QQ", at, len(section))
+            at += len(section)
+        data += b"".join(section for _, section in sections)
         return self.magic() + head + self.pack("QQ", 100, 101) + b"".join(attrs) + data
 
     def compressed(self, data, first):
@@ -93,6 +105,28 @@ class Recording:
         ]
 
 
+class Custom(Recording):
+    """Samples with an id, an ip, a task, a time, a CPU, a period, and the fields given."""
+
+    def __init__(self, fields, order="<", config=None, flags=0, branches=0, registers=0):
+        super().__init__(order)
+        self.fields = fields | IDENTIFIER | IP | TID | TIME | CPU | PERIOD
+        self.config, self.branches, self.registers = config, branches, registers
+        self.flags = flags | 1 << (SAMPLE_ID_ALL_BIT if order == "<" else 63 - SAMPLE_ID_ALL_BIT)
+
+    def attr(self, config):
+        start = (1, self.attr_size, self.config or config, 7, self.fields, 0, self.flags)
+        return self.pack("IIQQQQQ24xQ16xQ24x", *start, self.branches, self.registers)
+
+    def sample_of(self, time, rest, misc=2):
+        return self.record(
+            9, self.pack("QQIIQIIQ", 100, 0x1234, PID, THREAD, time, 1, 0, 7) + rest, misc
+        )
+
+    def words(self, time, *words, misc=2):
+        return self.sample_of(time, self.pack(f"{len(words)}Q", *words), misc)
+
+
 def write_seeds(folder):
     little, big = Recording("<", 96), Recording(">", 96)
     whole = b"".join(little.story())
@@ -100,6 +134,15 @@ def write_seeds(folder):
     (folder / "file").write_bytes(little.file(little.story()))
     (folder / "big-endian-pipe").write_bytes(big.pipe(big.story()))
     (folder / "compressed").write_bytes(little.pipe(packed))
+    late = Custom(CALLCHAIN | BRANCHES | LATE_FIELDS, flags=1 << 38, branches=1 << 11, registers=1)
+    rest = [1, 2, 3, 2, 4, 5, 6, 7, 8]
+    samples = [late.words(1, 2, DEFERRED, 7, 0, *rest), late.words(2, 0, 1, 16, 32, 0, *rest)]
+    chain = late.side(22, 3, late.pack("QQQ", 7, 1, 16))
+    (folder / "deferred-branches").write_bytes(late.file([*samples, chain], {21: bytes(16)}))
+    wait = Custom(1024, config=10)
+    name = wait.record(78, wait.pack("QQ", 2, 100) + b"offcpu-time".ljust(16, b"\0"))
+    raw = wait.pack("IIIQQQQQ4x", 52, 5, 6, 9, 2, USER, 16, 0)
+    (folder / "off-cpu").write_bytes(wait.pipe([name, wait.sample_of(1, raw)]))
 
 
 if __name__ == "__main__":

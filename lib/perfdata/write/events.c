@@ -89,7 +89,7 @@ static int declare_sampled(struct pt_declared *declared, const struct pt_declara
 	for (uint32_t i = 0; i < reader->events.count; i++) {
 		const struct pt_reader_event *known = &reader->events.items[i];
 		struct pt_declared_event event = { known->attr, known->name, known->unit,
-						   known->scale, .traced = known->attr.unused16 };
+						   known->scale, .traced = known->traced };
 
 		declared->has_cpu |= !!(known->attr.sample_type & PERF_SAMPLE_CPU);
 		if (!pt_selects(&reader->selection.events, i))
@@ -165,25 +165,33 @@ static int declare_traced(struct pt_declared *declared, const struct pt_declarat
 	return 0;
 }
 
-/* Only a recording from before Linux 3.16 does not mark the names that come from an exec. */
-static bool marks_execs(const struct pmutrace_reader *reader)
+/*
+ * Some event of a source asks for its switches and for the marks on execs, and that may be one that
+ * is not selected. Only a recording from before Linux 3.16 lacks those marks.
+ */
+static struct pt_attr side_band_of(const struct pmutrace_reader *reader)
 {
-	bool marks = !reader->events.count || reader->info.flags & PMUTRACE_SOURCE_LIVE;
+	struct pt_attr all = { .comm_exec = !reader->events.count ||
+					    reader->info.flags & PMUTRACE_SOURCE_LIVE };
 
-	pt_vec_for_each (event, &reader->events)
-		marks |= event->attr.comm_exec;
-	return marks;
+	pt_vec_for_each (event, &reader->events) {
+		all.comm_exec |= event->attr.comm_exec;
+		all.context_switch |= event->attr.context_switch;
+	}
+	return all;
 }
 
 /* What all the attrs of a file must agree on, and what no longer holds of the stored records. */
-static void share_file(const struct pt_declared *declared, bool execs, struct pt_attr *attr)
+static void share_file(const struct pt_declared *declared, const struct pt_attr *side_band,
+		       struct pt_attr *attr)
 {
 	attr->size = ATTR_SIZE;
 	attr->sample_type |= COMMON_FIELDS | (declared->has_cpu ? PERF_SAMPLE_CPU : 0);
 	attr->sample_id_all = attr->build_id = 1;
-	attr->comm_exec = execs;
+	attr->comm_exec = side_band->comm_exec;
+	attr->context_switch = side_band->context_switch;
 	attr->read_format = attr->write_backward = attr->aux_output = attr->unused_flags = 0;
-	attr->aux_sample_size = attr->unused16 = attr->unused32 = 0;
+	attr->aux_sample_size = attr->unused32 = 0;
 	pt_attr_set_clock(attr, declared->clock);
 }
 
@@ -233,10 +241,10 @@ int pt_declare_events(struct pt_declared *declared, const struct pt_declaration 
 	if (!declared->events.count && !pt_vec_push(&declared->events, dummy))
 		return pt_no_memory(err);
 
-	bool execs = marks_execs(from->readers[0]);
+	struct pt_attr side_band = side_band_of(from->readers[0]);
 
 	pt_vec_for_each (event, &declared->events)
-		share_file(declared, execs, &event->attr);
+		share_file(declared, &side_band, &event->attr);
 	return gather_formats(declared, from, err);
 }
 

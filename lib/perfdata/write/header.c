@@ -4,8 +4,6 @@
 /* "PERFILE2" on a little-endian machine. */
 #define MAGIC 0x32454c4946524550
 #define MOST_NAME 4096
-/* Newer releases of perf check that an EVENT_UPDATE record has room for its largest kind. */
-#define LEAST_UPDATE_SIZE 48
 
 /* The head is built whole before it is written, so a place in it is also an offset in the file. */
 struct head {
@@ -89,8 +87,6 @@ static void put_attrs(struct head *head, const struct pt_declared *declared)
 		pt_perf_put(out, PT_PERF_UPDATE_NAME);
 		pt_perf_put(out, i + 1);
 		pt_perf_put_string(out, declared->events.items[i].name, MOST_NAME);
-		pt_perf_put_zeros(out,
-				  LEAST_UPDATE_SIZE - PT_MIN(out->size - start, LEAST_UPDATE_SIZE));
 		pt_perf_end(out, start);
 	}
 }
@@ -106,7 +102,7 @@ static int put_tracing(struct head *head, struct pt_tracing *tracing, struct pmu
 	pt_put32(&data, tracing->page_size, tracing->swap);
 	for (int section = 0; section < PT_SECTION_COUNT; section++)
 		PT_TRY(pt_tracing_store(tracing, section, &data, err));
-	pt_perf_align(&data, 0);
+	pt_perf_put_zeros(&data, -data.size % 8);
 	if (data.failed)
 		return pt_no_memory(err);
 	if (data.size > PT_PERF_MAX_SECTION)

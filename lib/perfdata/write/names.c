@@ -199,10 +199,13 @@ static void start_again(struct pt_name_store *names)
 	pt_intern_free(&names->texts);
 }
 
-int pt_name_store_trim(struct pt_name_store *names, struct pmutrace_error **err)
+bool pt_name_store_crowded(const struct pt_name_store *names)
 {
-	if (names->exits < MOST_EXITS && names->locations.count < MOST_LOCATIONS)
-		return 0;
+	return names->exits >= MOST_EXITS || names->locations.count >= MOST_LOCATIONS;
+}
+
+int pt_name_store_forget(struct pt_name_store *names, struct pmutrace_error **err)
+{
 	start_again(names);
 	return pt_symbolizer_forget(names->symbolizer, err);
 }

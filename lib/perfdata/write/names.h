@@ -42,6 +42,8 @@ int pt_name_store_stack(struct pt_name_store *names, const struct pmutrace_recor
  */
 int pt_name_store_late_names(struct pt_name_store *names, struct pt_text *out, uint64_t offset,
 			     uint64_t *latest, struct pmutrace_error **err);
-/* Keep memory flat, by forgetting dead processes once there are many. Take late names first. */
-int pt_name_store_trim(struct pt_name_store *names, struct pmutrace_error **err);
+/* Whether so many processes have ended, or locations been met, that it is time to forget. */
+bool pt_name_store_crowded(const struct pt_name_store *names);
+/* Drop what is known of ended processes, and every location. Take the late names first. */
+int pt_name_store_forget(struct pt_name_store *names, struct pmutrace_error **err);
 void pt_name_store_free(struct pt_name_store *names);

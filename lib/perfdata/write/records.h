@@ -14,9 +14,17 @@ struct pt_written_stack {
 	uint32_t end; /* an enum pt_stack_end */
 };
 
-/* Each adds one record of the event with that index. False if no record can be so large. */
-bool pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared, uint32_t event,
-			const struct pmutrace_record *record, const struct pt_written_stack *stack);
+enum pt_put {
+	PT_PUT_WHOLE,
+	PT_PUT_WITHOUT_COPY, /* all or some of its copy of the stack is left out */
+	PT_PUT_NOTHING, /* no record can be so large */
+};
+
+/* Each adds one record, of the event with that index. */
+enum pt_put pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared,
+			       uint32_t event, const struct pmutrace_record *record,
+			       const struct pt_written_stack *stack);
+/* False if no record can be so large. */
 bool pt_perf_put_side_band(struct pt_text *out, const struct pt_declared *declared, uint32_t event,
 			   const struct pmutrace_record *record);
 

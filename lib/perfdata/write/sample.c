@@ -17,7 +17,7 @@ struct parts {
 
 static bool has_registers(uint64_t wanted, uint64_t mask, const uint64_t *values)
 {
-	return values && !(wanted & ~mask);
+	return !(wanted & ~mask) && (values || !wanted);
 }
 
 static void put_registers(struct pt_text *out, uint64_t wanted, uint64_t mask,
@@ -26,7 +26,7 @@ static void put_registers(struct pt_text *out, uint64_t wanted, uint64_t mask,
 	bool known = abi && has_registers(wanted, mask, values);
 
 	pt_perf_put(out, known ? abi : PERF_SAMPLE_REGS_ABI_NONE);
-	for (; known && mask; mask &= mask - 1, values++)
+	for (; known && wanted & mask; mask &= mask - 1, values++)
 		if (wanted & mask & -mask)
 			pt_perf_put(out, *values);
 }
@@ -60,7 +60,9 @@ static bool choose_parts(const struct pt_declared_event *event,
 	if (!stack->chain || parts->copy_size) {
 		stack->chain = detail->stack;
 		/* perf would show a user part and then unwind the same frames from the copy. */
-		stack->chain_depth = parts->copy_size ? pt_user_part(detail) : detail->stack_depth;
+		stack->chain_depth = parts->copy_size && attr->sample_regs_user ?
+					     pt_user_part(detail) :
+					     detail->stack_depth;
 	}
 
 	size_t used =
@@ -139,8 +141,9 @@ static void put_stored(struct pt_text *out, const struct pmutrace_record *record
 	pt_text_add(out, parts->stack.numbers, size);
 }
 
-bool pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared, uint32_t event,
-			const struct pmutrace_record *record, const struct pt_written_stack *stack)
+enum pt_put pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared,
+			       uint32_t event, const struct pmutrace_record *record,
+			       const struct pt_written_stack *stack)
 {
 	static const struct pmutrace_record_sample plain;
 	const struct pmutrace_record_sample *detail = record->detail ?: &plain;
@@ -149,7 +152,7 @@ bool pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared,
 	struct parts parts = { *stack };
 
 	if (!choose_parts(&declared->events.items[event], record, detail, &parts))
-		return false;
+		return PT_PUT_NOTHING;
 
 	uint16_t exact = record->flags & PMUTRACE_RECORD_EXACT ? PERF_RECORD_MISC_EXACT_IP : 0;
 	size_t start = pt_perf_begin(out, PERF_RECORD_SAMPLE, pt_perf_mode(record->flags) | exact);
@@ -181,5 +184,5 @@ bool pt_perf_put_sample(struct pt_text *out, const struct pt_declared *declared,
 	put_late_fields(out, attr, detail);
 	put_stored(out, record, detail, &parts);
 	pt_perf_end(out, start);
-	return true;
+	return parts.copy_size < detail->user_stack_size ? PT_PUT_WITHOUT_COPY : PT_PUT_WHOLE;
 }

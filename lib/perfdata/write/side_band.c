@@ -136,7 +136,7 @@ bool pt_perf_put_side_band(struct pt_text *out, const struct pt_declared *declar
 
 	size_t start = put_body(out, record, event + 1);
 
-	pt_perf_align(out, start);
+	pt_perf_pad(out, start);
 	pt_perf_put_pair(out, record->pid, record->tid);
 	pt_perf_put(out, record->time);
 	if (declared->has_cpu)

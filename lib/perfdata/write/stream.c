@@ -9,6 +9,8 @@
 #define FRAME_SIZE ((size_t)8 << 20)
 /* 512 KiB: some thousand stacks to match against, in memory that is soon all in use. */
 #define WINDOW_LOG 19
+/* Newer releases of perf warn of a shorter record of that type. */
+#define LEAST_EXTRA_SIZE 80
 
 void pt_perf_put_zeros(struct pt_text *out, size_t count)
 {
@@ -33,9 +35,20 @@ size_t pt_perf_begin_extra(struct pt_text *out, enum pt_extra kind)
 	return start;
 }
 
+void pt_perf_pad(struct pt_text *out, size_t start)
+{
+	size_t size = out->size - start;
+
+	if (!out->failed && size < LEAST_EXTRA_SIZE &&
+	    pt_load32(out->data + start, false) == PT_EXTRA_TYPE)
+		pt_perf_put_zeros(out, LEAST_EXTRA_SIZE - size);
+	else
+		pt_perf_put_zeros(out, -size % 8);
+}
+
 void pt_perf_end(struct pt_text *out, size_t start)
 {
-	pt_perf_align(out, start);
+	pt_perf_pad(out, start);
 	if (!out->failed)
 		pt_store16(out->data + start + 6, out->size - start, false);
 }

@@ -35,12 +35,8 @@ static inline size_t pt_perf_begin(struct pt_text *out, uint32_t type, uint16_t 
 
 size_t pt_perf_begin_extra(struct pt_text *out, enum pt_extra kind);
 
-/* Pad what was added since the start to a multiple of 8 bytes. */
-static inline void pt_perf_align(struct pt_text *out, size_t start)
-{
-	pt_perf_put_zeros(out, (start - out->size) % 8);
-}
-
+/* Add the zeros that a record needs, before any trailer. */
+void pt_perf_pad(struct pt_text *out, size_t start);
 /* Pad the record, and fill in its size, which the caller has kept within the limit. */
 void pt_perf_end(struct pt_text *out, size_t start);
 

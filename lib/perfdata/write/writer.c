@@ -13,6 +13,9 @@
 	(PMUTRACE_PERFDATA_KEEP_STACK_COPIES | PMUTRACE_PERFDATA_NO_LINES | \
 	 PMUTRACE_PERFDATA_OVERWRITE_PARTIAL)
 
+#define CANNOT_HOLD \
+	"perf.data cannot hold a latency tracer's text, an event with no format, or a record above 64 KiB"
+
 #define BATCH 256
 /* With a caller who comes twice a second, no record then waits a whole second. */
 #define SAVE_EVERY_NS ((uint64_t)400 * PT_NS_PER_MS)
@@ -38,7 +41,7 @@ struct pmutrace_perfdata {
 
 	struct pt_extra_state state;
 	uint64_t sample_times[2]; /* the first and the last */
-	uint64_t records, saved_records, saved_ns;
+	uint64_t records, saved_records, save_due_ns;
 	uint32_t round_slices;
 	uint64_t samples, left_out, dropped_copies;
 };
@@ -63,6 +66,7 @@ static void update_state(struct pmutrace_perfdata *writer)
 	state->last_time = PT_MAX(state->last_time, reader->last_time);
 	state->filtered = reader->totals.filtered;
 	state->dropped = reader->totals.dropped;
+	state->gaps = reader->totals.gaps;
 }
 
 /* Hand all that there is to the kernel, ending with a record that says how far the file has come.
@@ -89,18 +93,25 @@ static int save(struct pmutrace_perfdata *writer, struct pmutrace_error **err)
 	pt_perf_end(&plain, start);
 	PT_TRY(pt_perf_write_plain(stream, &plain, err));
 	writer->saved_records = writer->records;
-	writer->saved_ns = pt_monotonic_ns();
 	return pt_output_flush(stream->output, err);
 }
 
 static int save_if_due(struct pmutrace_perfdata *writer, struct pmutrace_error **err)
 {
-	if (!writer->live || writer->records == writer->saved_records ||
-	    pt_monotonic_ns() - writer->saved_ns < SAVE_EVERY_NS)
+	if (!writer->live || writer->records == writer->saved_records)
 		return 0;
-	end_round(writer);
+
+	bool crowded = pt_name_store_crowded(&writer->names);
+	uint64_t now = pt_monotonic_ns();
+
+	if (now >= writer->save_due_ns) {
+		writer->save_due_ns = now + SAVE_EVERY_NS;
+		end_round(writer);
+	} else if (!crowded) {
+		return 0;
+	}
 	PT_TRY(save(writer, err));
-	return writer->names.symbolizer ? pt_name_store_trim(&writer->names, err) : 0;
+	return crowded ? pt_name_store_forget(&writer->names, err) : 0;
 }
 
 /* ftrace has no records for names, and perf knows no other way to learn them. */
@@ -147,7 +158,6 @@ static int skip_undeclared(struct pmutrace_perfdata *writer, struct pmutrace_rea
 static int write_sample(struct pmutrace_perfdata *writer, uint32_t event,
 			const struct pmutrace_record *record, struct pmutrace_error **err)
 {
-	const struct pmutrace_record_sample *detail = record->detail;
 	struct pt_text *out = &writer->stream.pending;
 	struct pt_written_stack stack = { 0 };
 
@@ -155,13 +165,13 @@ static int write_sample(struct pmutrace_perfdata *writer, uint32_t event,
 		PT_TRY(name_task(writer, record, err));
 	else if (record->type == PMUTRACE_RECORD_SAMPLE)
 		PT_TRY(pt_name_store_stack(&writer->names, record, out, &stack, err));
-	if (!pt_perf_put_sample(out, &writer->declared, event, record, &stack)) {
-		writer->left_out++;
+
+	enum pt_put put = pt_perf_put_sample(out, &writer->declared, event, record, &stack);
+
+	writer->left_out += put == PT_PUT_NOTHING;
+	writer->dropped_copies += put == PT_PUT_WITHOUT_COPY;
+	if (put == PT_PUT_NOTHING)
 		return 0;
-	}
-	writer->dropped_copies +=
-		detail && detail->user_stack_size &&
-		!(writer->declared.events.items[event].attr.sample_type & PERF_SAMPLE_STACK_USER);
 	if (!writer->samples++)
 		writer->sample_times[0] = record->time;
 	writer->sample_times[0] = PT_MIN(writer->sample_times[0], record->time);
@@ -323,10 +333,11 @@ static int finish(struct pmutrace_perfdata *writer, struct pmutrace_error **err)
 	PT_TRY(pt_output_check_kept(output, writer->samples,
 				    reader->unread + writer->left_out + writer->dropped_copies,
 				    err));
+	if (writer->left_out && !writer->samples && !writer->live)
+		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "no record is left: " CANNOT_HOLD);
 	if (writer->left_out)
 		pt_log(reader->ctx, PMUTRACE_LOG_WARNING,
-		       "%llu records were left out: perf.data cannot hold a latency tracer's text, an "
-		       "event with no format, or a record above 64 KiB",
+		       "%llu records were left out: " CANNOT_HOLD,
 		       (unsigned long long)writer->left_out);
 	end_round(writer);
 	writer->state.finished = 1;

@@ -65,7 +65,7 @@ struct pt_stored_sample {
 
 /*
  * All else is in "extra" records. They have the type that once named events, since that is the one
- * which every release of perf skips whatever its size. The magic follows the header, in place of an
+ * which every release of perf skips without a word. The magic follows the header, in place of an
  * event's config, and the header's misc is the kind. A reader skips the kinds that it does not
  * know.
  */
