@@ -94,6 +94,8 @@ static int describe_events(struct pmutrace_sampler *sampler, struct pmutrace_err
 		if (event == PT_NONE || reader->events.items[event].attr.size)
 			continue;
 		attr.size = sizeof(attr);
+		/* They come from a helper, which the reader does not list. */
+		attr.context_switch = !!(sampler->flags & PMUTRACE_SAMPLER_SWITCHES);
 		reader->events.items[event].attr = attr;
 		if (source->tracepoint && !reader->tracing)
 			PT_TRY(begin_tracing(reader, err));

@@ -115,8 +115,15 @@ int pt_sampler_read(struct pmutrace_reader *reader, struct pmutrace_record *reco
 		    size_t capacity, int32_t timeout_ms, size_t *count,
 		    struct pmutrace_error **err);
 int pt_sampler_update_totals(struct pmutrace_reader *reader, struct pmutrace_error **err);
-/* Refuse a call from a forked child. */
-int pt_sampler_check_owner(const struct pmutrace_sampler *sampler, struct pmutrace_error **err);
+
+static inline int pt_sampler_check_owner(const struct pmutrace_sampler *sampler,
+					 struct pmutrace_error **err)
+{
+	if (sampler->owner == getpid())
+		return 0;
+	return pt_fail(err, PMUTRACE_E_INVALID,
+		       "a forked child can only free its parent's sampler");
+}
 
 /* Make an eventfd, and add it to an epoll set. If the set is -1, errno says why. */
 int pt_sampler_watch_flag(int poll_fd, int *flag, struct pmutrace_error **err);

@@ -19,10 +19,19 @@ static double share(const char *prefix, const char *options, const char *scene, 
 	return (double)some / all;
 }
 
+RUN_ALONE(unwinding_passes_through_the_c_library);
 TEST_TAGGED(unwinding_passes_through_the_c_library, "nopmu")
 {
 	ck_assert_double_gt(share("", "-F 250 --call-graph dwarf", "nofp libc", "compare",
 				  ";_start;.*;main;through_libc;.*;compare[; ]"),
+			    0.9);
+}
+
+RUN_ALONE(with_no_options_a_leaf_of_the_c_library_has_its_callers);
+TEST_TAGGED(with_no_options_a_leaf_of_the_c_library_has_its_callers, "nopmu")
+{
+	ck_assert_double_gt(share("", "-F 250", "nofp libc", "through_libc|qsort|msort|compare",
+				  ";_start;.*;main;through_libc[; ]"),
 			    0.9);
 }
 
@@ -33,6 +42,7 @@ TEST_TAGGED(the_whole_machine_on_hardware_cycles, "icount")
 				0.6, 0.08);
 }
 
+RUN_ALONE(an_ordinary_user_is_told_why_waits_have_no_stacks);
 TEST_TAGGED(an_ordinary_user_is_told_why_waits_have_no_stacks, "nopmu")
 {
 	const char *alice = "/usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups";
