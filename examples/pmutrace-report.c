@@ -11,8 +11,9 @@
 #include <pmutrace/render.h>
 #include <pmutrace/source.h>
 #include <pmutrace/symbolizer.h>
+#include <pmutrace/table.h>
 
-#include "common/describe.h"
+#include "common/cli.h"
 
 static const char help[] =
 	"usage: pmutrace-report [options] [-i] [FILE]\n"
@@ -54,10 +55,11 @@ static const struct option options[] = { { "input", required_argument, NULL, 'i'
 					 { "event", required_argument, NULL, 'e' },
 					 { "nanoseconds", no_argument, NULL, 't' },
 					 { "symfs", required_argument, NULL, OPTION_SYMFS },
-{ "no-lines", no_argument, NULL, OPTION_NO_LINES },
-{ "no-parameters", no_argument, NULL, OPTION_NO_PARAMETERS },
-{ "no-names", no_argument, NULL, OPTION_NO_NAMES },
-{ "verbose", no_argument, NULL, 'v' },
+					 { "no-lines", no_argument, NULL, OPTION_NO_LINES },
+					 { "no-parameters", no_argument, NULL,
+					   OPTION_NO_PARAMETERS },
+					 { "no-names", no_argument, NULL, OPTION_NO_NAMES },
+					 { "verbose", no_argument, NULL, 'v' },
 					 CLI_OPTIONS_END };
 
 static struct pmutrace_reader *reader;
@@ -83,7 +85,8 @@ static void report(const struct pmutrace_source_info *source)
 {
 	struct pmutrace_renderer_options how = {
 		.size = sizeof(how),
-		.flags = (asked.nanoseconds ? PMUTRACE_RENDER_NANOSECONDS : 0) | (isatty(STDOUT_FILENO) ? PMUTRACE_RENDER_PRINTABLE : 0),
+		.flags = (asked.nanoseconds ? PMUTRACE_RENDER_NANOSECONDS : 0) |
+			 (isatty(STDOUT_FILENO) ? PMUTRACE_RENDER_PRINTABLE : 0),
 		.names = asked.no_names || asked.raw ? NULL : &names,
 		.style = asked.json ? PMUTRACE_RENDER_JSON :
 			 asked.raw  ? PMUTRACE_RENDER_RAW :
@@ -230,7 +233,12 @@ int main(int argc, char **argv)
 	open_file();
 	cli_check(pmutrace_reader_info(reader, &source, sizeof(source), &cli_error));
 	if (asked.info) {
-		describe_source(reader, asked.json);
+		struct pmutrace_table_write_options how = {
+			.size = sizeof(how),
+			.format = asked.json ? PMUTRACE_TABLE_JSON : PMUTRACE_TABLE_TEXT,
+		};
+
+		cli_check(pmutrace_reader_describe(reader, "/dev/stdout", &how, &cli_error));
 	} else {
 		cli_catch_signals_briefly();
 		(asked.dump ? dump : report)(&source);

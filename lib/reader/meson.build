@@ -1,3 +1,3 @@
 lib_sources += files(
-  'copy.c', 'open.c',
+  'copy.c', 'events_cells.c', 'events_columns.c', 'events_table.c', 'open.c',
 )

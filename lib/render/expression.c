@@ -75,7 +75,7 @@ static struct pt_node join(struct pt_parser *parser, struct pt_node node)
 	return node;
 }
 
-/* An array's address, for one, was known only to the kernel. */
+/* A value of the wrong kind, such as an array used as its address, becomes unknown. */
 static struct pt_node need(struct pt_node node, enum pt_value_kind kind)
 {
 	return node.kind == kind ? node : unknown(node.fields);
@@ -202,7 +202,8 @@ static void note_type_word(const struct pt_parser *parser, struct type *type, un
 	type->is_bool |= pt_lexer_is(lexer, "bool") || pt_lexer_is(lexer, "_Bool");
 }
 
-/* "(TYPE)", if that comes next. A lone name that may be a value is a type only before an operand.
+/*
+ * "(TYPE)", if that comes next. A lone name that may be a value is a type only before an operand.
  */
 static bool take_type(struct pt_parser *parser, struct type *type)
 {
@@ -246,7 +247,8 @@ static struct pt_node cast(struct pt_parser *parser, struct type type, struct pt
 	} else if (type.is_bool) {
 		return binary(parser, PT_OP_UNEQUAL, value, constant(0, 4, true));
 	}
-	/* Other types are the kernel's enums and names for masks, which hold what they are given.
+	/*
+	 * Other types are the kernel's enums and names for masks, which hold what they are given.
 	 */
 	return node.size ? join(parser, node) : value;
 }
@@ -296,7 +298,7 @@ static struct pt_node take_table(struct pt_parser *parser, struct pt_node node)
 		add_quoted(parser, &table, name.text);
 		pt_text_puts(&table, "},");
 	}
-	/* It needs a row, and this one changes nothing. */
+	/* libtraceevent refuses an empty table, so add a row that changes no output. */
 	pt_text_puts(&table, "{0,\"0x0\"}");
 	node.text = table.failed ? NULL : pt_arena_strdup(parser->arena, table.data);
 	node.a = &value;
@@ -344,10 +346,12 @@ static struct pt_node take_dynamic_array(struct pt_parser *parser)
 {
 	struct pt_node bytes = need(take_field(parser), PT_VALUE_BYTES);
 	struct pt_node each = take_argument(parser, PT_VALUE_NUMBER);
-	struct pt_node length = join(parser, (struct pt_node){ PT_OP_LENGTH, PT_VALUE_NUMBER, 4, .a = &bytes });
+	struct pt_node length =
+		join(parser, (struct pt_node){ PT_OP_LENGTH, PT_VALUE_NUMBER, 4, .a = &bytes });
 	struct pt_node count = binary(parser, PT_OP_DIVIDE, length, each);
 
-	return join(parser, (struct pt_node){ PT_OP_ARRAY, PT_VALUE_HELPER, parser->long_size, .a = &bytes, .b = &count, .c = &each });
+	return join(parser, (struct pt_node){ PT_OP_ARRAY, PT_VALUE_HELPER, parser->long_size,
+					      .a = &bytes, .b = &count, .c = &each });
 }
 
 static struct pt_node take_call(struct pt_parser *parser, const struct pt_lexer *name)
@@ -578,7 +582,7 @@ static struct pt_node take_operand(struct pt_parser *parser)
 	return node;
 }
 
-/* Every cycle of calls passes through here. */
+/* Every recursion of the parser passes through here, so this is where depth is limited. */
 static struct pt_node nested(struct pt_parser *parser, struct pt_node (*take)(struct pt_parser *))
 {
 	if (parser->depth >= MAX_DEPTH)

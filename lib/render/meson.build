@@ -1,4 +1,4 @@
 lib_sources += files(
-  'evaluate.c', 'expression.c', 'fill.c', 'frames.c', 'json.c', 'lines.c', 'printer.c', 'renderer.c',
-  'template.c', 'token.c', 'traceevent.c',
+  'describe.c', 'evaluate.c', 'expression.c', 'fill.c', 'frames.c', 'json.c', 'lines.c',
+  'printer.c', 'renderer.c', 'template.c', 'token.c', 'traceevent.c',
 )

@@ -392,7 +392,8 @@ void pt_template_printk(struct pt_parser *parser, const char *format, struct pt_
 {
 	struct builder builder = start(parser, template);
 
-	/* The lexer holds the one argument that is not packed: who called. */
+	/* The lexer holds the caller's address, the only argument that is not in the record's
+	 * buffer. */
 	add_format(&builder, "%ps: ");
 	builder.packed = true;
 	add_format(&builder, format);

@@ -10,7 +10,7 @@
 /* libtraceevent keeps state outside its handles. Freeing one touches none of it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* It drops what it has no memory for and still succeeds, which only errno tells. */
+/* Out of memory, libtraceevent drops part of the event and still succeeds; only errno tells. */
 struct tep_handle *pt_tep_new(const struct pt_text *description, bool big_endian)
 {
 	PT_LOCK(&lock);
@@ -37,7 +37,8 @@ void pt_tep_print(struct tep_handle *tep, const struct pt_text *record, struct p
 {
 	struct tep_record theirs = { .data = record->data, .size = record->size };
 
-	/* It writes into our text, with room enough that it seldom has to grow it itself. */
+	/* libtraceevent prints straight into our text, which is given room so that it seldom grows.
+	 */
 	if (!pt_text_reserve(out, TRACE_SEQ_BUF_SIZE + 4 * record->size))
 		return;
 

@@ -64,7 +64,8 @@ static int read_guest(struct pt_clock *clock, struct pt_cursor cursor, struct pt
 					       pt_cursor_u64(&scalings) };
 	}
 	for (struct pt_guest_cpu *cpu = cpus; cpu < cpus + count; cpu++) {
-		/* Older files end before these, and the failed cursor gives zeros. */
+		/* Older files lack these last fields; the cursor then fails and reads them as
+		 * zeros. */
 		pt_vec_for_each (sync, cpu)
 			sync->fraction_bits = pt_cursor_u64(&cursor) & 63;
 		pt_vec_sort(cpu, by_time);

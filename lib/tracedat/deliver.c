@@ -3,7 +3,7 @@
 #include "base/merge.h"
 #include "tracedat/stream.h"
 
-/* A line that is longer may come in parts. */
+/* A line of latency text with more bytes than this may be delivered in parts. */
 #define LONGEST_LINE (64U << 10)
 #define EVENT_IDS 65536
 

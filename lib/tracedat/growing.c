@@ -5,7 +5,8 @@
 #include "record/put.h"
 #include "tracedat/v7_layout.h"
 
-/* The size of the data's section, whose end is not known. It ends any walk from section to section.
+/*
+ * The size of the data's section, whose end is not known. It ends any walk from section to section.
  */
 #define ENDLESS (1ULL << 62)
 #define OPTIONS_ROOM (16U << 10)

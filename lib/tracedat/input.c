@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 #define CHUNK_HEADER 8
-/* Neither method packs better than this. */
+/* Neither zstd nor zlib shrinks data by more than this factor, so a larger claim is damage. */
 #define MAX_RATIO 32768
 
 void pt_set_corrupt(const struct pt_input *input, uint64_t offset, struct pmutrace_error **err,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What a trace.dat file holds, whatever its version. Both versions read into it and write from it.
+/*
+ * What a trace.dat file holds, whatever its version. Both versions read into it and write from it.
  */
 #pragma once
 
@@ -17,7 +18,8 @@
 #define PT_MAX_PAGE (8U << 20)
 #define PT_CHUNK_PAGES 10
 
-/* A stretch of a file. A packed section is one block; packed data is a count and that many chunks.
+/*
+ * A stretch of a file. A packed section is one block; packed data is a count and that many chunks.
  */
 struct pt_extent {
 	uint64_t offset;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The options that only this library writes: a recording's scope, and the past names of its tasks.
+/*
+ * The options that only this library writes: a recording's scope, and the past names of its tasks.
  */
 #pragma once
 

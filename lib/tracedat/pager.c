@@ -28,7 +28,7 @@ int pt_pager_record(struct pt_pager *pager, uint64_t time, const void *data, uin
 	if (pt_unlikely(!size || size > capacity))
 		return pt_fail(err, PMUTRACE_E_LIMIT,
 			       "a record has %u bytes, and a page holds 1 to %u", size, capacity);
-	/* Twice at most: the largest records leave no room for the count of a loss. */
+	/* This loops twice if the record is too large to share a page with the count of a loss. */
 	while (pager->loss.happened || !pager->builder.page ||
 	       !pt_page_add(&pager->builder, time, data, size))
 		PT_TRY(begin_page(pager, time, err));

@@ -10,7 +10,8 @@
 struct pt_recording {
 	struct pt_trace trace; /* the caller adds buffers first, and options at any time */
 	struct pt_growing growing; /* the caller adds pages and sections */
-	/* False for a pipe or memory, where the pages wait in a scratch file and commits are idle.
+	/*
+	 * False for a pipe or memory, where the pages wait in a scratch file and commits are idle.
 	 */
 	bool survives;
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* An application's own events: from a short declaration to a format, and from values to a record.
+/*
+ * An application's own events: from a short declaration to a format, and from values to a record.
  */
 #pragma once
 

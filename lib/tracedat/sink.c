@@ -90,7 +90,7 @@ int pt_sink_pack(struct pt_sink *sink, struct pt_text *text, struct pmutrace_err
 			    plain.size ? plain.data : "", plain.size, text, err);
 }
 
-/* A copy must not pass for sound when its original is not. */
+/* Walk every page, so that a copy of a damaged file fails instead of hiding the damage. */
 static int check_pages(const struct pt_sink_slot *slot, struct pmutrace_error **err)
 {
 	const uint8_t *data = (uint8_t *)slot->plain.data;
@@ -170,7 +170,7 @@ static int write_oldest(struct pt_sink *sink, struct pmutrace_error **err)
 	return pt_job_step(sink->job, sink->done, sink->total, err);
 }
 
-/* There is always one that is not busy, in which loose bytes gather. */
+/* The slot that is being filled. submit() always leaves one that is not busy. */
 static struct pt_sink_slot *free_slot(struct pt_sink *sink)
 {
 	return &sink->slots[(sink->first + sink->busy) % slot_count(sink)];

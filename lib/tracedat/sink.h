@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The bytes of a new trace.dat file. Its data is loaded and packed on a pool, and written in order.
+/*
+ * The bytes of a new trace.dat file. Its data is loaded and packed on a pool, and written in order.
  */
 #pragma once
 
@@ -10,7 +11,8 @@ struct pt_sink;
 
 /* Whoever has the contents of a trace that is being written. */
 struct pt_supplier {
-	/* A section of the trace. It may set *packed, and give a block in the output's compression.
+	/*
+	 * A section of the trace. It may set *packed, and give a block in the output's compression.
 	 */
 	int (*section)(struct pt_supplier *supplier, size_t index, struct pt_text *bytes,
 		       bool *packed, struct pmutrace_error **err);
@@ -56,7 +58,8 @@ int pt_sink_open(struct pt_sink *sink, const char *path,
 		 const struct pmutrace_writer_options *options, const struct pt_provenance *origin,
 		 struct pmutrace_error **err);
 void pt_sink_free(struct pt_sink *sink);
-/* Write the whole file, for pt_output_finish(). The trace gains offsets, and the options it lacks.
+/*
+ * Write the whole file, for pt_output_finish(). The trace gains offsets, and the options it lacks.
  */
 int pt_sink_write(struct pt_sink *sink, struct pt_trace *trace, struct pt_supplier *supplier,
 		  struct pmutrace_error **err);

@@ -79,7 +79,7 @@ static int make_room(struct pt_trace_file *file, struct pt_block *block, size_t 
 	return 0;
 }
 
-/* A fault in planning waits its turn, as an empty block. */
+/* Queue blocks to be read ahead. A fault becomes an empty block, reported when it is reached. */
 static void plan_blocks(struct pt_stream *stream)
 {
 	struct pt_trace_file *file = stream->file;
@@ -135,7 +135,7 @@ static int damaged(struct pt_stream *stream, const uint8_t *at, const char *what
 		pt_piece_corrupt(block->input, &block->piece, at - block->data, what, &fault));
 }
 
-/* 1, or 0 if it is damaged and that cannot be reported yet. */
+/* Start on the next page: 1, or 0 if it is damaged and held records must be delivered first. */
 static int next_page(struct pt_stream *stream, bool held, struct pmutrace_error **err)
 {
 	const uint8_t *page = stream->current->data + stream->next_page;
@@ -185,7 +185,7 @@ int pt_stream_step(struct pt_stream *stream, bool held, struct pmutrace_error **
 	return PT_STREAM_ITEM;
 }
 
-/* Reading will meet the damage in its turn, if it lies in the way. */
+/* A seek ignores damage: if it lies in the wanted range, the later read reports it. */
 static int pass_damage(struct pmutrace_error **fault, struct pmutrace_error **err)
 {
 	return pmutrace_error_code(*fault) == PMUTRACE_E_CORRUPT ? 0 : pt_error_move(err, fault);

@@ -137,7 +137,8 @@ static int read_table(struct parser *parser, struct pt_trace_buffer *buffer, uin
 		PT_TRY(pt_file_add_cpu(file, buffer, id, data, err));
 	}
 
-	/* Old writers stored nonsense here, and the option's own text then stands. */
+	/* Old writers stored nonsense as the clock's text; the clock from the option is then kept.
+	 */
 	uint64_t size = pt_trace_option(&file->trace, PT_OPTION_TRACECLOCK) ?
 				pt_trace_scan_number(scan, 8) :
 				0;

@@ -4,7 +4,7 @@
 #include "tracedat/pager.h"
 #include "tracedat/sink.h"
 
-/* Comes before each run of one CPU's bytes in the spool, so that memory holds no list of them. */
+/* The spool is the scratch file. Each run of a CPU's bytes in it starts with a link to the next. */
 struct link {
 	uint64_t next; /* 0 for none */
 	uint64_t size;
