@@ -1,63 +1,67 @@
 // SPDX-License-Identifier: MIT
 /*
- * Count a region of code: here, filling 16 MiB of new memory.
+ * Count named regions on several threads, and print what each took.
  *
- *	cc region.c $(pkg-config --cflags --libs pmutrace) -o region
+ *	cc -pthread region.c $(pkg-config --cflags --libs pmutrace) -o region
  *	./region [EVENTS]
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <pmutrace/counters.h>
-#include <pmutrace/error.h>
-#include <pmutrace/events.h>
+#include <pmutrace/pmutrace.h>
 
-#define MAX_EVENTS 64
+#define THREADS 4
+#define REQUESTS 10
 
-static void work(void)
+static struct pmutrace_regions *regions;
+
+static void fill(size_t size)
 {
-	static volatile char memory[16 << 20];
+	volatile char *memory = malloc(size);
 
-	for (size_t i = 0; i < sizeof(memory); i += 64)
+	for (size_t i = 0; memory && i < size; i += 64)
 		memory[i] = 1;
+	free((void *)memory);
+}
+
+/* A region that cannot be measured must not stop the server, so errors are not asked for. */
+static void *serve(void *unused)
+{
+	for (int i = 0; i < REQUESTS; i++) {
+		pmutrace_regions_begin(regions, "request", NULL);
+		fill(64 << 10);
+		pmutrace_regions_begin(regions, "reply", NULL);
+		fill(1 << 20);
+		pmutrace_regions_end(regions, NULL);
+		pmutrace_regions_end(regions, NULL);
+	}
+	return NULL;
 }
 
 int main(int argc, char **argv)
 {
-	const char *names =
-		argc > 1 ? argv[1] : "task-clock:u,page-faults:u,{cycles,instructions}:u";
-	/* Where an event is missing, as in most virtual machines, count the others. */
-	struct pmutrace_counters_options options = { .size = sizeof(options),
-						     .flags = PMUTRACE_COUNTERS_PARTIAL };
+	const char *names = argc > 1 ? argv[1] : "{task-clock,page-faults},{cycles,instructions}";
 	struct pmutrace_events *events = NULL;
-	struct pmutrace_counters *counters = NULL;
+	struct pmutrace_table *table = NULL;
 	struct pmutrace_error *error = NULL;
-	struct pmutrace_count rows[MAX_EVENTS];
-	size_t count = 0;
+	pthread_t threads[THREADS];
+	int started = 0;
+	int failed = pmutrace_events_resolve(NULL, names, NULL, &events, &error) ||
+		     pmutrace_regions_open(events, NULL, &regions, &error);
 
-	int rc = pmutrace_events_resolve(NULL, names, NULL, &events, &error);
-
-	if (!rc)
-		rc = pmutrace_counters_open(events, &options, &counters, &error);
-	if (!rc)
-		rc = pmutrace_counters_start(counters, &error);
-	if (!rc) {
-		work();
-		rc = pmutrace_counters_read(counters, rows, sizeof(rows[0]), MAX_EVENTS, &count,
-					    &error);
-	}
-	if (rc)
+	while (!failed && started < THREADS &&
+	       !pthread_create(&threads[started], NULL, serve, NULL))
+		started++;
+	while (started)
+		pthread_join(threads[--started], NULL);
+	failed = failed || pmutrace_regions_table(regions, NULL, &table, &error) ||
+		 pmutrace_table_write(table, "/dev/stdout", NULL, &error);
+	if (failed)
 		fprintf(stderr, "%s\n", pmutrace_error_describe(error));
-	for (size_t i = 0; !rc && i < count; i++) {
-		if (rows[i].status <= PMUTRACE_COUNT_ESTIMATED)
-			printf("%16.*f %-4s %s\n", *rows[i].unit ? 2 : 0, rows[i].value,
-			       rows[i].unit, rows[i].name);
-		else
-			printf("%16s      %s (%s)\n", "-", rows[i].name,
-			       pmutrace_error_message(pmutrace_counters_reason(counters, i)));
-	}
 	pmutrace_error_free(error);
-	pmutrace_counters_free(counters);
+	pmutrace_table_free(table);
+	pmutrace_regions_free(regions);
 	pmutrace_events_free(events);
-	return rc ? EXIT_FAILURE : EXIT_SUCCESS;
+	return failed;
 }

@@ -4,7 +4,7 @@ public_headers = files(
   'pmutrace/counters.h', 'pmutrace/error.h', 'pmutrace/events.h', 'pmutrace/field.h',
   'pmutrace/filter.h', 'pmutrace/io.h', 'pmutrace/job.h', 'pmutrace/listing.h', 'pmutrace/marks.h',
   'pmutrace/metrics.h', 'pmutrace/perfdata.h', 'pmutrace/pmutrace.h', 'pmutrace/profile.h',
-  'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/render.h', 'pmutrace/sampler.h',
+  'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/regions.h', 'pmutrace/render.h', 'pmutrace/sampler.h',
   'pmutrace/source.h', 'pmutrace/stat.h', 'pmutrace/symbolizer.h', 'pmutrace/table.h', 'pmutrace/tally.h',
   'pmutrace/target.h', 'pmutrace/timeline.h', 'pmutrace/tracer.h', 'pmutrace/version.h',
   'pmutrace/writer.h',

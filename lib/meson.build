@@ -8,7 +8,7 @@ foreach module : [
   'attach',
   'counter', 'sampler', 'tally', 'tracer', 'reader',
   'metric', 'timeline',
-  'profile', 'stat',
+  'profile', 'region', 'stat',
   'export', 'capture',
   'analysis',
 ]

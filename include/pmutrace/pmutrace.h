@@ -21,6 +21,7 @@
 #include <pmutrace/profile.h>
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>
+#include <pmutrace/regions.h>
 #include <pmutrace/render.h>
 #include <pmutrace/sampler.h>
 #include <pmutrace/source.h>

@@ -24,10 +24,12 @@ bool pt_histogram_grow(struct pt_histogram *histogram, uint32_t bucket)
 		end = PT_MAX(end, histogram->first_bucket + histogram->bucket_count);
 	}
 
-	uint64_t *buckets = calloc(end - first, sizeof(*buckets));
+	uint64_t *buckets = malloc((end - first) * sizeof(*buckets));
 
 	if (!buckets)
 		return false;
+	/* Unlike calloc(), this takes any page fault now, so that adding a value takes none. */
+	explicit_bzero(buckets, (end - first) * sizeof(*buckets));
 	if (histogram->buckets)
 		memcpy(buckets + (histogram->first_bucket - first), histogram->buckets,
 		       histogram->bucket_count * sizeof(*buckets));
@@ -36,6 +38,40 @@ bool pt_histogram_grow(struct pt_histogram *histogram, uint32_t bucket)
 	histogram->first_bucket = first;
 	histogram->bucket_count = end - first;
 	return true;
+}
+
+static bool make_room(struct pt_histogram *histogram, uint64_t value)
+{
+	return pt_histogram_has_room(histogram, value) ||
+	       pt_histogram_grow(histogram, pt_histogram_bucket(value));
+}
+
+bool pt_histogram_reserve(struct pt_histogram *histogram, const struct pt_histogram *other)
+{
+	return !other->count ||
+	       (make_room(histogram, other->least) && make_room(histogram, other->most));
+}
+
+void pt_histogram_merge(struct pt_histogram *histogram, const struct pt_histogram *other)
+{
+	if (!other->count)
+		return;
+	for (uint32_t i = pt_histogram_bucket(other->least); i <= pt_histogram_bucket(other->most);
+	     i++)
+		histogram->buckets[i - histogram->first_bucket] +=
+			other->buckets[i - other->first_bucket];
+	histogram->least = histogram->count ? PT_MIN(histogram->least, other->least) : other->least;
+	histogram->most = PT_MAX(histogram->most, other->most);
+	histogram->count += other->count;
+	histogram->sum += other->sum;
+}
+
+void pt_histogram_clear(struct pt_histogram *histogram)
+{
+	if (histogram->buckets)
+		memset(histogram->buckets, 0,
+		       histogram->bucket_count * sizeof(*histogram->buckets));
+	histogram->count = histogram->sum = histogram->least = histogram->most = 0;
 }
 
 uint64_t pt_histogram_percentile(const struct pt_histogram *histogram, unsigned int percent)

@@ -31,11 +31,17 @@ uint64_t pt_histogram_low(uint32_t bucket);
 /* Allocate that bucket. False if memory ran out, here and below. */
 bool pt_histogram_grow(struct pt_histogram *histogram, uint32_t bucket);
 
+/* Whether the value can be added with no allocation. */
+static inline bool pt_histogram_has_room(const struct pt_histogram *histogram, uint64_t value)
+{
+	return pt_histogram_bucket(value) - histogram->first_bucket < histogram->bucket_count;
+}
+
 static inline bool pt_histogram_add(struct pt_histogram *histogram, uint64_t value)
 {
 	uint32_t bucket = pt_histogram_bucket(value);
 
-	if (pt_unlikely(bucket - histogram->first_bucket >= histogram->bucket_count) &&
+	if (pt_unlikely(!pt_histogram_has_room(histogram, value)) &&
 	    !pt_histogram_grow(histogram, bucket))
 		return false;
 	histogram->buckets[bucket - histogram->first_bucket]++;
@@ -44,6 +50,12 @@ static inline bool pt_histogram_add(struct pt_histogram *histogram, uint64_t val
 	histogram->sum += value;
 	return true;
 }
+
+/* Make room for all of another's values, so that merging them cannot fail. */
+bool pt_histogram_reserve(struct pt_histogram *histogram, const struct pt_histogram *other);
+void pt_histogram_merge(struct pt_histogram *histogram, const struct pt_histogram *other);
+/* Empty it, and keep its buckets. */
+void pt_histogram_clear(struct pt_histogram *histogram);
 
 /* The lowest value that so many percent of all are at or below. 0 if there are none. */
 uint64_t pt_histogram_percentile(const struct pt_histogram *histogram, unsigned int percent);

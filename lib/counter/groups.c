@@ -206,7 +206,14 @@ static int backend_open(struct pmutrace_counters *counters, struct pmutrace_erro
 
 static int backend_enable(struct pmutrace_counters *counters, bool on, struct pmutrace_error **err)
 {
-	return pt_groups_enable(counters->state, on, err);
+	struct pt_groups *groups = counters->state;
+
+	if (!counters->only_group)
+		return pt_groups_enable(groups, on, err);
+	/* Whatever runs between a start and a stop is counted, so a lone group takes the short way.
+	 */
+	groups->on = on;
+	return pt_attach_switch(groups->attach, false, on, err);
 }
 
 static int backend_update(struct pmutrace_counters *counters, struct pmutrace_error **err)

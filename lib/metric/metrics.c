@@ -28,7 +28,7 @@ bool pt_is_time(const char *name)
 
 PT_EXPORT void pmutrace_metrics_free(struct pmutrace_metrics *metrics)
 {
-	if (!metrics)
+	if (!metrics || !pt_refs_put(&metrics->refs))
 		return;
 	pt_vec_for_each (metric, &metrics->metrics)
 		pmutrace_error_free(metric->reason);

@@ -41,6 +41,7 @@ struct pt_metric {
 };
 
 struct pmutrace_metrics {
+	struct pt_refs refs;
 	struct pmutrace_context *ctx;
 	struct pmutrace_events *events; /* NULL if counts are supplied */
 	PT_VEC(struct pt_metric) metrics;
@@ -48,6 +49,14 @@ struct pmutrace_metrics {
 	struct pt_intern keys; /* see pt_input_key() */
 	struct pt_arena arena;
 };
+
+static inline struct pmutrace_metrics *pt_metrics_ref(const struct pmutrace_metrics *metrics)
+{
+	struct pmutrace_metrics *shared = (struct pmutrace_metrics *)metrics;
+
+	pt_refs_get(&shared->refs);
+	return shared;
+}
 
 /* What is known of one event when metrics are evaluated. */
 struct pt_reading {

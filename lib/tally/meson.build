@@ -1,3 +1,3 @@
 lib_sources += files(
-  'open.c', 'programs.c', 'read.c',
+  'open.c', 'programs.c', 'read.c', 'table.c',
 )

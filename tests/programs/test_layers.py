@@ -14,14 +14,14 @@ LAYERS = [
     ["attach"],
     ["counter", "sampler", "tally", "tracer", "reader"],
     ["metric", "timeline"],
-    ["profile", "stat"],
-    ["capture"],
+    ["profile", "region", "stat"],
+    ["export", "capture"],
     ["analysis"],
 ]
 LAYER = {module: number for number, modules in enumerate(LAYERS) for module in modules}
 # These work on files, so they must take nothing from the local machine.
 FILE_MODULES = {"tracedat", "perfdata", "render", "reader", "table", "timeline"}
-ONE_WAY_MODULES = ["attach", "capture", "counter", "export", "stack", "tally"]
+ONE_WAY_MODULES = ["attach", "capture", "counter", "export", "profile", "region", "stack", "tally"]
 HEADERS = sorted((SOURCE / "include/pmutrace").glob("*.h"))
 
 

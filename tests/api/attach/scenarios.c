@@ -140,13 +140,23 @@ static void *later_children(void *unused)
 	return work(NULL);
 }
 
-/* After its exec, a shell calls getppid() once. */
+/* This program runs itself with that variable set, to make one call after an exec. */
+#define ONE_CALL "PMUTRACE_TEST_ONE_CALL"
+
+__attribute__((constructor)) static void call_if_asked(void)
+{
+	if (!getenv(ONE_CALL))
+		return;
+	actor_calls(1);
+	_exit(0);
+}
+
 static void *later_exec(void *unused)
 {
 	announce(&stage->ready);
 	await(&stage->go);
 	if (!fork())
-		_exit(execl("/bin/dash", "dash", "-c", ":", NULL));
+		_exit(setenv(ONE_CALL, "1", 1) ?: execl("/proc/self/exe", "again", NULL));
 	wait(NULL);
 	__atomic_fetch_add(&stage->calls, 1, __ATOMIC_SEQ_CST);
 	return work(NULL);
