@@ -59,7 +59,8 @@ int pmutrace_profile_new(struct pmutrace_context *context,
  * summary starts again. What has ended is forgotten: threads, processes with their symbols, and the
  * stacks and strings that only the old samples used. So memory stays flat however long this goes
  * on. The numbers of events, stacks and tracks that the application was given stay valid, and
- * threads that still run keep their names and labels.
+ * threads that still run keep their names and labels. A name that pmutrace_reader_task_name() gave
+ * for a sampler that this profile imports does not outlast this call.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

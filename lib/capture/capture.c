@@ -183,10 +183,11 @@ PT_EXPORT int pmutrace_capture_start(struct pmutrace_capture *capture, struct pm
 	capture->started = true;
 	if (capture->tracer)
 		PT_TRY(pmutrace_tracer_start(capture->tracer, err));
+	/* A thread that samples itself would otherwise find this work in its profile. */
+	if (capture->profile)
+		PT_TRY(pt_profile_prepare(capture->profile, capture->readers[0], &capture->import,
+					  err));
 	PT_TRY(pmutrace_sampler_start(capture->sampler, err));
-	/* A mistake in the options shows here, before a command is released. */
-	PT_TRY(take(capture, 0, err));
-	PT_TRY(check_file(capture, err));
 	return pt_tracks_start(&capture->tracks, err);
 }
 

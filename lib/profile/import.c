@@ -9,6 +9,8 @@
 #define KNOWN_FLAGS \
 	(PMUTRACE_IMPORT_NO_LINES | PMUTRACE_IMPORT_OFF_CPU | PMUTRACE_IMPORT_NO_PARAMETERS)
 #define BATCH 256
+/* A reset frees the names that a live reader has seen once so many are no thread's any more. */
+#define MOST_OLD_NAMES 1024
 /* A source that is never found empty must not keep a caller who asked not to wait. */
 #define MOST_WITHOUT_WAITING (64 * 1024)
 
@@ -31,9 +33,37 @@ void pt_import_free(struct pt_import *import)
 	free(import);
 }
 
+/* A live reader notes the name of every thread that it has met, so it too would grow for ever. */
+static void forget_ended_tasks(struct pt_import *import)
+{
+	struct pmutrace_profile *profile = import->profile;
+	struct pmutrace_reader *reader = import->reader;
+	PT_AUTO_INTERN struct pt_intern old_names = { 0 };
+	PT_AUTO_MAP struct pt_map old_index = reader->task_index;
+	const struct pt_intern *names = &reader->task_names;
+
+	if (reader->task_names.all.count > MOST_OLD_NAMES + profile->threads.count) {
+		old_names = reader->task_names;
+		names = &old_names;
+		reader->task_names = (struct pt_intern){ 0 };
+		reader->former_names.count = 0;
+	}
+	reader->task_index = (struct pt_map){ 0 };
+	pt_vec_for_each (thread, &profile->threads) {
+		uint32_t name = pt_map_get(&old_index, (uint32_t)thread->tid);
+
+		if (name != PT_NONE)
+			pt_profile_got(profile,
+				       !pt_reader_name_task(reader, thread->tid,
+							    names->all.items[name].bytes, NULL));
+	}
+}
+
 void pt_import_carry(struct pt_import *import, struct pt_carry *carry)
 {
 	pt_timeline_import_carry(import->timeline, carry);
+	if (import->reader->events.count && (import->reader->info.flags & PMUTRACE_SOURCE_LIVE))
+		forget_ended_tasks(import);
 	pt_namer_clear(&import->namer);
 	if (import->symbolizer)
 		pt_profile_got(import->profile, !pt_symbolizer_forget(import->symbolizer, NULL));
@@ -181,6 +211,16 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 		pt_profile_note(import->profile,
 				"The file is damaged: only what could be salvaged is here");
 	return 0;
+}
+
+int pt_profile_prepare(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+		       const struct pmutrace_import_options *options, struct pmutrace_error **err)
+{
+	struct pmutrace_import_options ours;
+
+	PT_TRY(pt_options(&ours, options, KNOWN_FLAGS, err));
+	PT_TRY(pt_profile_check(profile, err));
+	return begin(profile, reader, &ours, err);
 }
 
 int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader,

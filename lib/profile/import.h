@@ -30,6 +30,9 @@ struct pt_import {
 	struct pmutrace_source_totals counted; /* what the profile's quality includes so far */
 };
 
+/* Do what the first import of a new reader does before it reads, such as loading kernel symbols. */
+int pt_profile_prepare(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+		       const struct pmutrace_import_options *options, struct pmutrace_error **err);
 /* pmutrace_profile_import(), with a tap or NULL. */
 int pt_profile_import(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 		      int32_t timeout_ms, const struct pmutrace_import_options *options,
