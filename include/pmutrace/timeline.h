@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Questions about time: what threads did, and what they waited for, answered as tables. */
+/* What threads did and what they waited for: as tables, and as a Perfetto trace. */
 #ifndef PMUTRACE_TIMELINE_H
 #define PMUTRACE_TIMELINE_H
 
@@ -12,6 +12,8 @@ extern "C" {
 
 struct pmutrace_analysis_options;
 struct pmutrace_error;
+struct pmutrace_io;
+struct pmutrace_job;
 struct pmutrace_reader;
 struct pmutrace_table;
 struct pmutrace_target;
@@ -110,6 +112,106 @@ int pmutrace_timeline_record(struct pmutrace_target *target, uint32_t view,
 			     const struct pmutrace_timeline_options *options,
 			     const struct pmutrace_analysis_options *question,
 			     struct pmutrace_table **table, struct pmutrace_error **error);
+
+/**
+ * enum pmutrace_perfetto_flag - choices for a Perfetto trace
+ * @PMUTRACE_PERFETTO_GZIP: compress it even though its path does not end in ".gz"
+ * @PMUTRACE_PERFETTO_NO_LINES: do not read DWARF for lines and inlined functions
+ * @PMUTRACE_PERFETTO_NO_PARAMETERS: leave the parameters out of C++ names
+ */
+enum pmutrace_perfetto_flag {
+	PMUTRACE_PERFETTO_GZIP = 1 << 0,
+	PMUTRACE_PERFETTO_NO_LINES = 1 << 1,
+	PMUTRACE_PERFETTO_NO_PARAMETERS = 1 << 2
+};
+
+/**
+ * struct pmutrace_perfetto_options - options for pmutrace_perfetto_write()
+ * @size: the size of this struct
+ * @flags: PMUTRACE_PERFETTO_* bits
+ * @symfs: as in struct pmutrace_import_options
+ * @clock_hz: likewise
+ * @job: for progress and cancellation, or NULL
+ * @io: a descriptor or memory to write in place of the path, which may then be NULL
+ */
+struct pmutrace_perfetto_options {
+	uint32_t size;
+	uint32_t flags;
+	const char *symfs;
+	uint64_t clock_hz;
+	struct pmutrace_job *job;
+	struct pmutrace_io *io;
+};
+
+/**
+ * pmutrace_perfetto_write() - write sources as one trace in Perfetto's own format
+ * @readers: the sources, on one clock: trace.dat or perf.data files, or started live ones
+ * @reader_count: the entries in @readers
+ * @path: the file, which appears whole or not at all; gzipped if the path ends in ".gz"
+ * @options: the options, or NULL for the defaults
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Each reader is read to its end, under its selection. The trace has scheduling with wakers, system
+ * calls, interrupts, frequency and idle states, marks and their values, samples with their stacks,
+ * losses, and every other event with its fields. Memory does not grow with the records. A new file
+ * that holds kernel pointers is for its owner alone.
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_perfetto_write(struct pmutrace_reader *const *readers, size_t reader_count,
+			    const char *path, const struct pmutrace_perfetto_options *options,
+			    struct pmutrace_error **error);
+
+/**
+ * struct pmutrace_mappings - keeps the mappings of processes in a trace that is being recorded
+ *
+ * ftrace records a user stack, under PMUTRACE_TRACER_USER_STACKS, as bare addresses. With the
+ * mappings in the file, profiles, tables and symbolizers give them names. Using it counts as a use
+ * of its tracer.
+ */
+struct pmutrace_mappings;
+
+/**
+ * struct pmutrace_mappings_options - options for pmutrace_mappings_open()
+ * @size: the size of this struct
+ * @flags: none are defined; 0
+ * @target: whose mappings; by default, the calling thread's
+ */
+struct pmutrace_mappings_options {
+	uint32_t size;
+	uint32_t flags;
+	const struct pmutrace_target *target;
+};
+
+/**
+ * pmutrace_mappings_open() - store the mappings that exist, and begin to follow new ones
+ * @tracer: a tracer on the clock "mono", after pmutrace_tracer_record() and before it starts
+ * @options: the options, or NULL for the defaults
+ * @mappings: gets the handle
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_mappings_open(struct pmutrace_tracer *tracer,
+			   const struct pmutrace_mappings_options *options,
+			   struct pmutrace_mappings **mappings, struct pmutrace_error **error);
+
+/**
+ * pmutrace_mappings_drain() - store the mappings that were made since the last call
+ * @mappings: the handle
+ * @last: 0 beside each pmutrace_tracer_drain(); 1 once, before pmutrace_tracer_finish()
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code.
+ */
+int pmutrace_mappings_drain(struct pmutrace_mappings *mappings, int last,
+			    struct pmutrace_error **error);
+
+/**
+ * pmutrace_mappings_free() - stop following mappings
+ * @mappings: the handle, or NULL
+ */
+void pmutrace_mappings_free(struct pmutrace_mappings *mappings);
 
 #ifdef __cplusplus
 }

@@ -67,6 +67,36 @@ void pt_step_tell(const struct pt_timeline_step *step, struct pt_moment moment)
 		step->wish->late.tag = moment.tag;
 }
 
+void pt_step_tell_record(const struct pt_timeline_step *step)
+{
+	struct pt_timeline *timeline = step->timeline;
+	const struct pt_timeline_choice *choice = &timeline->choice;
+	struct pt_moment moment = { .task = &step->life->task,
+				    .time = step->time,
+				    .record = step->record,
+				    .format = step->event ? step->event->format : NULL,
+				    .stack = step->stack.stack,
+				    .task_ended = step->life->ended,
+				    .repeats = step->repeats,
+				    .wakes = step->wakes };
+
+	if (step->time >= choice->start && step->time <= choice->end &&
+	    pt_choice_has_cpu(choice, step->record->cpu))
+		timeline->listener.record(timeline->context, &moment);
+}
+
+uint32_t pt_count_ties(const struct pt_timeline *timeline, const struct pt_open_call *open,
+		       size_t count, uint64_t start)
+{
+	uint32_t ties = 0;
+
+	start = PT_MAX(start, timeline->choice.start);
+	while (ties < count &&
+	       PT_MAX(open[count - 1 - ties].start, timeline->choice.start) == start)
+		ties++;
+	return ties;
+}
+
 int pt_timeline_plain(struct pt_timeline_step *step, struct pmutrace_error **err)
 {
 	if (step->timeline->listener.moment)

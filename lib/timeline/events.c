@@ -3,8 +3,6 @@
 #include "base/ascii.h"
 #include "timeline/state.h"
 
-#define MODERN_PREEMPTED 0x100
-
 static int fault(struct pt_timeline_step *step, struct pmutrace_error **err)
 {
 	struct pt_timeline *timeline = step->timeline;
@@ -98,7 +96,7 @@ static const struct role {
 	{ "ftrace", "bputs", pt_timeline_printk, { "str" } },
 	{ "ftrace", "bprint", pt_timeline_printk, { "fmt" } },
 	{ "ftrace", "kernel_stack", pt_timeline_kernel_stack, { "caller", "?size" } },
-	{ "ftrace", "user_stack", pt_timeline_user_stack, { "caller", "?tgid" } },
+	{ "ftrace", "user_stack", pt_timeline_user_stack, { "caller" } },
 	// clang-format on
 };
 
@@ -114,17 +112,6 @@ static bool find_fields(const struct role *role, struct pt_timeline_event *event
 	return true;
 }
 
-/* Before Linux 4.14 the bit moved about, and only the print format tells where it is. */
-static uint64_t preempted_bit(const struct pt_event_format *format)
-{
-	static const char before[] = "REC->prev_state & (";
-	const char *at = format->print ? strstr(format->print, before) : NULL;
-	uint64_t bit;
-
-	at = at ? pt_scan_u64(at + strlen(before), 10, &bit) : NULL;
-	return at && pt_skip_prefix(at, "-1)") ? bit : MODERN_PREEMPTED;
-}
-
 static void classify_tracepoint(struct pt_timeline_event *event)
 {
 	const struct pt_event_format *format = event->format;
@@ -137,7 +124,7 @@ static void classify_tracepoint(struct pt_timeline_event *event)
 		event->variant = role->variant;
 		event->carries = role->carries ?: PT_CARRIES_OTHER;
 		event->any_buffer = !strcmp(role->system, "ftrace") && role->carries != PAIRS;
-		event->preempted = preempted_bit(format);
+		event->preempted = pt_preempted_bit(format);
 		if (!strcmp(role->system, "syscalls"))
 			event->syscall = format->name + strlen(role->name) - strlen("*");
 		return;

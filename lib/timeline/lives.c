@@ -26,6 +26,16 @@ struct pt_life *pt_step_named_life(const struct pt_timeline_step *step, int n)
 	return life;
 }
 
+void pt_step_follow_name(const struct pt_timeline_step *step)
+{
+	const struct pt_naming *naming = pt_task_history_at(
+		&step->source->reader->history, step->life->task.tid, step->record->time);
+
+	if (naming && naming->name)
+		rename_life(step, step->life,
+			    (struct pt_span){ naming->name, strlen(naming->name) });
+}
+
 void pt_life_end(struct pt_timeline *timeline, struct pt_life *life, uint64_t time)
 {
 	time = PT_MAX(time, life->now.start);
@@ -48,7 +58,7 @@ static void end_unseen(const struct pt_timeline_step *step, struct pt_life *life
 }
 
 /* Up to four records tell of one birth. NULL if memory ran out. */
-static struct pt_life *give_birth(const struct pt_timeline_step *step, int32_t tid,
+static struct pt_life *give_birth(struct pt_timeline_step *step, int32_t tid,
 				  const struct pt_life *parent, enum pt_birth how)
 {
 	struct pt_timeline *timeline = step->timeline;
@@ -57,9 +67,10 @@ static struct pt_life *give_birth(const struct pt_timeline_step *step, int32_t t
 	if (!child || !child->task.tid || child == parent)
 		return child;
 	if (!child->ended && (child->now.flags & PT_STRETCH_NEWBORN)) {
-		if (child->forked_only && how == PT_BIRTH_WAKEUP)
+		step->wakes = child->forked_only && how == PT_BIRTH_WAKEUP;
+		if (step->wakes)
 			child->first = child->now.start = step->time;
-		child->forked_only &= how == PT_BIRTH_FORK;
+		child->forked_only &= !step->wakes;
 		return child;
 	}
 	if (child->seen || child->ended) {
@@ -74,6 +85,7 @@ static struct pt_life *give_birth(const struct pt_timeline_step *step, int32_t t
 	child->now.flags = PT_STRETCH_NEWBORN;
 	child->now.waker = pt_life_party(parent);
 	child->forked_only = how == PT_BIRTH_FORK;
+	step->wakes = !child->forked_only;
 	/* A source's last name for it is better than its parent's, which an exec may change unseen.
 	 */
 	if (!*child->task.comm)
@@ -133,7 +145,7 @@ static void exit_life(const struct pt_timeline_step *step)
 {
 	struct pt_life *life = step->life;
 
-	if (!life->task.tid || life->ended || step->timeline->sees_deaths)
+	if (!life->task.tid || life->ended || step->timeline->facts.last_switches)
 		return;
 	pt_stretch_runs(step);
 	pt_life_end(step->timeline, life, step->time);

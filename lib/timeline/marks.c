@@ -79,6 +79,8 @@ static void end_innermost(struct pt_timeline *timeline, struct pt_life *life, ui
 				      .edges = edges,
 				      .entered = true,
 				      .chosen = span->chosen,
+				      .ties = pt_count_ties(timeline, life->spans.items,
+							    life->spans.count, span->start),
 				      .name = life->span_names.data + span->name });
 	life->span_names.size = span->name;
 	if (leaves_choice)

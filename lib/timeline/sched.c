@@ -1,15 +1,38 @@
 // SPDX-License-Identifier: MIT
 /* From switches and wake-ups to the states of tasks. */
+#include "base/ascii.h"
 #include "timeline/state.h"
 
-/* The bits of prev_state. The last three are of kernels before 4.14, which gave the raw state. */
-#define INTERRUPTIBLE 0x01
-#define UNINTERRUPTIBLE 0x02
-#define STOPPED 0x0c
-#define EXITED 0x30
+/* Before Linux 4.14, prev_state was the task's raw state, in which these bits meant otherwise. */
 #define OLD_DEAD 0x40
+#define OLD_PARKED 0x200
 #define OLD_NO_LOAD 0x400
-#define MODERN_PREEMPTED 0x100
+
+/* In those kernels the bit moved about, and only the print format tells where it is. */
+uint64_t pt_preempted_bit(const struct pt_event_format *format)
+{
+	static const char before[] = "REC->prev_state & (";
+	const char *at = format->print ? strstr(format->print, before) : NULL;
+	uint64_t bit;
+
+	at = at ? pt_scan_u64(at + strlen(before), 10, &bit) : NULL;
+	return at && pt_skip_prefix(at, "-1)") ? bit : PT_PREV_PREEMPTED;
+}
+
+unsigned int pt_prev_state(uint64_t raw, uint64_t preempted_bit)
+{
+	if (!raw || (raw & preempted_bit))
+		return raw ? PT_PREV_PREEMPTED : 0;
+	if (preempted_bit > PT_PREV_PREEMPTED) {
+		if (raw & OLD_DEAD)
+			return PT_PREV_DEAD;
+		if (raw & (OLD_PARKED | OLD_NO_LOAD))
+			return raw & OLD_PARKED ? PT_PREV_PARKED : PT_PREV_IDLE;
+		raw &= OLD_DEAD - 1;
+	}
+	raw &= PT_PREV_PREEMPTED - 1;
+	return raw ? raw & -raw : PT_PREV_IDLE;
+}
 
 static void note_switches(const struct pt_timeline_step *step)
 {
@@ -75,11 +98,11 @@ static void get_cpu(const struct pt_timeline_step *step, struct pt_life *life)
 static void switch_out(const struct pt_timeline_step *step, struct pt_life *prev,
 		       const struct pt_life *next)
 {
-	uint64_t preempted = step->event->preempted, state = pt_step_integer(step, 2);
-	uint64_t dead = EXITED | (preempted > MODERN_PREEMPTED ? OLD_DEAD : 0);
-	bool runnable = !state || (state & preempted), dies = !runnable && (state & dead);
+	unsigned int state = pt_prev_state(pt_step_integer(step, 2), step->event->preempted);
+	bool runnable = !state || state == PT_PREV_PREEMPTED;
+	bool dies = state == PT_PREV_DEAD || state == PT_PREV_ZOMBIE;
 
-	step->timeline->sees_deaths |= dies;
+	step->timeline->facts.last_switches |= dies;
 	if (prev->ended) {
 		prev->awaits_last_switch &= !dies;
 		return;
@@ -93,13 +116,13 @@ static void switch_out(const struct pt_timeline_step *step, struct pt_life *prev
 	if (runnable) {
 		leave_cpu(step, prev, PT_STATE_RUNNABLE, PT_STRETCH_PREEMPTED);
 		prev->now.rival = pt_life_party(next);
-	} else if (state & INTERRUPTIBLE) {
+	} else if (state == PT_PREV_INTERRUPTIBLE) {
 		leave_cpu(step, prev, PT_STATE_SLEEPING, 0);
-	} else if ((state & UNINTERRUPTIBLE) && !(state & OLD_NO_LOAD)) {
+	} else if (state == PT_PREV_UNINTERRUPTIBLE) {
 		leave_cpu(step, prev, PT_STATE_BLOCKED, 0);
 	} else {
 		leave_cpu(step, prev, PT_STATE_SLEEPING,
-			  state & STOPPED ? PT_STRETCH_STOPPED : PT_STRETCH_IDLE);
+			  state <= PT_PREV_TRACED ? PT_STRETCH_STOPPED : PT_STRETCH_IDLE);
 	}
 	prev->awaits_echo = true;
 	if (step->wish)
@@ -124,9 +147,12 @@ static void switch_in(const struct pt_timeline_step *step, struct pt_life *next,
  * A trace that follows some tasks has a switch only if one of its two tasks is followed. The idle
  * task never is, and neither is one whose switches are missing.
  */
-static bool proves_followed(const struct pt_life *life, const struct pt_life *other)
+static bool proves(const struct pt_timeline *timeline, const struct pt_life *other,
+		   const struct pt_life *life)
 {
-	return !other->task.tid || (other->breaks && !other->followed && !life->breaks);
+	bool followed = other->proven || (other->followed && timeline->scope != PT_SCOPE_MACHINE);
+
+	return !other->task.tid || (other->breaks && !followed && !life->breaks);
 }
 
 /* The first sched_switch of a source, and in perf.data one that shows it to be of all tasks. */
@@ -150,7 +176,7 @@ static void learn_scope(const struct pt_timeline_step *step, const struct pt_lif
 	source->ftrace_switches = !sampled;
 	source->has_switch_ins |= !sampled;
 	timeline->ftrace_switches |= !sampled;
-	timeline->sees_deaths |= !sampled || scope == PT_SCOPE_MACHINE;
+	timeline->facts.last_switches |= !sampled || scope == PT_SCOPE_MACHINE;
 	note_switches(step);
 }
 
@@ -183,8 +209,10 @@ int pt_timeline_switch(struct pt_timeline_step *step, struct pmutrace_error **er
 		learn_scope(step, prev);
 	/* Two sources have this switch. */
 	if (cpu->switch_event != step->event && expected == next &&
-	    cpu->switched_from == prev->task.tid)
+	    cpu->switched_from == prev->task.tid) {
+		step->repeats = true;
 		return 0;
+	}
 	timeline->switches++;
 	prev->switches++;
 	next->switches++;
@@ -199,9 +227,9 @@ int pt_timeline_switch(struct pt_timeline_step *step, struct pmutrace_error **er
 	}
 	if (prev->task.tid && !prev->ended && !runs_on(prev, cpu->id))
 		pt_stretch_doubt(timeline, prev);
-	if (!step->event->sampled) {
-		prev->followed |= prev->task.tid && proves_followed(prev, next);
-		next->followed |= next->task.tid && proves_followed(next, prev);
+	if (!step->event->sampled || timeline->scope == PT_SCOPE_MACHINE) {
+		prev->proven = prev->proven || proves(timeline, next, prev);
+		next->proven = next->proven || proves(timeline, prev, next);
 	}
 	if (prev->task.tid)
 		switch_out(step, prev, next);
@@ -215,7 +243,7 @@ int pt_timeline_switch(struct pt_timeline_step *step, struct pmutrace_error **er
 	return 0;
 }
 
-static void make_runnable(const struct pt_timeline_step *step, struct pt_life *life,
+static void make_runnable(struct pt_timeline_step *step, struct pt_life *life,
 			  struct pt_party waker)
 {
 	uint8_t flags = waker.tid ? 0 : PT_STRETCH_BY_INTERRUPT;
@@ -226,10 +254,11 @@ static void make_runnable(const struct pt_timeline_step *step, struct pt_life *l
 	life->now.waker = waker;
 	life->now.flags |= flags;
 	life->woken_by = step->event;
+	step->wakes = true;
 	life->early_wake = false;
 }
 
-static void wake(const struct pt_timeline_step *step, struct pt_life *life)
+static void wake(struct pt_timeline_step *step, struct pt_life *life)
 {
 	struct pt_timeline *timeline = step->timeline;
 	bool begins = step->event->variant == PT_WAKE_BEGINS;
@@ -269,13 +298,14 @@ int pt_timeline_wake(struct pt_timeline_step *step, struct pmutrace_error **err)
 	return pt_timeline_plain(step, err);
 }
 
-static void record_out(const struct pt_timeline_step *step, struct pt_life *life)
+static void record_out(struct pt_timeline_step *step, struct pt_life *life)
 {
 	uint16_t flags = step->record->flags;
 	bool waiting = flags & PMUTRACE_RECORD_ONGOING;
 
 	if (life->awaits_echo) {
 		life->awaits_echo = life->new_stack = false;
+		step->repeats = true;
 		return;
 	}
 	if (waiting && life->now.state) {
@@ -299,8 +329,9 @@ int pt_timeline_switch_record(struct pt_timeline_step *step, struct pmutrace_err
 {
 	struct pt_life *life = step->life;
 
-	step->source->has_switch_ins = true;
+	step->source->has_switch_ins = life->proven = true;
 	note_switches(step);
+	step->repeats = life->ended && !life->awaits_last_switch;
 	if (!life->task.tid || life->ended)
 		return 0;
 	if (step->record->type == PMUTRACE_RECORD_SWITCH_OUT) {

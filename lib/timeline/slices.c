@@ -67,6 +67,7 @@ static void open_pair(const struct pt_timeline_step *step, struct pt_open_pair *
 	pair->event = step->event;
 	pair->key = key;
 	pair->start = step->time;
+	pair->cpu = step->record->cpu;
 	pair->stack = step->stack.stack;
 	pair->shown = (!timeline->choice.span || step->life->chosen_spans) &&
 		      pt_choice_has_cpu(&timeline->choice, step->record->cpu);
@@ -90,6 +91,9 @@ static void close_pair(struct pt_timeline *timeline, struct pt_life *life,
 	slice.start = pair->start;
 	slice.name = pair->syscall ?: pair->text.data;
 	slice.stack = pair->stack;
+	slice.number = event->fields[0] ? (int64_t)pair->key : -1;
+	slice.sampled = event->sampled;
+	slice.cpu = pair->cpu;
 	slice.format = event->format;
 	slice.data = (struct pt_span){ pair->data.data, pair->data.size };
 	tell(timeline, life, &slice);
@@ -100,6 +104,14 @@ static void close_without_exit(struct pt_timeline *timeline, struct pt_life *lif
 {
 	close_pair(timeline, life, pair,
 		   (struct pt_slice){ .edges = PT_NO_LENGTH, .entered = true });
+}
+
+/* The number of a call is an int, which s390 does not sign-extend. */
+static uint64_t key_of(const struct pt_timeline_step *step)
+{
+	uint64_t key = pt_step_integer(step, 0);
+
+	return step->event->variant == PT_PAIR_SYSCALL ? (uint64_t)(int32_t)key : key;
 }
 
 static void note_syscall(const struct pt_timeline_step *step)
@@ -114,7 +126,7 @@ int pt_timeline_enter(struct pt_timeline_step *step, struct pmutrace_error **err
 {
 	struct pt_life *life = step->life;
 	struct pt_open_pair *pair = &life->pairs[step->event->variant];
-	uint64_t key = pt_step_integer(step, 0);
+	uint64_t key = key_of(step);
 	bool syscall = step->event->variant == PT_PAIR_SYSCALL;
 
 	if (syscall)
@@ -174,7 +186,7 @@ int pt_timeline_exit(struct pt_timeline_step *step, struct pmutrace_error **err)
 {
 	struct pt_open_pair *pair = &step->life->pairs[step->event->variant];
 	bool syscall = step->event->variant == PT_PAIR_SYSCALL;
-	uint64_t key = pt_step_integer(step, 0);
+	uint64_t key = key_of(step);
 	struct pt_slice slice = { .end = step->time,
 				  .entered = true,
 				  .has_result = step->event->fields[1],
@@ -225,6 +237,8 @@ static void end_call(struct pt_timeline *timeline, struct pt_life *life,
 					 .end = end,
 					 .edges = edges,
 					 .entered = true,
+					 .ties = pt_count_ties(timeline, life->calls.items,
+							       life->calls.count, call->start),
 					 .name = call->function });
 }
 
@@ -300,7 +314,6 @@ void pt_slices_end(struct pt_timeline *timeline, struct pt_life *life, uint64_t 
 				timeline, life, pair,
 				(struct pt_slice){ .end = time, .edges = edges, .entered = true });
 	}
-	pt_vec_for_each (call, &life->calls)
-		end_call(timeline, life, call, time, edges);
-	life->calls.count = 0;
+	while (life->calls.count)
+		end_call(timeline, life, &life->calls.items[--life->calls.count], time, edges);
 }

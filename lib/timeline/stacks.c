@@ -62,25 +62,6 @@ int pt_kernel_function(struct pt_timeline_source *source, uint64_t address, cons
 	return 0;
 }
 
-/* The array is declared with 8 entries, but runs to the record's end, or to an end mark. */
-static size_t read_callers(const struct pt_timeline_step *step, uint64_t most, uint64_t *callers)
-{
-	const struct pt_field *field = step->event->fields[0];
-	const char *data = step->record->data;
-	size_t size = field->info.element_size, count = 0;
-	uint64_t all_ones = UINT64_MAX >> (64 - 8 * size);
-
-	for (size_t at = field->info.offset;
-	     at + size <= step->record->data_size && count < PT_MIN(most, DEEPEST_STACK);
-	     at += size) {
-		callers[count] = pt_field_load(field, data + at) & all_ones;
-		if (!callers[count] || callers[count] == all_ones)
-			break;
-		count++;
-	}
-	return count;
-}
-
 void pt_wish_settle(struct pt_timeline *timeline, struct pt_stack_wish *wish)
 {
 	if (wish->late.stack && wish->shown && timeline->listener.late_stack)
@@ -98,6 +79,7 @@ void pt_wish_make(const struct pt_timeline_step *step)
 	wish->life = step->life;
 	wish->shown = pt_step_shown(step);
 	wish->late = (struct pt_late_stack){
+		.pid = step->life->task.pid,
 		.tid = step->life->task.tid,
 		.cpu = step->record->cpu,
 		.time = step->time,
@@ -127,7 +109,9 @@ int pt_timeline_kernel_stack(struct pt_timeline_step *step, struct pmutrace_erro
 		return 0;
 
 	uint64_t callers[DEEPEST_STACK];
-	size_t count = read_callers(step, pt_step_integer(step, 1) ?: DEEPEST_STACK, callers);
+	uint64_t most = pt_step_integer(step, 1) ?: DEEPEST_STACK;
+	size_t count = pt_traced_callers(step->event->fields[0], step->record, callers,
+					 PT_MIN(most, DEEPEST_STACK));
 	uint32_t stack = 0, frame;
 
 	while (count--) {
@@ -161,6 +145,28 @@ static uint32_t bare_stack(struct pt_stacks *stacks, const uint64_t *callers, si
 	return stack;
 }
 
+/* Leaves the stack 0 unless the trace has mappings. */
+static int named_stack(const struct pt_timeline_step *step, uint32_t *stack,
+		       struct pmutrace_error **err)
+{
+	struct pt_timeline_source *source = step->source;
+	struct pt_timeline *timeline = step->timeline;
+	struct pt_namer *namer = &source->namer;
+	struct pt_stack found;
+
+	if (!namer->stacks && pt_traced_has_mappings(source->reader))
+		PT_TRY(pt_symbolizer_open(source->reader, timeline->symbolizer_flags,
+					  timeline->symfs, &namer->symbolizer, err));
+	namer->stacks = timeline->stacks;
+	if (!namer->symbolizer)
+		return 0;
+	PT_TRY(pt_traced_stack(&source->traced, namer->symbolizer, source->reader, step->record,
+			       &found, err));
+	if (found.depth)
+		*stack = pt_namer_stack(namer, step->record->tid, &found);
+	return 0;
+}
+
 int pt_timeline_user_stack(struct pt_timeline_step *step, struct pmutrace_error **err)
 {
 	if (!step->wish)
@@ -168,9 +174,12 @@ int pt_timeline_user_stack(struct pt_timeline_step *step, struct pmutrace_error 
 
 	struct pt_stacks *stacks = step->timeline->stacks;
 	uint64_t callers[DEEPEST_STACK];
-	size_t count = read_callers(step, DEEPEST_STACK, callers);
-	uint32_t stack = bare_stack(stacks, callers, count);
+	size_t count =
+		pt_traced_callers(step->event->fields[0], step->record, callers, DEEPEST_STACK);
+	uint32_t stack = 0;
 
+	PT_TRY(named_stack(step, &stack, err));
+	stack = stack ?: bare_stack(stacks, callers, count);
 	if (!stack)
 		return 0;
 	need_wish(step, step->wish->late.stack != step->wish->kernel);

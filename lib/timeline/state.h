@@ -2,6 +2,7 @@
 /* The inside of a timeline. Each file's calls are listed below those that it uses. */
 #pragma once
 
+#include "symbol/traced.h"
 #include "timeline/timeline.h"
 
 #define PT_NEVER UINT64_MAX
@@ -52,6 +53,7 @@ struct pt_open_pair {
 	const struct pt_timeline_event *twin; /* another event that told of the same entry */
 	const struct pt_timeline_event *closer; /* the exit that closed the last one */
 	uint64_t start, key;
+	int32_t cpu;
 	uint32_t stack;
 	bool shown; /* the choice had the entry's CPU and span */
 	const char *syscall; /* or NULL, and then the name is in text */
@@ -77,7 +79,8 @@ struct pt_life {
 	bool born; /* its creation was recorded */
 	bool ended;
 	bool awaits_last_switch; /* it has ended, but may yet get and leave a CPU */
-	bool followed; /* the sources have every switch of it */
+	bool followed; /* a source records it, as its list or the task's own records say */
+	bool proven; /* the switches show that none of its own is left out */
 	bool member; /* of the target */
 	bool named; /* by a record, which is better than a source's last name for it */
 	bool awaits_echo; /* a tracepoint took it off its CPU, as a switch record will say again */
@@ -153,6 +156,8 @@ struct pt_timeline_source {
 	PT_VEC(uint8_t *) carries; /* by buffer */
 	struct pt_lane *recent_lane;
 	struct pt_map frame_by_address, function_by_address;
+	struct pt_namer namer; /* of user stacks; with no symbolizer if there are no mappings */
+	struct pt_traced traced;
 	const char **syscall_names; /* by number, once one is wanted */
 };
 
@@ -174,8 +179,11 @@ struct pt_timeline {
 	struct pt_listener listener;
 	void *context;
 	struct pt_timeline_choice choice; /* with PT_NEVER for no end */
+	bool wants_names; /* at every event, and not only at switches */
 	bool chooses_tasks; /* by their names or ids */
 	struct pt_stacks *stacks;
+	uint32_t symbolizer_flags;
+	const char *symfs;
 	struct pt_timeline_facts facts;
 	bool failed; /* memory ran out */
 	uint64_t now; /* the time of the record at hand */
@@ -189,7 +197,6 @@ struct pt_timeline {
 
 	enum pt_scope scope; /* of the source whose tracepoints give the switches */
 	bool traced, ftrace_switches; /* a tracepoint has given one; in an ftrace source */
-	bool sees_deaths; /* a task's last switch is recorded */
 	bool live_switches; /* a live sampler has switch records */
 	bool spans_lost; /* a loss may have held marks */
 	uint64_t switches, breaks;
@@ -217,6 +224,7 @@ struct pt_timeline_step {
 	struct pt_stack_wish *wish; /* NULL unless a stack may follow */
 	struct pt_found_stack stack;
 	uint64_t time;
+	bool repeats, wakes; /* as in struct pt_moment; the handler sets them */
 };
 
 /* Note whether an allocation succeeded, and pass that on. */
@@ -302,6 +310,11 @@ static inline bool pt_choice_clip(const struct pt_timeline_choice *choice, uint6
 bool pt_step_shown(const struct pt_timeline_step *step);
 /* Tell of the step's record as a moment, whose other members are set. */
 void pt_step_tell(const struct pt_timeline_step *step, struct pt_moment moment);
+/* Tell of the record itself, once it has been handled. */
+void pt_step_tell_record(const struct pt_timeline_step *step);
+/* How many of the first count open calls start where one that has that start is clipped to. */
+uint32_t pt_count_ties(const struct pt_timeline *timeline, const struct pt_open_call *open,
+		       size_t count, uint64_t start);
 /* A moment with the event's fields, or a sample. */
 pt_timeline_handler pt_timeline_plain;
 
@@ -410,6 +423,8 @@ enum pt_birth {
 
 /* The task whose id is the nth field, and whose name is the next. */
 struct pt_life *pt_step_named_life(const struct pt_timeline_step *step, int n);
+/* Our own traces know every name that a task had, whichever events they hold. */
+void pt_step_follow_name(const struct pt_timeline_step *step);
 void pt_life_end(struct pt_timeline *timeline, struct pt_life *life, uint64_t time);
 /* The variant of the first is an enum pt_birth. */
 pt_timeline_handler pt_timeline_birth, pt_timeline_exec, pt_timeline_exiting;

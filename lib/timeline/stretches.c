@@ -5,10 +5,12 @@
 /* Past this many gaps, the older half become one. */
 #define MOST_GAPS 4096
 /*
- * A trace that follows some tasks lacks most switches of the others. One of a whole machine can
- * lack a few too. Where the source does not say which it is, one break in so many switches decides.
+ * A trace that follows or filters tasks lacks most switches of the others, and one of a whole
+ * machine can lack a few. More than one break in so many switches means the former. It takes more
+ * to doubt a source that says it is of the whole machine.
  */
 #define SWITCHES_PER_BREAK 16
+#define SWITCHES_PER_BREAK_OF_MACHINE 4
 
 const char *pt_state_name(enum pt_state state)
 {
@@ -52,7 +54,11 @@ static bool is_trusted(const struct pt_timeline *timeline, const struct pt_life 
 		return false;
 	if (timeline->scope == PT_SCOPE_CPUS)
 		return state == PT_STATE_RUNNING;
-	if (life->followed || timeline->scope == PT_SCOPE_MACHINE)
+	if (life->proven)
+		return true;
+	if (timeline->scope == PT_SCOPE_MACHINE)
+		return timeline->breaks * SWITCHES_PER_BREAK_OF_MACHINE <= timeline->switches;
+	if (life->followed)
 		return true;
 	return timeline->scope == PT_SCOPE_UNKNOWN &&
 	       timeline->breaks * SWITCHES_PER_BREAK <= timeline->switches &&

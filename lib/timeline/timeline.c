@@ -15,9 +15,15 @@ int pt_timeline_new(const struct pt_timeline_options *options, struct pt_timelin
 	made->choice = *choice;
 	made->choice.end = choice->end ?: PT_NEVER;
 	made->chooses_tasks = choice->comm || choice->pid_count || choice->tid_count;
+	made->wants_names = choice->comm || made->listener.moment;
 	made->stacks = options->stacks;
 	made->facts.switches = made->live_switches = options->has_switches;
 	made->unused_request = PT_NONE;
+	made->symbolizer_flags = options->symbolizer_flags;
+	if (options->symfs && !(made->symfs = pt_arena_strdup(&made->arena, options->symfs))) {
+		free(made);
+		return pt_no_memory(err);
+	}
 	*timeline = made;
 	return 0;
 }
@@ -31,6 +37,8 @@ void pt_timeline_free(struct pt_timeline *timeline)
 		struct pt_timeline_source *source = *each;
 
 		source->reader->announces_gaps = false;
+		pt_namer_clear(&source->namer);
+		pt_symbolizer_free(source->namer.symbolizer);
 		pt_vec_free(&source->events);
 		pt_vec_free(&source->lanes);
 		pt_vec_free(&source->carries);
@@ -108,6 +116,7 @@ static inline bool begin_step(struct pt_timeline_source *source,
 	step->record = record;
 	step->event = NULL;
 	step->wish = NULL;
+	step->repeats = step->wakes = false;
 	step->lane = lane;
 	step->time = pt_source_ns(source, record->time);
 	if (!lane)
@@ -166,9 +175,11 @@ static inline int take_event(struct pt_timeline_step *step, struct pmutrace_erro
 	struct pt_timeline_event *event = step->event;
 
 	*step->lane->carries |= event->carries;
+	if (step->timeline->wants_names && !event->sampled && event->handle != pt_timeline_exec)
+		pt_step_follow_name(step);
 	if (event->sampled) {
 		meet_sampled(step, true);
-		if (event->takes_wait_stack) {
+		if (event->takes_wait_stack || (record->flags & PMUTRACE_RECORD_ONGOING)) {
 			life->now.stack = step->stack;
 			life->now.flags |= PT_STRETCH_SAMPLED;
 			life->new_stack = true;
@@ -178,9 +189,10 @@ static inline int take_event(struct pt_timeline_step *step, struct pmutrace_erro
 		if (!event->is_stack)
 			pt_wish_make(step);
 	}
-	if (pt_unlikely(record->buffer != event->buffer) && !event->any_buffer)
-		return pt_timeline_plain(step, err);
-	return event->handle(step, err);
+	if (pt_unlikely(record->flags & PMUTRACE_RECORD_ONGOING))
+		return 0;
+	step->repeats = record->buffer != event->buffer && !event->any_buffer;
+	return (pt_unlikely(step->repeats) ? pt_timeline_plain : event->handle)(step, err);
 }
 
 static void end_state(struct pt_timeline *timeline, struct pt_life *life, uint64_t end)
@@ -277,6 +289,8 @@ int pt_timeline_add(struct pt_timeline_source *source, const struct pmutrace_rec
 	timeline->now = step.time;
 	source->last = PT_MAX(source->last, step.time);
 	PT_TRY(dispatch(&step, err));
+	if (timeline->listener.record && (type & TIMELY & ~TYPE(LOST)))
+		pt_step_tell_record(&step);
 	return pt_unlikely(timeline->failed) ? pt_no_memory(err) : 0;
 }
 
@@ -344,6 +358,7 @@ void pt_timeline_renumber(struct pt_timeline *timeline,
 		pt_vec_for_each (lane, &(*source)->lanes)
 			memset((*lane)->wishes, 0, sizeof((*lane)->wishes));
 		pt_map_free(&(*source)->frame_by_address);
+		pt_namer_clear(&(*source)->namer);
 	}
 	pt_vec_for_each (each, &timeline->lives) {
 		struct pt_life *life = *each;

@@ -97,9 +97,13 @@ struct pt_slice {
 	enum pt_slice_kind kind;
 	uint8_t edges; /* enum pt_edge */
 	bool has_result;
+	bool sampled; /* by perf, and not traced by ftrace */
 	bool entered; /* otherwise only its exit was recorded */
 	bool chosen; /* a span that the choice names; any, if it names none */
 	int64_t result;
+	int64_t number; /* of a system call, or -1 */
+	int32_t cpu; /* of a system call's or an interrupt's entry */
+	uint32_t ties; /* the functions or spans around it that have the same start */
 	const char *name; /* NULL for a span whose beginning was not recorded */
 	uint32_t stack;
 	/* With keeps_fields, a system call's or an interrupt's entry, or else its exit. */
@@ -137,11 +141,15 @@ struct pt_moment {
 	double value;
 	uint32_t stack; /* of a sample; ftrace's come later, as a struct pt_late_stack */
 	uint64_t tag; /* the listener may set it, to find the moment again when its stack comes */
+	/* These are only for the listener's record(). */
+	bool repeats; /* another record has told of the same switch, or is in another buffer */
+	bool task_ended; /* and has been dropped, though a few more records name it */
+	bool wakes; /* it made a task runnable */
 };
 
 /* A stack that ftrace recorded after an event. */
 struct pt_late_stack {
-	int32_t tid, cpu;
+	int32_t pid, tid, cpu;
 	uint64_t time; /* of the event */
 	const char *event;
 	uint64_t tag; /* of the event's moment, or 0 */
@@ -176,6 +184,8 @@ struct pt_listener {
 	void (*span_ends)(void *context, struct pt_timeline_task *task,
 			  const struct pt_slice *slice);
 	void (*request)(void *context, const struct pt_block_request *request);
+	/* Each trace event, sample and switch record of the chosen times and CPUs, once handled. */
+	void (*record)(void *context, const struct pt_moment *moment);
 	void (*moment)(void *context, struct pt_moment *moment);
 	void (*late_stack)(void *context, const struct pt_late_stack *stack);
 	void (*gap)(void *context, const struct pt_gap *gap);
@@ -209,6 +219,8 @@ struct pt_timeline_options {
 	void *context;
 	struct pt_timeline_choice choice;
 	struct pt_stacks *stacks; /* where ftrace's stacks go; NULL to pass them by */
+	uint32_t symbolizer_flags; /* PMUTRACE_SYMBOLIZER_*, for the user part of those */
+	const char *symfs; /* likewise; or NULL */
 	/* A live sampler has switch records, even if none has come yet. */
 	bool has_switches;
 };
@@ -216,6 +228,7 @@ struct pt_timeline_options {
 /* What the records so far have held. */
 struct pt_timeline_facts {
 	bool switches, wakeups, syscalls, requests, spans, chosen_spans, faults;
+	bool last_switches; /* that in which a task leaves its CPU for good */
 	bool missing_switches; /* some contradict others, or the source follows only some tasks */
 	bool too_deep; /* spans were nested too deep, and given as moments */
 	uint64_t losses; /* places, not records */
@@ -251,5 +264,22 @@ void pt_timeline_skip(struct pt_timeline *timeline, uint64_t time);
 void pt_timeline_renumber(struct pt_timeline *timeline,
 			  uint32_t (*renumber)(void *context, uint32_t stack), void *context);
 const struct pt_timeline_facts *pt_timeline_facts(const struct pt_timeline *timeline);
+/* The bits of sched_switch's prev_state since Linux 4.14. With none, the task could run on. */
+enum pt_prev_state {
+	PT_PREV_INTERRUPTIBLE = 0x01,
+	PT_PREV_UNINTERRUPTIBLE = 0x02,
+	PT_PREV_STOPPED = 0x04,
+	PT_PREV_TRACED = 0x08,
+	PT_PREV_DEAD = 0x10,
+	PT_PREV_ZOMBIE = 0x20,
+	PT_PREV_PARKED = 0x40,
+	PT_PREV_IDLE = 0x80,
+	PT_PREV_PREEMPTED = 0x100,
+};
+
+/* The bit that means a preemption in that sched_switch, which tells the kernel's age. */
+uint64_t pt_preempted_bit(const struct pt_event_format *format);
+/* A prev_state of any kernel, as one enum pt_prev_state or 0. */
+unsigned int pt_prev_state(uint64_t raw, uint64_t preempted_bit);
 /* "running", "runnable", "sleeping", "blocked" or "unknown". */
 const char *pt_state_name(enum pt_state state);

@@ -29,7 +29,7 @@ struct input {
 	struct pt_namer namer; /* with no symbolizer if no stack is wanted of it */
 	struct pt_lift lift;
 	uint64_t clock_hz;
-	bool live, monotonic, ended;
+	bool live, monotonic, ended, every_sample;
 
 	struct pmutrace_record batch[BATCH];
 	size_t next, count;
@@ -41,7 +41,9 @@ struct input {
 
 struct pt_walk {
 	struct pt_timeline *timeline;
+	struct pt_timeline_choice choice;
 	uint64_t records;
+	const struct input *feeding;
 	size_t input_count;
 	struct input inputs[];
 };
@@ -67,10 +69,12 @@ static void free_at(struct pt_walk **walk)
 	pt_walk_free(*walk);
 }
 
-static bool has_stacks(const struct pt_attr *attr)
+/* Of a tracepoint, the instruction address alone says nothing. */
+static bool has_stacks(const struct pt_attr *attr, const struct input *input)
 {
 	return (attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ||
-	       pt_attr_is_clock(attr) || attr->type == PERF_TYPE_HARDWARE;
+	       pt_attr_is_clock(attr) || attr->type == PERF_TYPE_HARDWARE ||
+	       (input->every_sample && attr->type != PERF_TYPE_TRACEPOINT);
 }
 
 static int open_input(struct input *input, struct pmutrace_reader *reader,
@@ -86,12 +90,12 @@ static int open_input(struct input *input, struct pmutrace_reader *reader,
 	else
 		input->reader = pt_reader_ref(reader);
 	input->live = reader->info.flags & PMUTRACE_SOURCE_LIVE;
+	input->every_sample = options->timeline.listener->record;
 	input->namer.stacks = options->timeline.stacks;
 	pt_vec_for_each (event, &input->reader->events)
-		named |= input->namer.stacks && has_stacks(&event->attr);
-	return named ? pt_symbolizer_open(input->reader,
-					  options->inlined ? 0 : PMUTRACE_SYMBOLIZER_NO_LINES,
-					  options->symfs, &input->namer.symbolizer, err) :
+		named |= input->namer.stacks && has_stacks(&event->attr, input);
+	return named ? pt_symbolizer_open(input->reader, options->timeline.symbolizer_flags,
+					  options->timeline.symfs, &input->namer.symbolizer, err) :
 		       0;
 }
 
@@ -131,6 +135,7 @@ int pt_walk_new(const struct pt_walk_options *options, struct pt_walk **walk,
 			pt_error_prefix(err, "%s", options->readers[i]->opened.name);
 		PT_TRY(rc);
 	}
+	made->choice = timeline.choice;
 	PT_TRY(pt_timeline_new(&timeline, &made->timeline, err));
 	for (struct input *input = made->inputs; input < made->inputs + made->input_count; input++)
 		PT_TRY(pt_timeline_add_source(made->timeline, input->reader, input->clock_hz,
@@ -148,7 +153,7 @@ static int name_stack(struct input *input, const struct pmutrace_record *record,
 	if (record->type != PMUTRACE_RECORD_SAMPLE)
 		return pt_symbolizer_observe(input->namer.symbolizer, record, err);
 	if (record->event >= reader->events.count ||
-	    !has_stacks(&reader->events.items[record->event].attr))
+	    !has_stacks(&reader->events.items[record->event].attr, input))
 		return 0;
 	PT_TRY(pt_symbolizer_stack(input->namer.symbolizer, record, &found, err));
 	*stack = (struct pt_found_stack){ pt_namer_stack(&input->namer, record->tid, &found),
@@ -294,6 +299,7 @@ static int feed(struct pt_walk *walk, bool *done, struct pmutrace_error **err)
 	}
 	if (!chosen || earliest > limit)
 		return 0;
+	walk->feeding = chosen;
 	PT_TRY((chosen->live ? feed_held : feed_batch)(walk, chosen, limit, err));
 	return 1;
 }
@@ -335,6 +341,16 @@ int pt_walk_step(struct pt_walk *walk, int32_t timeout_ms, bool *done, struct pm
 	if (live && !*done && timeout_ms && walk->records - before < BATCH)
 		return wait_for_records(walk, timeout_ms, err);
 	return 0;
+}
+
+const struct pmutrace_reader *pt_walk_reader(const struct pt_walk *walk)
+{
+	return walk->feeding->reader;
+}
+
+const struct pt_timeline_choice *pt_walk_choice(const struct pt_walk *walk)
+{
+	return &walk->choice;
 }
 
 uint64_t pt_walk_records(const struct pt_walk *walk)

@@ -14,8 +14,6 @@ struct pt_walk_options {
 	 */
 	bool clones;
 	struct pt_timeline_options timeline; /* with no stacks, none is named */
-	bool inlined; /* stacks have frames for inlined functions */
-	const char *symfs;
 	uint64_t clock_hz;
 };
 
@@ -27,6 +25,10 @@ int pt_walk_new(const struct pt_walk_options *options, struct pt_walk **walk,
  * for some for up to timeout_ms.
  */
 int pt_walk_step(struct pt_walk *walk, int32_t timeout_ms, bool *done, struct pmutrace_error **err);
+/* The reader that a record which the listener is told of came from. */
+const struct pmutrace_reader *pt_walk_reader(const struct pt_walk *walk);
+/* With what the readers' selections have added to it. */
+const struct pt_timeline_choice *pt_walk_choice(const struct pt_walk *walk);
 uint64_t pt_walk_records(const struct pt_walk *walk);
 /* Whether salvage passed over a part of a file. */
 bool pt_walk_damaged(const struct pt_walk *walk);

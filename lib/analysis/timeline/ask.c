@@ -54,12 +54,13 @@ static bool copy_options(struct inquiry *inquiry, const struct pmutrace_analysis
 					       .end = options->end_ns,
 					       .pid_count = options->pid_count,
 					       .tid_count = options->tid_count };
-	inquiry->walk.inlined = options->flags & PMUTRACE_ANALYSIS_INLINED;
+	if (!(options->flags & PMUTRACE_ANALYSIS_INLINED))
+		inquiry->walk.timeline.symbolizer_flags = PMUTRACE_SYMBOLIZER_NO_LINES;
 	inquiry->walk.clock_hz = options->clock_hz;
 	return (!options->span || (choice->span = pt_arena_strdup(arena, options->span))) &&
 	       (!options->comm || (choice->comm = pt_arena_strdup(arena, options->comm))) &&
 	       (!options->symfs ||
-		(inquiry->walk.symfs = pt_arena_strdup(arena, options->symfs))) &&
+		(inquiry->walk.timeline.symfs = pt_arena_strdup(arena, options->symfs))) &&
 	       (!options->pid_count ||
 		(choice->pids = (void *)pt_arena_copy(arena, options->pids,
 						      options->pid_count * sizeof(int32_t)))) &&

@@ -116,16 +116,14 @@ static int open_sampler(struct pt_timeline_recording *recording, size_t index,
 	return 0;
 }
 
-static const char *events_for(const struct pmutrace_target *target, unsigned int needs)
+/* NULL for those of a profile. */
+static const char *events_for(unsigned int needs)
 {
 	if (needs & PT_NEED_SYSCALLS)
 		return "raw_syscalls:sys_enter,raw_syscalls:sys_exit";
 	if (needs & PT_NEED_RUN_STACKS)
-		return "cpu-clock/freq=999/,context-switches/period=1/";
-	/* The clock shows a thread that never leaves its CPU. Only samples show whose a thread is.
-	 */
-	if ((needs & PT_NEED_WAIT_STACKS) || target->kind == PT_TARGET_USER)
-		return "cpu-clock/freq=99/,context-switches/period=1/";
+		return NULL;
+	/* The clock shows a thread that never leaves its CPU. */
 	return needs & PT_NEED_STATES ? "cpu-clock/freq=99/" : "dummy";
 }
 
@@ -147,12 +145,15 @@ int pt_timeline_recording_open(struct pt_timeline_recording *recording,
 	uint32_t thread = options->flags & PMUTRACE_TIMELINE_THREAD ? PMUTRACE_CAPTURE_THREAD : 0;
 	struct pmutrace_capture_options capture = {
 		.flags = thread | (stacks ? 0 : PMUTRACE_CAPTURE_NO_STACKS),
-		.events = events_for(target, needs),
+		.events = events_for(needs),
 	};
 	struct pmutrace_sampler_options sampling = {
 		.flags = needs & PT_NEED_STATES ? PMUTRACE_SAMPLER_SWITCHES : 0,
 	};
 
+	/* Only samples show whose a thread is. */
+	if (stacks || (target->kind == PT_TARGET_USER && !(needs & PT_NEED_SYSCALLS)))
+		capture.flags |= PMUTRACE_CAPTURE_OFF_CPU;
 	if ((needs & PT_NEED_MARKS) && !options->tracer)
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "spans need a tracer, to which the target writes its marks");

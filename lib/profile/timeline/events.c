@@ -8,6 +8,9 @@ void pt_import_slice(void *context, const struct pt_slice *slice)
 	uint32_t thread =
 		pt_task_thread(import, slice->task, slice->name ? slice->start : slice->end);
 
+	/* A sample with no partner has its marker already. */
+	if (slice->sampled && (slice->edges & PT_NO_LENGTH))
+		return;
 	if (!slice->name) {
 		pt_own_marker(import, thread, PT_KIND_MARK,
 			      pt_marker_between(import, "end of an unknown span", slice->end,
@@ -26,8 +29,7 @@ void pt_import_slice(void *context, const struct pt_slice *slice)
 			      NULL);
 		return;
 	}
-	/* With no partner, it is the event that perf sampled, or the exit. */
-	if ((slice->edges & PT_NO_LENGTH) && (import->is_perf || !slice->entered))
+	if ((slice->edges & PT_NO_LENGTH) && !slice->entered)
 		marker.name = pt_profile_string(import->profile, slice->format->name);
 	marker.category =
 		slice->kind == PT_SLICE_SYSCALL ? PT_CATEGORY_SYSCALL : PT_CATEGORY_INTERRUPT;
@@ -55,14 +57,22 @@ static void add_value(struct pt_timeline_import *import, uint32_t thread,
 	pt_profile_point(profile, index, moment->time, moment->value);
 }
 
-static uint32_t thread_of(struct pt_timeline_import *import, const struct pt_moment *moment)
+/* Each sample of a tracepoint is a marker beside it, whatever else it means. */
+void pt_import_record(void *context, const struct pt_moment *moment)
 {
+	struct pt_timeline_import *import = context;
+	struct pmutrace_profile *profile = import->profile;
 	const struct pmutrace_record *record = moment->record;
 
-	/* A sample's marker goes where the sample does. */
-	return record->type == PMUTRACE_RECORD_SAMPLE ?
-		       pt_profile_thread(import->profile, record->pid, record->tid, moment->time) :
-		       pt_task_thread(import, moment->task, moment->time);
+	if (record->type != PMUTRACE_RECORD_SAMPLE || !moment->format || !record->data)
+		return;
+	pt_fields_marker(
+		import, pt_profile_thread(profile, record->pid, record->tid, moment->time),
+		moment->format, (struct pt_span){ record->data, record->data_size }, NULL,
+		(struct pt_marker){ .start = moment->time,
+				    .name = pt_profile_string(profile, moment->format->name),
+				    .stack = moment->stack,
+				    .category = PT_CATEGORY_TRACE });
 }
 
 void pt_import_moment(void *context, struct pt_moment *moment)
@@ -72,11 +82,11 @@ void pt_import_moment(void *context, struct pt_moment *moment)
 	const struct pmutrace_record *record = moment->record;
 	const struct pt_event_format *format = moment->format;
 
-	if (record->type == PMUTRACE_RECORD_SAMPLE && !(format && record->data))
+	if (record->type == PMUTRACE_RECORD_SAMPLE)
 		return;
 
-	uint32_t thread = thread_of(import, moment);
-	struct pt_marker marker = { .start = moment->time, .stack = moment->stack };
+	uint32_t thread = pt_task_thread(import, moment->task, moment->time);
+	struct pt_marker marker = { .start = moment->time };
 
 	if (moment->kind == PT_MOMENT_VALUE) {
 		add_value(import, thread, moment);

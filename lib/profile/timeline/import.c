@@ -11,6 +11,7 @@
 static const struct pt_listener listener = {
 	.stretch = pt_import_stretch,
 	.slice = pt_import_slice,
+	.record = pt_import_record,
 	.moment = pt_import_moment,
 	.late_stack = pt_import_late_stack,
 	.gap = pt_import_gap,
@@ -80,10 +81,20 @@ int pt_timeline_import_new(struct pmutrace_profile *profile, struct pmutrace_rea
 			   bool off_cpu, uint64_t clock_hz, struct pt_timeline_import **import,
 			   struct pmutrace_error **err)
 {
+	return pt_timeline_import_open(profile, reader, off_cpu, 0, NULL, clock_hz, import, err);
+}
+
+int pt_timeline_import_open(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+			    bool off_cpu, uint32_t symbolizer_flags, const char *symfs,
+			    uint64_t clock_hz, struct pt_timeline_import **import,
+			    struct pmutrace_error **err)
+{
 	PT_CLEANUP(free_at) struct pt_timeline_import *made = calloc(1, sizeof(*made));
 	struct pt_timeline_options options = { .listener = &listener,
 					       .context = made,
-					       .stacks = &profile->stacks };
+					       .stacks = &profile->stacks,
+					       .symbolizer_flags = symbolizer_flags,
+					       .symfs = symfs };
 
 	if (!made)
 		return pt_no_memory(err);
@@ -125,7 +136,7 @@ static bool matters(const struct pt_timeline_import *import, const struct pmutra
 	const struct pt_reader_event *event = &reader->events.items[record->event];
 
 	return event->attr.type == PERF_TYPE_TRACEPOINT || samples_switches(event) ||
-	       (!import->last_time && record->time);
+	       (record->flags & PMUTRACE_RECORD_ONGOING) || (!import->last_time && record->time);
 }
 
 int pt_timeline_import_add(struct pt_timeline_import *import, const struct pmutrace_record *record,

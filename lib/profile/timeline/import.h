@@ -15,6 +15,11 @@ struct pt_timeline_import;
 int pt_timeline_import_new(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 			   bool off_cpu, uint64_t clock_hz, struct pt_timeline_import **import,
 			   struct pmutrace_error **err);
+/* The same, with the flags and symfs that also name the user stacks of a trace. */
+int pt_timeline_import_open(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
+			    bool off_cpu, uint32_t symbolizer_flags, const char *symfs,
+			    uint64_t clock_hz, struct pt_timeline_import **import,
+			    struct pmutrace_error **err);
 void pt_timeline_import_free(struct pt_timeline_import *import);
 
 /*

@@ -68,6 +68,7 @@ void pt_import_stretch(void *import, const struct pt_stretch *stretch);
 /* events.c */
 
 void pt_import_slice(void *import, const struct pt_slice *slice);
+void pt_import_record(void *import, const struct pt_moment *moment);
 void pt_import_moment(void *import, struct pt_moment *moment);
 void pt_import_late_stack(void *import, const struct pt_late_stack *late);
 void pt_import_gap(void *import, const struct pt_gap *gap);

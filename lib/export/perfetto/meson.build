@@ -1,0 +1,1 @@
+lib_sources += files('ftrace.c', 'packets.c', 'perfetto.c', 'samples.c', 'tracks.c')
