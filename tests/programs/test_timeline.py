@@ -11,24 +11,8 @@ from pathlib import Path
 import profiles
 import tracefile
 from harness import Case, need, shared
+from timelines import IN_INTERRUPT, NAMES, event, mark, switch
 from tracefile import SYMBOLS
-
-NAMES = {0: "swapper", 10: "ten", 20: "twenty"}
-IN_INTERRUPT = 8
-
-
-def switch(time, cpu, prev, state, following):
-    ids = {"prev_pid": prev, "next_pid": following, "prev_state": state}
-    names = {"prev_comm": NAMES[prev], "next_comm": NAMES[following]}
-    return time, cpu, prev, "sched_switch", ids | names
-
-
-def event(time, name, /, tid=10, cpu=0, **values):
-    return time, cpu, tid, name, values
-
-
-def mark(time, text, **more):
-    return event(time, "print", buf=text + "\n", **more)
 
 
 class Timeline(Case):
@@ -291,8 +275,9 @@ class ReferenceFiles(Timeline):
         report = self.call("trace-cmd", "report", "-N", "-t", "-R", "-i", path).stdout
         pattern = r"\[(\d+)\] +([\d.]+): sched_switch:.* prev_pid=(\d+).* next_pid=(\d+)"
         expected, since = Counter(), {}
+        start = float(re.search(r"\] +([\d.]+): ", report)[1])
         for cpu, time, prev, following in re.findall(pattern, report):
-            if since.get(cpu, (None,))[0] == prev != "0":
+            if since.setdefault(cpu, (prev, start))[0] == prev != "0":
                 expected[int(prev)] += (float(time) - since[cpu][1]) * 1000
             since[cpu] = following, float(time)
         self.convert("-i", path)

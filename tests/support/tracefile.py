@@ -5,7 +5,15 @@ from pathlib import Path
 
 PAGE = 4096
 SYMBOLS = {"alpha": 0xFFFF1000, "beta": 0xFFFF2000, "gamma": 0xFFFF3000}
-TYPES = {"q": "long", "i": "int", "16s": "char", "64s": "char", "8Q": "unsigned long"}
+TYPES = {
+    "q": "long",
+    "i": "int",
+    "16s": "char",
+    "64s": "char",
+    "Q": "unsigned long",
+    "8Q": "unsigned long",
+}
+REQUEST = "sector:q dev:i nr_sector:i rwbs:16s"
 EVENTS = {
     "sched:sched_switch": "prev_comm:16s prev_pid:i next_pid:i prev_state:q next_comm:16s",
     "sched:sched_wakeup": "comm:16s pid:i",
@@ -24,6 +32,15 @@ EVENTS = {
     "ftrace:print": "buf:64s",
     "ftrace:kernel_stack": "caller:8Q",
     "ftrace:user_stack": "caller:8Q",
+    "sched:sched_waking": "comm:16s pid:i",
+    "raw_syscalls:sys_enter": "id:q",
+    "raw_syscalls:sys_exit": "id:q ret:q",
+    "exceptions:page_fault_user": "address:q",
+    "demo:pointer": "at:Q",
+    "block:block_getrq": REQUEST,
+    "block:block_rq_issue": REQUEST,
+    "block:block_rq_requeue": REQUEST,
+    "block:block_rq_complete": REQUEST,
 }
 IDS = {name.split(":")[1]: number for number, name in enumerate(EVENTS, 1)}
 FIELDS = {
@@ -75,7 +92,7 @@ def page(time, tid, name, values):
     return (struct.pack("<QQ", time, commit) + data + lost).ljust(PAGE, b"\0")
 
 
-def write(path, events, clock="mono", host="box", names=None, print_format='""'):
+def write(path, events, clock="mono", host="box", names=None, print_format='""', arch="x86_64"):
     """Each event is (milliseconds from 1 s, cpu, tid, name, values)."""
     head = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", PAGE)
     head += b"header_page\0" + sized(field_line("local_t", "commit", 8, 8))
@@ -89,7 +106,7 @@ def write(path, events, clock="mono", host="box", names=None, print_format='""')
     for time, cpu, *rest in events:
         cpus[cpu] += page(round(1e9 + time * 1e6), *rest)
     head += struct.pack("<I", len(cpus)) + b"options  \0"
-    head += b"\5\0" + sized(f"Linux {host} 6.1 x86_64\0", "I") if host else b""
+    head += b"\5\0" + sized(f"Linux {host} 6.1 {arch}\0", "I") if host else b""
     head += (b"\4\0" + sized("", "I") if clock else b"") + b"\0\0flyrecord\0"
     offset = start = (len(head) // PAGE + 2) * PAGE
     for data in cpus:
