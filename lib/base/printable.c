@@ -31,7 +31,9 @@ void pt_utf8_add(struct pt_text *text, const void *bytes, size_t size)
 	size_t start = 0;
 
 	for (size_t at = 0; at < size;) {
-		size_t length = pt_utf8_length(from + at, size - at);
+		size_t length = pt_likely((uint8_t)from[at] < 0x80) ?
+					1 :
+					pt_utf8_length(from + at, size - at);
 
 		if (length) {
 			at += length;

@@ -3,7 +3,8 @@
 
 #include "base/printable.h"
 
-#define EACH_BYTE 0x0101010101010101
+#define EACH_BYTE 0x0101010101010101ULL
+#define NAME_SIZE 16
 
 static inline void set_word(struct pt_cells *cells, size_t row, bool known, uint64_t value)
 {
@@ -19,51 +20,81 @@ static inline void set_text(struct pt_cells *cells, size_t row, const char *text
 	cells->offsets[row + 1] = (int32_t)cells->bytes.size;
 }
 
-/*
- * Most string fields are ASCII in an array of whole words, such as comm[16]. Copy such a one a word
- * at a time, up to its NUL. False, with nothing added, for any other.
- */
-static inline bool set_ascii(struct pt_cells *cells, size_t row, struct pt_span string)
+/* The length of a string in an array of whole words, or SIZE_MAX if it is not ASCII. */
+static inline size_t ascii_length(const char *string, size_t size)
 {
-	if (string.size % 8 || !pt_text_reserve(&cells->bytes, string.size))
-		return false;
-
-	char *to = cells->bytes.data + cells->bytes.size;
-	size_t length = 0;
-
-	while (length < string.size) {
-		uint64_t word =
-			pt_load64(string.data + length, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+	for (size_t at = 0; at < size; at += 8) {
+		uint64_t word = pt_load64(string + at, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 		/* The top bit of the first byte that is a NUL or is not ASCII, and of none before.
 		 */
 		uint64_t stops = ((word - EACH_BYTE) | word) & EACH_BYTE << 7;
 
-		memcpy(to + length, string.data + length, 8);
-		length += stops ? __builtin_ctzll(stops) / 8 : 8;
-		if (stops && string.data[length])
-			return false;
 		if (stops)
-			break;
+			return word & stops & -stops ? SIZE_MAX : at + __builtin_ctzll(stops) / 8;
 	}
-	cells->bytes.size += length;
-	cells->offsets[row + 1] = (int32_t)cells->bytes.size;
-	return true;
+	return size;
 }
 
-static void fill_integers(struct pt_cells *cells, const struct pt_field *wanted,
+/*
+ * The commonest string field is a task's name, in 16 bytes. Copy those whole, each over the padding
+ * of the last. Returns how many records were done before one that needs more care.
+ */
+static size_t fill_task_names(struct pt_cells *cells, size_t offset,
+			      const struct pmutrace_record *records, size_t count, size_t row)
+{
+	if (!pt_text_reserve(&cells->bytes, count * NAME_SIZE))
+		return 0;
+
+	char *bytes = cells->bytes.data;
+	int32_t *ends = cells->offsets + row + 1;
+	size_t used = cells->bytes.size, done = 0;
+
+	for (; done < count && records[done].data && offset + NAME_SIZE <= records[done].data_size;
+	     done++) {
+		const char *name = (const char *)records[done].data + offset;
+		size_t length = ascii_length(name, NAME_SIZE);
+
+		if (pt_unlikely(length == SIZE_MAX))
+			break;
+		memcpy(bytes + used, name, NAME_SIZE);
+		used += length;
+		ends[done] = (int32_t)used;
+	}
+	cells->bytes.size = used;
+	return done;
+}
+
+/* Inlined for each common shape of field, so that the loop has no choice left to make. */
+static inline __attribute__((always_inline)) void load_integers(struct pt_cells *cells,
+								const struct pt_field *field,
+								uint32_t size, uint32_t flags,
+								bool swap,
+								const struct pt_event_run *run)
+{
+	const struct pt_field shape = { { .element_size = size, .flags = flags }, .swap = swap };
+	const struct pmutrace_record *records = run->records;
+	uint64_t *words = cells->words + run->row;
+	size_t offset = field->info.offset;
+
+	for (size_t i = 0, count = run->count; i < count; i++) {
+		if (pt_likely(records[i].data && offset + size <= records[i].data_size))
+			words[i] = pt_field_load(&shape, (const char *)records[i].data + offset);
+		else
+			pt_cells_set_null(cells, run->row + i);
+	}
+}
+
+static void fill_integers(struct pt_cells *cells, const struct pt_field *field,
 			  const struct pt_event_run *run)
 {
-	const struct pt_field field = *wanted; /* which no store to the cells can change */
-	size_t end = (size_t)field.info.offset + field.info.element_size, row = run->row;
+	const struct pmutrace_field_info *info = &field->info;
 
-	for (const struct pmutrace_record *record = run->records, *stop = record + run->count;
-	     record < stop; record++, row++) {
-		if (pt_likely(record->data && end <= record->data_size))
-			cells->words[row] = pt_field_load(&field, (const char *)record->data +
-									  field.info.offset);
-		else
-			pt_cells_set_null(cells, row);
-	}
+	if (!field->swap && info->element_size == 8)
+		load_integers(cells, field, 8, 0, false, run);
+	else if (!field->swap && info->element_size == 4 && info->flags & PMUTRACE_FIELD_SIGNED)
+		load_integers(cells, field, 4, PMUTRACE_FIELD_SIGNED, false, run);
+	else
+		load_integers(cells, field, info->element_size, info->flags, field->swap, run);
 }
 
 static void set_array(struct pt_cells *cells, size_t row, const struct pt_field *field,
@@ -80,24 +111,36 @@ static void set_array(struct pt_cells *cells, size_t row, const struct pt_field 
 }
 
 /* A field that lies outside its record is null. */
+static void set_field(struct pt_cells *cells, size_t row, const struct pt_field *field,
+		      const struct pmutrace_record *record)
+{
+	struct pt_span bytes;
+
+	if (!field || !record->data ||
+	    !pt_field_locate(field, record->data, record->data_size, &bytes))
+		pt_cells_set_null(cells, row);
+	else if (cells->type == PMUTRACE_CELL_TEXT)
+		set_text(cells, row, bytes.data, strnlen(bytes.data, bytes.size));
+	else
+		set_array(cells, row, field, bytes);
+}
+
 static void fill_field(struct pt_cells *cells, const struct pt_field *field,
 		       const struct pt_event_run *run)
 {
+	bool names = field && cells->type == PMUTRACE_CELL_TEXT && field->place == PT_FIELD_FIXED &&
+		     field->info.size == NAME_SIZE;
+
 	if (field && field->info.type == PMUTRACE_FIELD_INTEGER) {
 		fill_integers(cells, field, run);
 		return;
 	}
-	for (size_t i = 0, row = run->row; i < run->count; i++, row++) {
-		const struct pmutrace_record *record = &run->records[i];
-		struct pt_span bytes;
-
-		if (!field || !record->data ||
-		    !pt_field_locate(field, record->data, record->data_size, &bytes))
-			pt_cells_set_null(cells, row);
-		else if (cells->type != PMUTRACE_CELL_TEXT)
-			set_array(cells, row, field, bytes);
-		else if (!set_ascii(cells, row, bytes))
-			set_text(cells, row, bytes.data, strnlen(bytes.data, bytes.size));
+	for (size_t i = 0; i < run->count; i++) {
+		if (names)
+			i += fill_task_names(cells, field->info.offset, run->records + i,
+					     run->count - i, run->row + i);
+		if (i < run->count)
+			set_field(cells, run->row + i, field, &run->records[i]);
 	}
 }
 
@@ -105,7 +148,7 @@ static void fill_field(struct pt_cells *cells, const struct pt_field *field,
 struct known_name {
 	const char *name;
 	size_t size;
-	char bytes[16]; /* a copy, if it is ASCII and fits */
+	char bytes[NAME_SIZE]; /* a copy, if it is ASCII and fits */
 	bool copied;
 };
 
@@ -152,22 +195,38 @@ static int fill_comms(struct pt_cells *cells, const struct pt_event_run *run,
 	return 0;
 }
 
-static void fill_from_buffers(struct pt_cells *cells, enum pt_event_cell cell,
-			      const struct pt_event_run *run)
+/* In nanoseconds, or else in ticks. The time of a buffer that counts the other is null. */
+static void fill_times(struct pt_cells *cells, bool in_ns, const struct pt_event_run *run)
+{
+	const struct pmutrace_source_buffer *buffers = run->reader->buffers.items;
+	const struct pmutrace_record *records = run->records;
+	uint64_t *words = cells->words + run->row;
+
+	for (size_t i = 0, count = run->count; i < count; i++) {
+		words[i] = records[i].time;
+		if (pt_unlikely(!(buffers[records[i].buffer].flags & PMUTRACE_BUFFER_NANOSECONDS) ==
+				in_ns))
+			pt_cells_set_null(cells, run->row + i);
+	}
+}
+
+/* With their clocks, or else with their names. */
+static void fill_buffers(struct pt_cells *cells, bool clocks, const struct pt_event_run *run)
 {
 	const struct pmutrace_source_buffer *buffers = run->reader->buffers.items;
 	struct known_name known = { 0 };
 
-	for (size_t i = 0, row = run->row, count = run->count; i < count; i++, row++) {
-		const struct pmutrace_source_buffer *buffer = &buffers[run->records[i].buffer];
-		bool in_ns = buffer->flags & PMUTRACE_BUFFER_NANOSECONDS;
+	if (!clocks && run->reader->buffers.count == 1 && !*buffers->name) {
+		int32_t end = (int32_t)cells->bytes.size, *ends = cells->offsets + run->row + 1;
 
-		if (cell == PT_EVENT_TIME || cell == PT_EVENT_TICKS)
-			set_word(cells, row, in_ns == (cell == PT_EVENT_TIME),
-				 run->records[i].time);
-		else
-			set_name(cells, row, cell == PT_EVENT_CLOCK ? buffer->clock : buffer->name,
-				 &known);
+		for (size_t i = 0, count = run->count; i < count; i++)
+			ends[i] = end;
+		return;
+	}
+	for (size_t i = 0; i < run->count; i++) {
+		const struct pmutrace_source_buffer *buffer = &buffers[run->records[i].buffer];
+
+		set_name(cells, run->row + i, clocks ? buffer->clock : buffer->name, &known);
 	}
 }
 
@@ -175,10 +234,15 @@ static void fill_from_buffers(struct pt_cells *cells, enum pt_event_cell cell,
 static void fill_ids(struct pt_cells *cells, size_t offset, const struct pt_event_run *run)
 {
 	const char *at = (const char *)run->records + offset;
+	uint64_t *words = cells->words + run->row;
 
-	for (size_t row = run->row, end = row + run->count; row < end;
-	     row++, at += sizeof(*run->records))
-		set_word(cells, row, *(const int32_t *)at >= 0, *(const int32_t *)at);
+	for (size_t i = 0, count = run->count; i < count; i++, at += sizeof(*run->records)) {
+		int32_t id = *(const int32_t *)at;
+
+		words[i] = id;
+		if (pt_unlikely(id < 0))
+			pt_cells_set_null(cells, run->row + i);
+	}
 }
 
 /* ftrace knows neither the process nor the address. */
@@ -219,8 +283,12 @@ int pt_event_column_fill(struct pt_cells *cells, enum pt_event_cell cell,
 	case PT_EVENT_IP:
 		fill_from_samples(cells, cell, run);
 		break;
+	case PT_EVENT_TIME:
+	case PT_EVENT_TICKS:
+		fill_times(cells, cell == PT_EVENT_TIME, run);
+		break;
 	default:
-		fill_from_buffers(cells, cell, run);
+		fill_buffers(cells, cell == PT_EVENT_CLOCK, run);
 	}
 	return 0;
 }

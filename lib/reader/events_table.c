@@ -128,9 +128,13 @@ static int refill(struct pass *pass, struct input *input, struct pmutrace_error 
 		PT_TRY(pt_job_step(pass->source->job, 0, 0, err));
 		PT_TRY(pmutrace_reader_read(input->reader, input->records, sizeof(*input->records),
 					    RECORDS, 0, &got, err));
-		for (size_t i = 0; i < got; i++)
-			if (wants(pass, input, &input->records[i]) && kept++ != i)
-				input->records[kept - 1] = input->records[i];
+		/* A reader that seeks gives only the event, so nearly always all are kept. */
+		if (input->reader->ops->seek && !pass->source->test.keeps)
+			while (kept < got && input->records[kept].type == PMUTRACE_RECORD_TRACE)
+				kept++;
+		for (size_t i = kept; i < got; i++)
+			if (wants(pass, input, &input->records[i]))
+				input->records[kept++] = input->records[i];
 		input->ended = !got;
 		input->next = 0;
 		input->count = kept;

@@ -12,7 +12,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[3]
 BIG = Path(os.environ.get("PMUTRACE_TEST_DATA", SOURCE.parent / "shared"), "traces/big.dat.zst")
-NAMES = "tid cpu time prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio".split()
+NAMES = ["common_pid", "common_cpu", "common_time_ns"]
+NAMES += "prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio".split()
 LINE = re.compile(
     rb"-(\d+) +\[(\d+)\] +(\d+\.\d+): sched_switch: +prev_comm=(.*) prev_pid=(\d+) prev_prio=(\S+)"
     rb" prev_state=(\S+) next_comm=(.*) next_pid=(\d+) next_prio=(\S+)"
@@ -30,18 +31,24 @@ def parsed(path):
     rows = LINE.findall(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     columns = {}
     for name, texts in zip(NAMES, zip(*rows, strict=True), strict=True):
-        if name == "time":
+        if name == "common_time_ns":
             texts = [text.replace(b".", b"") for text in texts]
-        columns[name] = numpy.array(texts if "comm" in name else [int(text) for text in texts])
+        kind, parse = (object, bytes.decode) if name.endswith("_comm") else (int, int)
+        columns[name] = numpy.array([parse(text) for text in texts], kind)
     return columns
+
+
+def cpu_seconds():
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
 
 
 def best(load, path, runs):
     times = []
     for _ in range(runs):
-        start = time.perf_counter()
+        start = cpu_seconds()
         columns = load(path)
-        times.append(time.perf_counter() - start)
+        times.append(cpu_seconds() - start)
     return min(times), columns
 
 
@@ -58,5 +65,5 @@ with tempfile.TemporaryDirectory() as scratch:
     (fast, mine), (slow, theirs) = best(ours, big, 7), best(parsed, big, 3)
 for column in NAMES:
     numpy.testing.assert_array_equal(mine[column], theirs[column], column)
-print(f"{len(mine['time'])} rows: columns {fast * 1e3:.0f} ms, parsing {slow * 1e3:.0f} ms")
+print(f"{len(mine[NAMES[0]])} rows: columns {fast * 1e3:.0f} ms, parsing {slow * 1e3:.0f} ms")
 print(f"{slow / fast:.1f} times as fast; the target is 20")
