@@ -2,9 +2,7 @@ lib_sources += files(
   'arrow.c', 'batch.c', 'csv.c', 'cursor.c', 'json.c', 'number.c', 'rows.c', 'table.c', 'text.c',
   'write.c',
 )
-foreach file : ['../base/printable.c', '../reader/events_cells.c', '../reader/events_columns.c',
-                '../reader/events_table.c', '../render/describe.c', '../event/listing_table.c',
-                '../metric/table.c', '../tally/table.c']
+foreach file : ['../event/listing_table.c', '../metric/table.c', '../tally/table.c']
   if not fs.read(fs.parent(file) / 'meson.build').contains('\'' + fs.name(file))
     lib_sources += files(file)
   endif

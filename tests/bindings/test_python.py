@@ -13,12 +13,14 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 import xml.etree.ElementTree
 from pathlib import Path
 
 import headers
 import numpy
 import pandas
+import tracefile
 from harness import SOURCE, Case, built, need, shared
 from probes import need_host_pids, need_root
 
@@ -198,6 +200,11 @@ class Counting(Case):
 
 
 class Reading(Case):
+    def setUp(self):
+        super().setUp()
+        self.enterContext(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Rows may be missing")
+
     def test_columns_agree_with_trace_cmd(self):
         need("trace-cmd")
         trace = "big.dat"
@@ -254,6 +261,22 @@ class Reading(Case):
         self.assertEqual(columns["pid"].tolist(), [each.fields["pid"] for each in wakeups])
         self.assertEqual(columns["common_pid"].tolist(), [each.tid for each in wakeups])
         self.assertTrue((columns["pid"] != columns["common_pid"]).any())
+
+    def test_any_name_of_a_task_is_text(self):
+        names = [
+            "",
+            "seven!!",
+            "eight!!!",
+            "sixteen-letters!",
+            "caf\u00e9",
+            "eight!!!\u00e9",
+            "last",
+        ]
+        wakeups = [(at, 0, 5, "sched_wakeup", {"comm": name}) for at, name in enumerate(names)]
+        tracefile.write("names.dat", wakeups, names={5: "waker"})
+        columns = pmutrace.Reader("names.dat").columns("sched_wakeup")
+        self.assertEqual(columns["comm"].tolist(), names)
+        self.assertEqual(set(columns["common_comm"]), {"waker"})
 
     def test_columns_warn_of_losses(self):
         reader = pmutrace.Reader(shared("traces/x64-lostlive-v7-zstd.dat"))
