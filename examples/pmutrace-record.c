@@ -10,6 +10,7 @@
 
 #include <pmutrace/reader.h>
 #include <pmutrace/source.h>
+#include <pmutrace/timeline.h>
 #include <pmutrace/tracer.h>
 #include <pmutrace/writer.h>
 
@@ -21,7 +22,7 @@ static const char help[] =
 	"\n"
 	"Record ftrace events of the whole machine until CMD ends, or until Ctrl-C. It works in\n"
 	"tracefs instances of its own. The marks that CMD writes are recorded too. The options from\n"
-	"-e to -T apply to the buffer that the last -B began.\n"
+	"-e to --user-stacks apply to the buffer that the last -B began.\n"
 	"\n"
 	"  -o, --output FILE      the file to write; trace.dat by default. Until the end it is\n"
 	"                         FILE.partial, which can be read after a kill or a full disk\n"
@@ -33,6 +34,7 @@ static const char help[] =
 	"  -b, --buffer-size KIB  the buffer's size for each CPU; 4096 by default\n"
 	"  -C, --clock CLOCK      the trace clock; mono by default\n"
 	"  -T, --stacks           record the kernel's stack after each event\n"
+	"      --user-stacks      record the user stack too, and the mappings that name it\n"
 	"  -B, --buffer NAME      begin another buffer\n"
 	"  -F, --follow           trace only CMD\n"
 	"  -P, --pid PID,...      trace only these processes\n"
@@ -44,6 +46,7 @@ static const char help[] =
 enum {
 	OPTION_FILE_VERSION = CLI_OPTION_OWN,
 	OPTION_COMPRESSION,
+	OPTION_USER_STACKS,
 	OPTION_OVERWRITE,
 	OPTION_TREE
 };
@@ -61,6 +64,7 @@ static const struct option options[] = {
 	{ "follow", no_argument, NULL, 'F' },
 	{ "pid", required_argument, NULL, 'P' },
 	{ "tree", no_argument, NULL, OPTION_TREE },
+	{ "user-stacks", no_argument, NULL, OPTION_USER_STACKS },
 	{ "overwrite", no_argument, NULL, OPTION_OVERWRITE },
 	{ "children", no_argument, NULL, 'c' },
 	{ "file-version", required_argument, NULL, OPTION_FILE_VERSION },
@@ -82,6 +86,7 @@ static struct pmutrace_writer_options file = { .size = sizeof(file) };
 static struct cli_target target;
 static bool follow, children, tree;
 static struct pmutrace_tracer *tracer;
+static struct pmutrace_mappings *mappings;
 
 static uint32_t compression_of(const char *name)
 {
@@ -128,6 +133,8 @@ static void take_option(int option)
 		buffer->clock = optarg;
 	else if (option == 'T')
 		buffer->flags |= PMUTRACE_TRACER_STACKS;
+	else if (option == OPTION_USER_STACKS)
+		buffer->flags |= PMUTRACE_TRACER_USER_STACKS;
 	else if (option == 'B')
 		buffers[buffer_count++].name = optarg;
 	else if (option == 'F')
@@ -176,6 +183,7 @@ static void check_options(bool command)
 /* Every way out removes the instances. */
 static void free_tracer(void)
 {
+	pmutrace_mappings_free(mappings);
 	pmutrace_tracer_free(tracer);
 }
 
@@ -207,6 +215,27 @@ static void begin_file(void)
 	cli_check(rc);
 }
 
+static void keep_mappings(void)
+{
+	struct pmutrace_mappings_options whose = { sizeof(whose), .target = target.handle };
+
+	for (uint32_t i = 0; i < buffer_count && !mappings; i++)
+		if (buffers[i].options.flags & PMUTRACE_TRACER_USER_STACKS)
+			cli_check(pmutrace_mappings_open(tracer, &whose, &mappings, &cli_error));
+}
+
+/* Losing the names is no reason to lose the events. */
+static void drain_mappings(bool last)
+{
+	if (!mappings || !pmutrace_mappings_drain(mappings, last, &cli_error))
+		return;
+	cli_warn("later user stacks may lack names: %s", pmutrace_error_describe(cli_error));
+	pmutrace_error_free(cli_error);
+	cli_error = NULL;
+	pmutrace_mappings_free(mappings);
+	mappings = NULL;
+}
+
 static int record(void)
 {
 	struct pollfd wanted[] = {
@@ -221,8 +250,12 @@ static int record(void)
 		/* A signal that came just before the wait does not end it. */
 		poll(wanted, CLI_COUNT(wanted), 500);
 		rc = pmutrace_tracer_drain(tracer, 0, &cli_error);
+		if (!rc)
+			drain_mappings(false);
 	}
 	setpriority(PRIO_PROCESS, 0, usual);
+	if (!rc)
+		drain_mappings(true);
 	return rc ? rc : pmutrace_tracer_finish(tracer, &cli_error);
 }
 
@@ -243,6 +276,7 @@ int main(int argc, char **argv)
 	begin_file();
 	cli_target_open(&target, context_get(), argv + optind);
 	cli_check(pmutrace_tracer_follow(tracer, target.handle, &cli_error));
+	keep_mappings();
 	cli_check(pmutrace_tracer_start(tracer, &cli_error));
 	if (cli_interrupted)
 		cli_fail("interrupted before the recording began");

@@ -3,7 +3,7 @@
 
 #include "base/sized.h"
 #include "render/digits.h"
-#include "tracedat/options.h"
+#include "symbol/traced.h"
 
 #define NAME_COLUMN 20
 /* Each record repeats its event's names, so their size must be bounded. */
@@ -172,10 +172,7 @@ PT_EXPORT int pmutrace_renderer_render(struct pmutrace_renderer *renderer,
 /* Opening a symbolizer for any other source would read the kernel's symbols for nothing. */
 static bool has_user_code(const struct pmutrace_reader *reader)
 {
-	pt_vec_for_each (option, &reader->options)
-		if (option->id == PT_OPTION_MAPPINGS)
-			return true;
-	return reader->events.count;
+	return reader->events.count || pt_traced_has_mappings(reader);
 }
 
 PT_EXPORT int pmutrace_renderer_new(struct pmutrace_reader *reader,
