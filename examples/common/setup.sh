@@ -62,5 +62,6 @@ build() {
 	elif (($#)); then
 		quietly meson configure "$dir" "$@"
 	fi
-	quietly nice ninja -C "$dir" "${TARGET:-all}"
+	# shellcheck disable=SC2086 # it may name several
+	quietly nice ninja -C "$dir" ${TARGET:-all}
 }

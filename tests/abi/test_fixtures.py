@@ -40,6 +40,6 @@ class Coverage(Case):
             if f"GIVEN(&{name})" in flows:
                 passed.add(kind)
         # The library owns these, and tells its caller their size.
-        passed |= {"record_sample", "record_map", "record_task"}
+        passed |= {"record_sample", "record_map", "record_task", "record_branch", "record_switch"}
         declared = {name.removeprefix("pmutrace_") for name in headers.structs()}
         self.assertEqual(declared - passed, set())

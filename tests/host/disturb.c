@@ -14,11 +14,8 @@
 
 #define THREADS 3
 
-static const struct flow *const flows[] = {
-	&resolve_flow, &catalog_flow, &metric_flow,   &write_flow, &read_flow,	  &render_flow,
-	&copy_flow,    &export_flow,  &timeline_flow, &count_flow, &command_flow, &sample_flow,
-	&tally_flow,   &trace_flow,   &question_flow, &diff_flow,
-};
+#define FLOW(name) &(name),
+static const struct flow *const flows[] = { EVERY_FLOW };
 static const struct flow *flow;
 static struct run quiet;
 

@@ -48,10 +48,11 @@ struct flow {
 	void (*body)(struct run *run);
 };
 
-extern const struct flow resolve_flow, catalog_flow, metric_flow;
-extern const struct flow write_flow, read_flow, render_flow, copy_flow, export_flow, timeline_flow;
-extern const struct flow question_flow, diff_flow;
-extern const struct flow count_flow, command_flow, sample_flow, tally_flow, trace_flow;
+/* meson finds each line "const struct flow NAME = ..." in this folder, and lists it in EVERY_FLOW.
+ */
+#define FLOW(name) extern const struct flow name;
+EVERY_FLOW
+#undef FLOW
 
 /* Run a flow, free its handles, and check that it left no file but whole outputs. */
 void flow_run(const struct flow *flow, struct run *run);
