@@ -8,6 +8,7 @@
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>
 #include <pmutrace/source.h>
+#include <pmutrace/timeline.h>
 #include <pmutrace/writer.h>
 
 #include "common/context.h"
@@ -78,7 +79,7 @@ static const struct option options[] = {
 static const char *input, *output;
 static const char **inputs, **buffers, **events;
 static size_t input_count;
-static bool in_seconds, as_perf, as_profile;
+static bool in_seconds, as_perf, as_perfetto, as_profile;
 static const char *profile_option; /* one that only profiles take, or NULL */
 static uint32_t cpus[MAX_CPUS];
 static struct pmutrace_reader *reader;
@@ -181,6 +182,11 @@ static void choose_format(void)
 	cli_export_choose(&export, output);
 	as_perf = export.chosen && export.options.format == PMUTRACE_EXPORT_PERF;
 	as_profile = export.chosen && !as_perf;
+	as_perfetto = as_profile && export.options.format == PMUTRACE_EXPORT_PERFETTO;
+	if (as_perfetto && (export.options.flags || export.options.span ||
+			    (export.import.flags & PMUTRACE_IMPORT_OFF_CPU)))
+		cli_usage(
+			"--weight, --inline, --off-cpu, --wall and --span do not apply to --format perfetto");
 	if (as_perf && !export.formatted) {
 		cli_warn("%s gets the format trace, whatever its name: did you mean --format perf?",
 			 output);
@@ -235,7 +241,8 @@ static void warn_if_nothing_is_selected(void)
 		cli_warn("no record of %s is selected", input);
 }
 
-static void refuse_seconds_on_other_clocks(void)
+/* A clock such as x86-tsc counts ticks. Only a buffer of trace.dat can be known to be empty. */
+static void check_clocks(void)
 {
 	struct pmutrace_source_buffer buffer;
 
@@ -245,10 +252,20 @@ static void refuse_seconds_on_other_clocks(void)
 
 		for (size_t j = 0; j < selection.buffer_count; j++)
 			chosen |= !strcmp(buffers[j], buffer.name);
-		if (chosen && buffer.cpu_count && !(buffer.flags & PMUTRACE_BUFFER_NANOSECONDS))
+		if (!chosen || (buffer.page_size && !buffer.cpu_count) ||
+		    buffer.flags & PMUTRACE_BUFFER_NANOSECONDS)
+			continue;
+		if (in_seconds)
 			cli_fail("%s has the clock %s, which does not count seconds: give times as "
 				 "whole numbers, as pmutrace-report shows them",
 				 input, buffer.clock);
+		if (as_profile && !export.import.clock_hz)
+			cli_fail("%s has the clock %s, which does not count nanoseconds: give its "
+				 "ticks a second with --clock-rate",
+				 input, buffer.clock);
+		if (as_perf)
+			cli_warn("perf will show the ticks of the clock %s as nanoseconds",
+				 buffer.clock);
 	}
 }
 
@@ -278,31 +295,74 @@ static void write_perfdata(const char *path)
 	cli_check(rc);
 }
 
-/* Into the profile; or with none, into the output. */
-static void convert(struct pmutrace_profile *profile)
+static bool cuts(void)
 {
-	const char *path = strcmp(output, "-") ? output : "/dev/stdout";
-	const struct pmutrace_error *damage;
-	bool cuts = selection.start || selection.end || selection.cpu_count ||
-		    selection.buffer_count || selection.event_count;
+	return selection.start || selection.end || selection.cpu_count || selection.buffer_count ||
+	       selection.event_count;
+}
 
+static const char *output_path(void)
+{
+	return strcmp(output, "-") ? output : "/dev/stdout";
+}
+
+static void open_input(void)
+{
 	cli_check(pmutrace_reader_open(context_get(), input, &reading, &reader, &cli_error));
 	cli_catch_signals_briefly();
-	if (in_seconds)
-		refuse_seconds_on_other_clocks();
-	if (cuts)
+	check_clocks();
+	if (cuts())
 		check_input(pmutrace_reader_select(reader, &selection, &cli_error));
-	if (profile)
-		check_input(cli_export_try_import(&export, profile, reader, -1));
-	else if (as_perf)
-		write_perfdata(path);
-	else
-		cli_check(pmutrace_reader_copy(reader, path, &writing, &cli_error));
-	if (cuts)
+}
+
+static void close_input(void)
+{
+	const struct pmutrace_error *damage;
+
+	if (cuts())
 		warn_if_nothing_is_selected();
 	for (uint32_t i = 0; (damage = pmutrace_reader_damage(reader, i)); i++)
 		cli_warn("not salvaged: %s", pmutrace_error_message(damage));
 	pmutrace_reader_free(reader);
+}
+
+/* Into the profile; or with none, into the output. */
+static void convert(struct pmutrace_profile *profile)
+{
+	open_input();
+	if (profile)
+		check_input(cli_export_try_import(&export, profile, reader, -1));
+	else if (as_perf)
+		write_perfdata(output_path());
+	else
+		cli_check(pmutrace_reader_copy(reader, output_path(), &writing, &cli_error));
+	close_input();
+}
+
+/* It streams, so all inputs are open at once. */
+static void write_perfetto(void)
+{
+	static struct pmutrace_reader **readers;
+	struct pmutrace_perfetto_options how = { sizeof(how), .symfs = export.import.symfs,
+						 .clock_hz = export.import.clock_hz,
+						 .job = cli_job() };
+
+	if (export.import.flags & PMUTRACE_IMPORT_NO_LINES)
+		how.flags |= PMUTRACE_PERFETTO_NO_LINES;
+	if (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS)
+		how.flags |= PMUTRACE_PERFETTO_NO_PARAMETERS;
+	readers = cli_alloc(input_count, sizeof(*readers));
+	for (size_t i = 0; i < input_count; i++) {
+		input = inputs[i];
+		open_input();
+		readers[i] = reader;
+	}
+	cli_check(pmutrace_perfetto_write(readers, input_count, output_path(), &how, &cli_error));
+	for (size_t i = 0; i < input_count; i++) {
+		input = inputs[i];
+		reader = readers[i];
+		close_input();
+	}
 }
 
 int main(int argc, char **argv)
@@ -311,6 +371,10 @@ int main(int argc, char **argv)
 
 	parse(argc, argv);
 	writing.job = storing.job = export.import.job = export.options.job = cli_job();
+	if (as_perfetto) {
+		write_perfetto();
+		return cli_finish(0);
+	}
 	if (as_profile)
 		cli_check(pmutrace_profile_new(context_get(), NULL, &profile, &cli_error));
 	for (size_t i = 0; i < input_count; i++) {

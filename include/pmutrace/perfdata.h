@@ -92,7 +92,8 @@ struct pmutrace_perfdata_totals {
  *
  * What comes from a live reader is written as it goes to @path with ".partial" added, for its owner
  * alone. That file stays if a write fails, if the writer is freed unfinished, or if the process is
- * killed, and readers open it with all but its last second. A pipe gets perf's pipe form.
+ * killed, and readers open it with all but its last second. It is removed only if the writer is
+ * freed before the first sample, switch or loss. A pipe gets perf's pipe form.
  *
  * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_BUSY if the partial file exists.
  */

@@ -13,8 +13,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* A few compressed bytes can hold any number of records. */
 #define MOST_BATCHES 2000
-/* The copy of a larger input might not be read to its end in so many. */
-#define MOST_COMPARED 8192
 
 static volatile uint64_t sink;
 
@@ -52,7 +50,8 @@ static void visit(struct pmutrace_reader *reader, const struct pmutrace_record *
 }
 
 /* Returns the number of samples read, or with a copy, written; -1 after a failure. */
-static int64_t read_all(struct pmutrace_io *io, uint32_t flags, struct pmutrace_io *copy)
+static int64_t read_all(struct pmutrace_io *io, uint32_t flags, int batches,
+			struct pmutrace_io *copy)
 {
 	struct pmutrace_reader_options reading = { sizeof(reading), flags, .io = io };
 	/* Nothing can be found under this root, so no file of this machine is opened. */
@@ -72,7 +71,7 @@ static int64_t read_all(struct pmutrace_io *io, uint32_t flags, struct pmutrace_
 		rc = pmutrace_reader_rewind(reader, &error);
 	if (!rc && copy)
 		pmutrace_perfdata_open(&reader, 1, NULL, &writing, &writer, NULL);
-	for (int i = 0; !rc && !pmutrace_reader_at_end(reader) && i < MOST_BATCHES; i++) {
+	for (int i = 0; !rc && !pmutrace_reader_at_end(reader) && i < batches; i++) {
 		rc = pmutrace_reader_read(reader, records, sizeof(*records), PT_COUNT(records), 0,
 					  &count, &error);
 		for (size_t j = 0; !rc && j < count; j++) {
@@ -105,12 +104,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pmutrace_io_from_memory(data, size, &input, NULL) ||
 	    pmutrace_io_from_memory(NULL, 0, &copy, NULL))
 		abort();
-	read_all(input, 0, NULL);
+	read_all(input, 0, MOST_BATCHES, NULL);
 
-	int64_t written = read_all(input, PMUTRACE_READER_SALVAGE, copy);
+	int64_t written = read_all(input, PMUTRACE_READER_SALVAGE, MOST_BATCHES, copy);
 
-	if (written >= 0 && written < MOST_BATCHES / 4 && size < MOST_COMPARED &&
-	    read_all(copy, 0, NULL) != written)
+	if (written >= 0 && read_all(copy, 0, INT32_MAX, NULL) != written)
 		abort();
 	pmutrace_io_free(input);
 	pmutrace_io_free(copy);

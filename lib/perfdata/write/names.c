@@ -104,18 +104,40 @@ static void store_location(struct pt_name_store *names, struct pt_text *out,
 	pt_text_add(out, record->data, record->size);
 }
 
-/* False if memory ran out. */
-static bool meet_location(struct pt_name_store *names, struct pt_text *out, uint32_t index)
+/*
+ * A walk by frame pointers through code that has none gives any word of memory as a caller. Those
+ * in no mapping share one location, and so do not fill the file with as many.
+ */
+static uint32_t store_nowhere(struct pt_name_store *names, struct pt_text *out)
+{
+	static const struct pt_function nameless;
+	static const struct pt_location nowhere = { .origin = PT_ORIGIN_UNKNOWN,
+						    .function_count = 1,
+						    .functions = &nameless,
+						    .unnamed = PMUTRACE_UNNAMED_NO_MAPPING };
+
+	if (!names->nowhere) {
+		store_location(names, out, &nowhere);
+		names->nowhere = names->location_count;
+	}
+	return names->nowhere;
+}
+
+/* Store a frame's location. Returns 1 more than its number, or 0 if memory ran out. */
+static uint32_t meet_location(struct pt_name_store *names, struct pt_text *out, uint32_t index,
+			      bool leaf)
 {
 	const struct pt_location *location = pt_symbolizer_location(names->symbolizer, index);
 
 	while (names->locations.count <= index)
 		if (!pt_vec_add(&names->locations))
-			return false;
+			return 0;
+	if (!leaf && location->unnamed == PMUTRACE_UNNAMED_NO_MAPPING && !location->library)
+		return store_nowhere(names, out);
 	store_location(names, out, location);
 	names->locations.items[index].number = names->location_count;
 	names->locations.items[index].unnamed = !location->functions[0].symbol;
-	return !out->failed;
+	return names->location_count;
 }
 
 int pt_name_store_stack(struct pt_name_store *names, const struct pmutrace_record *sample,
@@ -129,12 +151,14 @@ int pt_name_store_stack(struct pt_name_store *names, const struct pmutrace_recor
 		return pt_no_memory(err);
 	for (uint32_t i = 0; i < found.depth; i++) {
 		uint32_t index = found.locations[i];
+		uint32_t number =
+			index < names->locations.count ? names->locations.items[index].number : 0;
 
-		if (pt_unlikely(index >= names->locations.count ||
-				!names->locations.items[index].number) &&
-		    !meet_location(names, out, index))
+		if (pt_unlikely(!number))
+			number = meet_location(names, out, index, !i);
+		if (!number)
 			return pt_no_memory(err);
-		names->numbers.items[i] = names->locations.items[index].number - 1;
+		names->numbers.items[i] = number - 1;
 	}
 
 	struct pt_written_location *leaf = &names->locations.items[found.locations[0]];

@@ -26,6 +26,7 @@ struct pt_name_store {
 	uint32_t exits; /* of processes */
 
 	uint32_t earlier_texts, library_count, location_count;
+	uint32_t nowhere; /* 1 more than the number of the callers that are in no mapping, or 0 */
 	PT_VEC(uint32_t) numbers;
 	struct pt_text location; /* the record being built, while its texts are stored */
 };

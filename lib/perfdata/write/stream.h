@@ -52,7 +52,8 @@ struct pt_perf_stream {
 
 /* No compressed record holds more than this, which also keeps its own size within the limit. */
 #define PT_PERF_SLICE ((size_t)63 * 1024)
-#define PT_PERF_ZSTD_LEVEL 3
+/* Level 3 takes twice the time, for a file that is a tenth smaller. */
+#define PT_PERF_ZSTD_LEVEL 1
 
 enum pt_spill {
 	PT_SPILL_SLICES, /* only whole slices */

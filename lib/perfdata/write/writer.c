@@ -43,6 +43,7 @@ struct pmutrace_perfdata {
 	uint64_t sample_times[2]; /* the first and the last */
 	uint64_t records, saved_records, save_due_ns;
 	uint32_t round_slices;
+	bool has_news; /* of what tasks did, beyond who they are */
 	uint64_t samples, left_out, dropped_copies;
 };
 
@@ -197,6 +198,12 @@ static int write_side_band(struct pmutrace_perfdata *writer, uint32_t event,
 	return writer->names.symbolizer ? pt_name_store_observe(&writer->names, record, err) : 0;
 }
 
+static bool tells_news(uint16_t type)
+{
+	return (type < PMUTRACE_RECORD_MAP || type > PMUTRACE_RECORD_EXIT) &&
+	       type != PMUTRACE_RECORD_CPU_TIME && type != PMUTRACE_RECORD_STOP;
+}
+
 static int write_record(struct pmutrace_perfdata *writer, size_t reader,
 			const struct pmutrace_record *record, struct pmutrace_error **err)
 {
@@ -209,6 +216,7 @@ static int write_record(struct pmutrace_perfdata *writer, size_t reader,
 	else
 		PT_TRY(write_sample(writer, event, record, err));
 	writer->records++;
+	writer->has_news |= tells_news(record->type);
 	writer->state.last_time = PT_MAX(writer->state.last_time, record->time);
 	if (writer->stream.pending.size < PT_PERF_SLICE && !writer->stream.pending.failed)
 		return 0;
@@ -245,7 +253,7 @@ static int outcome(struct pmutrace_perfdata *writer, struct pmutrace_error **err
 
 	int rc = pt_error_copy(err, writer->fault);
 
-	if (partial)
+	if (partial && writer->has_news)
 		pt_error_hint(err, "what was recorded until then is in %s", partial);
 	return rc;
 }
@@ -382,8 +390,8 @@ PT_EXPORT void pmutrace_perfdata_free(struct pmutrace_perfdata *perfdata)
 {
 	if (!perfdata)
 		return;
-	/* A recording that never began would only be in the way of the next. */
-	if (!perfdata->records)
+	/* A recording of nothing would only be in the way of the next. */
+	if (!perfdata->has_news)
 		pt_output_remove_partial(perfdata->stream.output);
 	pt_perf_stream_free(&perfdata->stream);
 	pt_name_store_free(&perfdata->names);

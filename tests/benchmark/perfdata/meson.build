@@ -1,0 +1,2 @@
+benchmark('perfdata', python, args: [files('compare.py'), programs['pmutrace-profile']],
+  timeout: 900)
