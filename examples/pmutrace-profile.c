@@ -4,11 +4,14 @@
 #include <pmutrace/analysis.h>
 #include <pmutrace/capture.h>
 #include <pmutrace/filter.h>
+#include <pmutrace/reader.h>
 #include <pmutrace/sampler.h>
 #include <pmutrace/table.h>
+#include <pmutrace/timeline.h>
 #include <pmutrace/tracer.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/context.h"
@@ -83,6 +86,8 @@ static struct output {
 	uint32_t format;
 } * outputs;
 static size_t output_count;
+/* The recording from which a Perfetto trace is made, if no output is perf.data; or NULL. */
+static char *scratch;
 
 static void append(char **list, const char *more)
 {
@@ -192,17 +197,42 @@ static void check_options(void)
 		cli_usage("give -F or -c, not both");
 	if (count_outputs(PMUTRACE_EXPORT_PERF) > 1)
 		cli_usage("only one output can be perf.data");
+	if (count_outputs(PMUTRACE_EXPORT_PERFETTO) && recipe.path &&
+	    !strncmp(recipe.path, "/dev/", 5))
+		cli_usage(
+			"a Perfetto trace is made from the perf.data output, so that must be a file");
 	if ((counters || metrics) && !viewers)
 		cli_usage("only the firefox and gecko formats hold counters and metrics");
 	if (marks && !viewers && !recordings && !export.options.span)
 		cli_usage("only the firefox, gecko, perfetto and perf formats hold marks");
 	if (recordings && recordings == output_count &&
-	    (export.options.span || export.options.flags ||
-	     (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS)))
+	    (export.options.span || export.options.flags))
 		cli_usage(
-			"--span, --weight, --inline and --no-parameters apply when a recording is read, not to the perf and perfetto formats");
+			"--span, --weight and --inline do not apply to the perf and perfetto formats");
+	if (output_count == 1 && recipe.path &&
+	    (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS))
+		cli_usage("perf.data keeps whole names: give --no-parameters when it is read");
 	if (!output_count && (export.options.flags & PMUTRACE_EXPORT_UNWEIGHTED))
 		cli_usage("--weight samples needs -o");
+}
+
+/* It lies beside the trace, where there must be room anyway, and where a crash leaves it in sight.
+ */
+static void choose_scratch(const char *trace)
+{
+	struct stat status;
+	bool beside = strcmp(trace, "-") != 0 && strncmp(trace, "/dev/", 5) != 0 &&
+		      strncmp(trace, "/proc/", 6) != 0;
+
+	if (asprintf(&scratch, "%s%s.%d.data",
+		     beside	      ? trace :
+		     getenv("TMPDIR") ?:
+					"/var/tmp",
+		     beside ? "" : "/pmutrace", getpid()) < 0)
+		cli_fail("out of memory");
+	if (!lstat(scratch, &status))
+		cli_fail("%s is in the way", scratch);
+	recipe.path = scratch;
 }
 
 /* A tracer's instance would outlive an exit on a failure. */
@@ -229,6 +259,9 @@ static void open_capture(char **command)
 	if (!output_count || output_count > count_outputs(PMUTRACE_EXPORT_PERF) +
 						    count_outputs(PMUTRACE_EXPORT_PERFETTO))
 		cli_check(pmutrace_profile_new(context_get(), NULL, &recipe.profile, &cli_error));
+	for (size_t i = 0; i < output_count && !recipe.path; i++)
+		if (outputs[i].format == PMUTRACE_EXPORT_PERFETTO)
+			choose_scratch(outputs[i].path);
 	cli_target_open(&target, context_get(), command);
 	if (export.import.flags & PMUTRACE_IMPORT_OFF_CPU)
 		recipe.flags |= PMUTRACE_CAPTURE_OFF_CPU;
@@ -269,13 +302,14 @@ static bool record(void)
 	return whole;
 }
 
-static bool write_outputs(void)
+static bool write_profiles(void)
 {
 	bool whole = true, summarize = true;
 
 	export.options.flags |= PMUTRACE_EXPORT_RESCUE;
 	for (const struct output *output = outputs; output < outputs + output_count; output++) {
-		if (output->format == PMUTRACE_EXPORT_PERF)
+		if (output->format == PMUTRACE_EXPORT_PERF ||
+		    output->format == PMUTRACE_EXPORT_PERFETTO)
 			continue;
 		export.options.format = output->format;
 		if (!cli_succeeded(cli_export_try_write(&export, recipe.profile, output->path))) {
@@ -287,6 +321,39 @@ static bool write_outputs(void)
 			cli_succeeded(cli_export_summarize(&export, recipe.profile));
 		summarize = false;
 	}
+	return whole;
+}
+
+static bool write_trace(const char *path)
+{
+	struct pmutrace_perfetto_options options = { sizeof(options),
+						     .symfs = export.import.symfs };
+	struct pmutrace_reader *reader = NULL;
+
+	if (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS)
+		options.flags = PMUTRACE_PERFETTO_NO_PARAMETERS;
+
+	bool written = cli_succeeded(pmutrace_reader_open(context_get(), recipe.path, NULL, &reader,
+							  &cli_error)) &&
+		       cli_succeeded(pmutrace_perfetto_write(
+			       &reader, 1, strcmp(path, "-") ? path : "/dev/stdout", &options,
+			       &cli_error));
+
+	pmutrace_reader_free(reader);
+	return written;
+}
+
+static bool write_traces(void)
+{
+	bool whole = true;
+
+	for (size_t i = 0; i < output_count; i++)
+		if (outputs[i].format == PMUTRACE_EXPORT_PERFETTO)
+			whole &= write_trace(outputs[i].path);
+	if (!whole)
+		cli_warn("the recording is kept in %s, for pmutrace-convert", recipe.path);
+	else if (scratch)
+		unlink(scratch);
 	return whole;
 }
 
@@ -331,7 +398,10 @@ int main(int argc, char **argv)
 
 	if (cli_succeeded(pmutrace_capture_summary(capture, &summary, &cli_error)))
 		fputs(summary, stderr);
-	whole &= write_outputs();
+	/* A recording that failed is only the partial file, which the error has named. */
+	if (whole || (scratch && !access(scratch, F_OK)))
+		whole &= write_traces();
+	whole &= write_profiles();
 	if (!output_count)
 		print_top();
 	return cli_finish(whole ? status : 1);

@@ -2,6 +2,7 @@
 /* pprof's profile.proto. Its fields may come in any order, so each table is written once known. */
 #include <stdio.h>
 
+#include "codec/protobuf.h"
 #include "export/export.h"
 
 enum {
@@ -53,10 +54,6 @@ enum {
 	FUNCTION_NAME = 2,
 	FUNCTION_FILE = 4
 };
-enum {
-	WIRE_VARINT = 0,
-	WIRE_BYTES = 2
-};
 
 static const char *const unit_names[] = {
 	[PMUTRACE_WEIGHT_COUNT] = "count",
@@ -87,23 +84,11 @@ struct pprof {
 	struct pt_map total_index;
 };
 
-static void put_varint(struct pt_text *text, uint64_t value)
-{
-	uint8_t bytes[10];
-	size_t size = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		bytes[size++] = value | 0x80;
-	bytes[size++] = value;
-	pt_text_add(text, bytes, size);
-}
-
+/* A field that is left out reads as 0. */
 static void put_number(struct pt_text *text, unsigned int field, uint64_t value)
 {
-	if (!value)
-		return;
-	put_varint(text, field << 3 | WIRE_VARINT);
-	put_varint(text, value);
+	if (value)
+		pt_proto_number(text, field, value);
 }
 
 /* Move the finished message or packed array onto the text. */
@@ -111,9 +96,7 @@ static void put_part(struct pprof *pprof, struct pt_text *text, unsigned int fie
 		     struct pt_text *part)
 {
 	pt_export_got(pprof->out, !part->failed);
-	put_varint(text, field << 3 | WIRE_BYTES);
-	put_varint(text, part->size);
-	pt_text_add(text, part->data, part->size);
+	pt_proto_bytes(text, field, part->data, part->size);
 	pt_text_clear(part);
 }
 
@@ -231,14 +214,14 @@ static void put_sample(struct pprof *pprof, uint32_t event, const struct total *
 	for (uint32_t stack = total->stack; stack;) {
 		uint32_t frame = nodes[stack].frame;
 
-		put_varint(&pprof->part, pt_subset_add(&pprof->locations, frame) + 1);
+		pt_proto_varint(&pprof->part, pt_subset_add(&pprof->locations, frame) + 1);
 		for (int up = pt_frame_at(pprof->profile, frame)->inline_depth; up >= 0; up--)
 			stack = nodes[stack].prefix;
 	}
 	put_part(pprof, &pprof->message, SAMPLE_LOCATION, &pprof->part);
 	for (uint32_t i = 0; i < pprof->out->view.events.count; i++) {
-		put_varint(&pprof->part, i == event ? total->samples : 0);
-		put_varint(&pprof->part, i == event ? PT_MIN(total->weight, INT64_MAX) : 0);
+		pt_proto_varint(&pprof->part, i == event ? total->samples : 0);
+		pt_proto_varint(&pprof->part, i == event ? PT_MIN(total->weight, INT64_MAX) : 0);
 	}
 	put_part(pprof, &pprof->message, SAMPLE_VALUE, &pprof->part);
 	pt_text_add(&pprof->message, labels->bytes, labels->size);

@@ -139,8 +139,9 @@ static int begin(struct pmutrace_profile *profile, struct pmutrace_reader *reade
 	pt_vec_for_each (event, &reader->events)
 		if (pt_is_stored_wait(event))
 			import->flags &= ~PMUTRACE_IMPORT_OFF_CPU;
-	PT_TRY(pt_timeline_import_new(profile, reader, import->flags & PMUTRACE_IMPORT_OFF_CPU,
-				      import->clock_hz, &import->timeline, err));
+	PT_TRY(pt_timeline_import_open(profile, reader, import->flags & PMUTRACE_IMPORT_OFF_CPU,
+				       symbolizer_flags(options->flags), options->symfs,
+				       import->clock_hz, &import->timeline, err));
 	profile->imports.items[profile->imports.count++] = pt_take(import);
 	return pt_profile_check(profile, err);
 }

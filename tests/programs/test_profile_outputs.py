@@ -39,6 +39,18 @@ class Outputs(Live):
         self.assertEqual((in_pprof, in_json), (folded.total(),) * 2)
         self.assertEqual(sorted(os.listdir()), sorted((*names, "again.folded")))
 
+    def test_a_perfetto_trace_is_that_of_the_recording_which_is_kept_only_on_a_failure(self):
+        self.run_profile(*FAULTS, "-o", "alone.pftrace", *WORK)
+        self.assertEqual(os.listdir(), ["alone.pftrace"])
+        self.assertIn(b"touch", Path("alone.pftrace").read_bytes())
+        self.run_profile(*FAULTS, "-o", "a.pftrace", "-o", "a.data", *WORK)
+        self.call("pmutrace-convert", "-i", "a.data", "-o", "b.pftrace")
+        self.assertEqual(Path("a.pftrace").read_bytes(), Path("b.pftrace").read_bytes())
+        self.prefix = ["env", "TMPDIR=."]
+        said = self.run_profile(*FAULTS, "--format=perfetto", "-o/dev/full", *WORK, status=1).stderr
+        self.convert(re.search(r"kept in (\S+),", said)[1])
+        self.assertEqual(touched("again.folded"), 4000)
+
     def test_a_format_wins_over_the_name(self):
         self.run_profile(*FAULTS, "-o", "out.svg", "--format", "folded", *WORK)
         self.assertEqual(touched("out.svg"), 4000)
