@@ -3,22 +3,27 @@
 
 #include <string.h>
 
-/* A PMUTRACE_TABLE_* format, or -1. */
-static int format_named(const char *name)
+int cli_format_named(const char *name)
 {
-	if (!strcmp(name, "json") || !strcmp(name, "jsonl"))
-		return PMUTRACE_TABLE_JSON;
-	return !strcmp(name, "csv")  ? PMUTRACE_TABLE_CSV :
-	       !strcmp(name, "text") ? PMUTRACE_TABLE_TEXT :
-				       -1;
+	static const char *const names[][2] = {
+		[PMUTRACE_TABLE_TEXT] = { "text", "txt" },
+		[PMUTRACE_TABLE_CSV] = { "csv", "csv" },
+		[PMUTRACE_TABLE_JSON] = { "json", "jsonl" },
+		[PMUTRACE_TABLE_PROMETHEUS] = { "prometheus", "prom" },
+	};
+
+	for (size_t i = 0; i < CLI_COUNT(names); i++)
+		if (!strcmp(name, names[i][0]) || !strcmp(name, names[i][1]))
+			return (int)i;
+	return -1;
 }
 
 bool cli_table_option(struct cli_table *output, int option, const char *value)
 {
 	if (option == CLI_OPTION_FORMAT) {
-		if (format_named(value) < 0)
+		if (cli_format_named(value) < 0)
 			cli_usage("--format is text, csv or json, not '%s'", value);
-		output->format = format_named(value);
+		output->format = cli_format_named(value);
 		output->has_format = true;
 	} else if (option == 'n') {
 		output->limit = cli_number("-n", value, 0, UINT64_MAX) ?: UINT64_MAX;
@@ -42,8 +47,8 @@ void cli_write_table(const struct cli_table *output, struct pmutrace_table *tabl
 		.job = cli_interrupted ? NULL : cli_job(), /* Ctrl-C keeps what was measured */
 	};
 
-	if (!output->has_format && ending && format_named(ending + 1) >= 0)
-		options.format = format_named(ending + 1);
+	if (!output->has_format && ending && cli_format_named(ending + 1) >= 0)
+		options.format = cli_format_named(ending + 1);
 	cli_hide_progress();
 	fflush(stdout);
 	cli_check(pmutrace_table_write(table, path, &options, &cli_error));

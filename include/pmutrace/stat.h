@@ -57,7 +57,8 @@ enum pmutrace_layout_flag {
  * struct pmutrace_layout_options - options for pmutrace_stat_write() and pmutrace_metrics_write()
  * @size: the size of this struct
  * @flags: PMUTRACE_LAYOUT_* bits
- * @format: a PMUTRACE_TABLE_* format: text, CSV as by perf stat -x, or JSON as by perf stat -j
+ * @format: a PMUTRACE_TABLE_* format: text, CSV as by perf stat -x, JSON as by perf stat -j;
+ *          or Prometheus's, which shows only the counts and metrics with their keys
  * @reserved: 0
  * @separator: what goes between the fields of CSV; NULL for a comma
  * @title: in text, what was counted, for a heading above and the elapsed time below; or NULL
@@ -170,8 +171,9 @@ void pmutrace_stat_free(struct pmutrace_stat *stat);
  * The key's columns come first: "cpu"; "socket", "die" and "core"; "socket"; "pid", "tid" and
  * "comm"; "pid" and "comm"; or "cgroup_id" and "cgroup". Then come "event", "value" and "unit";
  * "status", which is "exact", "estimated", "not counted" or "unsupported"; "incomplete", for
- * PMUTRACE_COUNT_GAP; "with_children", for PMUTRACE_COUNT_WITH_CHILDREN; "raw", "estimate",
- * "enabled_ns" and "running_ns"; and "reason", which says why a value is null where that is known.
+ * PMUTRACE_COUNT_GAP; "gone" and "with_children", for PMUTRACE_COUNT_GONE and
+ * PMUTRACE_COUNT_WITH_CHILDREN; "raw", "estimate", "enabled_ns" and "running_ns"; and "reason",
+ * which says why a value is null where that is known.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

@@ -121,11 +121,14 @@ struct pmutrace_cell {
  * @PMUTRACE_TABLE_CSV: a line of names, then a line for each row. Null is an empty cell, and ";"
  *                      joins a list. A text that a spreadsheet would run gets a "'" before it.
  * @PMUTRACE_TABLE_JSON: a line with an object for each row
+ * @PMUTRACE_TABLE_PROMETHEUS: Prometheus's text format, for tables of counts, metrics, regions,
+ *                             tallies and latencies. The keys become labels, and it takes no limit.
  */
 enum pmutrace_table_format {
 	PMUTRACE_TABLE_TEXT = 0,
 	PMUTRACE_TABLE_CSV = 1,
-	PMUTRACE_TABLE_JSON = 2
+	PMUTRACE_TABLE_JSON = 2,
+	PMUTRACE_TABLE_PROMETHEUS = 3
 };
 
 /**
@@ -312,7 +315,7 @@ int pmutrace_table_arrow(struct pmutrace_table *table, struct ArrowArrayStream *
 			 struct pmutrace_error **error);
 
 /**
- * pmutrace_table_write() - write a table as text, CSV or JSON lines
+ * pmutrace_table_write() - write a table as text, CSV, JSON lines or Prometheus's format
  * @table: the table
  * @path: the file, which appears whole or not at all; may be NULL with an io
  * @options: the options, or NULL for the first 25 rows as text

@@ -26,6 +26,25 @@ static const struct pmutrace_column columns[] = {
 	{ "overhead", PMUTRACE_CELL_REAL, PMUTRACE_COLUMN_DETAIL },
 };
 
+/* A metric's row has no overhead, and its total is a formula's value. */
+static const struct pt_series series[] = {
+	{ PT_SERIES_TOTAL, "calls", "regions_calls", "How often the region has ended",
+	  .once = true },
+	{ PT_SERIES_TOTAL, "total", "region", "What was counted in the region", .by_subject = true,
+	  .total_if = "overhead" },
+	{ PT_SERIES_TOTAL, "self", "region_self",
+	  "What was counted in the region and in none inside it", .by_subject = true,
+	  .total_if = "overhead" },
+	{ PT_SERIES_LEVEL, "p50", "region_p50", "What the median call counted",
+	  .by_subject = true },
+	{ PT_SERIES_LEVEL, "p99", "region_p99", "The 99th percentile of what a call counted",
+	  .by_subject = true },
+	{ PT_SERIES_LEVEL, "max", "region_max", "The most that one call counted",
+	  .by_subject = true },
+	{ PT_SERIES_FLAG, "estimated", "regions_estimated", "The figures are scaled up" },
+};
+static const struct pt_exposition exposition = { series, PT_COUNT(series), "event", "unit" };
+
 struct named_path {
 	const char *text;
 	uint32_t number;
@@ -257,6 +276,8 @@ PT_EXPORT int pmutrace_regions_table(struct pmutrace_regions *regions,
 	size_t skipped = maker.by_thread ? 0 : THREAD_COLUMNS;
 
 	PT_TRY(pt_table_new(columns + skipped, PT_COUNT(columns) - skipped, &maker.table, error));
+	maker.table->exposition = &exposition;
+	maker.table->totals_rise = !(ours.flags & PMUTRACE_REGION_ROWS_RESET);
 
 	PT_LOCK(&regions->lock);
 

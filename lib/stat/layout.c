@@ -76,7 +76,9 @@ static void name_key(struct pt_text *name, uint32_t key, const struct pmutrace_c
 	else if (key == PMUTRACE_BY_SOCKET)
 		pt_text_printf(name, "S%d", row->socket);
 	else if (key == PMUTRACE_BY_CGROUP)
-		pt_text_puts(name, row->owner);
+		pt_text_puts(name, *row->owner	  ? row->owner :
+				   row->cgroup_id ? "(unnamed)" :
+						    "(others)");
 	else
 		pt_text_printf(name, "%s-%d", row->owner, row->tid < 0 ? row->pid : row->tid);
 }

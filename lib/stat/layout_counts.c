@@ -68,6 +68,8 @@ static void add_json(struct pt_layout *layout, const struct line *line)
 		pt_layout_member(layout, "reason", count->reason);
 	if (count->last.flags & PMUTRACE_COUNT_GAP)
 		pt_text_puts(out, "\"gap\" : true, ");
+	if (count->last.flags & PMUTRACE_COUNT_GONE)
+		pt_text_puts(out, "\"gone\" : true, ");
 	if (count->last.flags & PMUTRACE_COUNT_WITH_CHILDREN)
 		pt_text_puts(out, "\"with-children\" : true, ");
 	pt_text_printf(out, "\"event-runtime\" : %.0f, \"pcnt-running\" : %.2f", line->running_ns,
@@ -97,6 +99,8 @@ static void add_csv(struct pt_layout *layout, const struct line *line)
 		pt_text_printf(out, "%.3f", line->note);
 	pt_text_puts(out, separator);
 	pt_layout_cell(layout, line->note_unit ? line->note_unit : "");
+	if (row->flags & PMUTRACE_COUNT_GONE)
+		pt_text_printf(out, "%sgone", separator);
 	if (row->flags & PMUTRACE_COUNT_WITH_CHILDREN)
 		pt_text_printf(out, "%swith-children", separator);
 	pt_text_putc(out, '\n');
@@ -124,6 +128,8 @@ static void add_text(struct pt_layout *layout, const struct line *line)
 		pt_text_printf(out, "  ( +- %5.2f%% )", 100 * pt_mean_spread(&line->count->mean));
 	if (line->share < 100)
 		pt_text_printf(out, "  (%.2f%%)", line->share);
+	if (row->flags & PMUTRACE_COUNT_GONE)
+		pt_text_puts(out, "  (the cgroup is gone)");
 	if (row->flags & PMUTRACE_COUNT_WITH_CHILDREN)
 		pt_text_puts(out, "  (with the tasks that it started)");
 	pt_text_puts(out, row->flags & PMUTRACE_COUNT_GAP ? "  (incomplete)\n" : "\n");

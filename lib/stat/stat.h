@@ -46,7 +46,7 @@ struct pmutrace_stat {
 
 static inline uint32_t pt_stat_key(const struct pmutrace_stat *stat)
 {
-	return stat->mode & ~(PMUTRACE_READ_INTERVAL | PMUTRACE_READ_RESET);
+	return stat->mode & (PMUTRACE_READ_INTERVAL - 1);
 }
 
 /* The count that has a metric's key. NULL if the metrics need no event, and so have no keys. */

@@ -49,6 +49,7 @@ static const struct pmutrace_column count_columns[] = {
 	{ "unit", PMUTRACE_CELL_TEXT },
 	{ "status", PMUTRACE_CELL_TEXT },
 	{ "incomplete", PMUTRACE_CELL_BOOLEAN },
+	{ "gone", PMUTRACE_CELL_BOOLEAN },
 	{ "with_children", PMUTRACE_CELL_BOOLEAN },
 	{ "raw", PMUTRACE_CELL_UNSIGNED, DETAIL },
 	{ "estimate", PMUTRACE_CELL_UNSIGNED, DETAIL },
@@ -71,6 +72,29 @@ static const struct pmutrace_column metric_columns[] = {
 	{ "missing", PMUTRACE_CELL_TEXT },
 	{ "reason", PMUTRACE_CELL_TEXT, PMUTRACE_COLUMN_WIDE },
 };
+
+static const struct pt_series count_series[] = {
+	{ PT_SERIES_TOTAL, "value", "", "What the event counted", .by_subject = true },
+	{ PT_SERIES_FLAG, "status", "count_estimated",
+	  "The count is scaled up from part of the time", .equal_to = "estimated" },
+	{ PT_SERIES_FLAG, "status", "count_unsupported", "The event could not be opened",
+	  .equal_to = "unsupported" },
+	{ PT_SERIES_FLAG, "incomplete", "count_incomplete",
+	  "An unknown part is missing from the count" },
+	{ PT_SERIES_FLAG, "gone", "cgroup_gone", "The cgroup has been removed", .once = true },
+};
+static const struct pt_exposition count_exposition = { count_series, PT_COUNT(count_series),
+						       "event", "unit" };
+
+static const struct pt_series metric_series[] = {
+	{ PT_SERIES_LEVEL, "value", "metric", "The value of the metric's formula",
+	  .by_subject = true },
+	{ PT_SERIES_FLAG, "status", "metrics_estimated", "The metric is an estimate",
+	  .equal_to = "estimated" },
+	{ PT_SERIES_FLAG, "crossed", "metrics_crossed", "The metric is past its threshold" },
+};
+static const struct pt_exposition metric_exposition = { metric_series, PT_COUNT(metric_series),
+							"metric", "unit" };
 
 static int new_table(const struct pmutrace_stat *stat, const struct pmutrace_column *own,
 		     size_t own_count, struct pmutrace_table **table, struct pmutrace_error **err)
@@ -132,6 +156,9 @@ static int tabulate_counts(const struct pmutrace_stat *stat, bool means,
 
 	PT_TRY(new_table(stat, count_columns, PT_COUNT(count_columns) - (means ? 0 : 2), &made,
 			 err));
+	made->exposition = &count_exposition;
+	made->totals_rise =
+		runs == 1 && !(stat->mode & (PMUTRACE_READ_INTERVAL | PMUTRACE_READ_RESET));
 	pt_vec_for_each (count, &stat->counts) {
 		struct pt_rows *rows = &made->rows;
 		uint64_t counted = count->mean.count;
@@ -142,6 +169,7 @@ static int tabulate_counts(const struct pmutrace_stat *stat, bool means,
 		pt_rows_text(rows, count->last.unit);
 		pt_rows_text(rows, status_of(count, runs));
 		pt_rows_boolean(rows, count->last.flags & PMUTRACE_COUNT_GAP);
+		pt_rows_boolean(rows, count->last.flags & PMUTRACE_COUNT_GONE);
 		pt_rows_boolean(rows, count->last.flags & PMUTRACE_COUNT_WITH_CHILDREN);
 		add_mean(rows, count->raw, counted);
 		add_mean(rows, count->estimate, counted);
@@ -182,6 +210,7 @@ PT_EXPORT int pmutrace_stat_metrics(const struct pmutrace_stat *stat, struct pmu
 
 	PT_REQUIRE(error, stat && table);
 	PT_TRY(new_table(stat, metric_columns, PT_COUNT(metric_columns), &made, error));
+	made->exposition = &metric_exposition;
 	for (size_t i = 0; i < stat->metrics.count; i++) {
 		const struct pmutrace_metric_value *value = &stat->metrics.items[i].value;
 		struct pt_rows *rows = &made->rows;

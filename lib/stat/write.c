@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/sized.h"
 #include "stat/layout.h"
+#include "table/prometheus.h"
 
 #define ALL_FLAGS                                                                              \
 	(PMUTRACE_LAYOUT_METRICS_ONLY | PMUTRACE_LAYOUT_HEADINGS | PMUTRACE_LAYOUT_CPU_TIMES | \
@@ -61,6 +62,20 @@ static bool lay_out_metrics(struct pt_layout *layout)
 	return true;
 }
 
+/* Only memory can fail here. */
+static bool lay_out_series(struct pt_layout *layout)
+{
+	PT_AUTO_TABLE struct pmutrace_table *counts = NULL;
+	PT_AUTO_TABLE struct pmutrace_table *metrics = NULL;
+
+	if (!(layout->options.flags & PMUTRACE_LAYOUT_METRICS_ONLY) &&
+	    (pmutrace_stat_counts(layout->stat, &counts, NULL) ||
+	     pt_table_expose(counts, layout->terminal, &layout->out, NULL)))
+		return false;
+	return !pmutrace_stat_metrics(layout->stat, &metrics, NULL) &&
+	       !pt_table_expose(metrics, layout->terminal, &layout->out, NULL);
+}
+
 static int take_options(struct pt_layout *layout, const char *path,
 			const struct pmutrace_layout_options *options, uint32_t known_flags,
 			struct pmutrace_error **err)
@@ -69,7 +84,7 @@ static int take_options(struct pt_layout *layout, const char *path,
 
 	PT_TRY(pt_options(chosen, options, known_flags, err));
 	PT_REQUIRE(err, (path || chosen->io) && !chosen->reserved);
-	if (chosen->format > PMUTRACE_TABLE_JSON)
+	if (chosen->format > PMUTRACE_TABLE_PROMETHEUS)
 		return pt_fail(err, PMUTRACE_E_INVALID, "perf stat has no format %u",
 			       chosen->format);
 	layout->json = chosen->format == PMUTRACE_TABLE_JSON;
@@ -96,7 +111,8 @@ static int write_layout(struct pt_layout *layout, bool (*lay_out)(struct pt_layo
 		return pt_no_memory(err);
 
 	locale_t callers = uselocale(plain);
-	bool whole = lay_out(layout);
+	bool whole = (layout->options.format == PMUTRACE_TABLE_PROMETHEUS ? lay_out_series :
+									    lay_out)(layout);
 	PT_AUTO_TEXT struct pt_text text = layout->out;
 
 	uselocale(callers);
@@ -133,9 +149,8 @@ PT_EXPORT int pmutrace_metrics_write(const struct pmutrace_metrics *metrics,
 	PT_REQUIRE(error, metrics && values);
 	PT_TRY(take_options(&layout, path, options, PMUTRACE_LAYOUT_SUPPORTED_ONLY, error));
 	if (layout.csv || layout.options.title || layout.options.cgroup)
-		return pt_fail(
-			error, PMUTRACE_E_INVALID,
-			"metrics alone are written as text or JSON, with no title or cgroup");
+		return pt_fail(error, PMUTRACE_E_INVALID,
+			       "metrics alone have no CSV, title or cgroup");
 	PT_TRY(pt_stat_load_metrics(&stat, metrics, values, value_size, error));
 	return write_layout(&layout, lay_out_metrics, path, error);
 }

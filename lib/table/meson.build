@@ -1,4 +1,4 @@
 lib_sources += files(
-  'arrow.c', 'batch.c', 'csv.c', 'cursor.c', 'json.c', 'number.c', 'rows.c', 'table.c', 'text.c',
-  'write.c',
+  'arrow.c', 'batch.c', 'csv.c', 'cursor.c', 'json.c', 'number.c', 'prometheus.c',
+  'prometheus_name.c', 'rows.c', 'table.c', 'text.c', 'write.c',
 )

@@ -22,6 +22,7 @@
 #include "base/access.h"
 #include "base/arena.h"
 #include "table/rows.h"
+#include "table/series.h"
 
 /* The maker of a lazy table's rows. A pass is one reading of them, from the first. */
 struct pt_producer {
@@ -45,6 +46,9 @@ struct pmutrace_table {
 	char *late_notes; /* rows.notes and those of the first whole pass; set once, atomically */
 	PT_VEC(struct pt_provenance) origins;
 	struct pt_rows rows; /* only the notes while there is a producer */
+	/* The maker sets these two, if the table suits Prometheus. */
+	const struct pt_exposition *exposition;
+	bool totals_rise; /* they are since the start, and not of an interval or a mean */
 	const struct pt_producer *producer;
 	void *producer_data;
 	pthread_mutex_t lock;

@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include "base/sized.h"
+#include "table/prometheus.h"
 #include "table/writer.h"
 
 #define TEXT_ROWS 25
+
+static int write_prometheus(struct pt_table_writer *writer, struct pmutrace_error **err)
+{
+	if (writer->left != UINT64_MAX)
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "Prometheus's format takes no limit on the rows");
+	return pt_table_expose(writer->cursor->scan.table, writer->terminal, &writer->text, err);
+}
 
 static int (*const formats[])(struct pt_table_writer *writer, struct pmutrace_error **err) = {
 	[PMUTRACE_TABLE_TEXT] = pt_table_write_text,
 	[PMUTRACE_TABLE_CSV] = pt_table_write_csv,
 	[PMUTRACE_TABLE_JSON] = pt_table_write_json,
+	[PMUTRACE_TABLE_PROMETHEUS] = write_prometheus,
 };
 
 static void release(struct pt_table_writer *writer)

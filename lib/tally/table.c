@@ -24,6 +24,13 @@ static const struct pmutrace_column columns[] = {
 	{ "incomplete", PMUTRACE_CELL_BOOLEAN },
 };
 
+static const struct pt_series series[] = {
+	{ PT_SERIES_TOTAL, "sum", "tally", "The periods of the event's samples",
+	  .by_subject = true },
+	{ PT_SERIES_FLAG, "incomplete", "tallies_incomplete", "Some of the event is in no sum" },
+};
+static const struct pt_exposition exposition = { series, PT_COUNT(series), "event" };
+
 struct reading {
 	PT_VEC(struct pmutrace_tally_row) rows;
 	PT_VEC(struct pmutrace_tally_totals) totals;
@@ -101,6 +108,8 @@ PT_EXPORT int pmutrace_tally_table(struct pmutrace_tally *tally, uint32_t flags,
 
 	PT_REQUIRE(error, tally && table);
 	PT_TRY(pt_table_new(columns, PT_COUNT(columns), &made, error));
+	made->exposition = &exposition;
+	made->totals_rise = !(flags & PMUTRACE_TALLY_RESET);
 	PT_TRY(read_tally(tally, flags, &reading, error));
 	for (uint32_t i = 0; i < reading.totals.count; i++) {
 		struct pmutrace_tally_row rest = { reading.totals.items[i].overflow,
