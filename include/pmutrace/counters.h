@@ -35,8 +35,11 @@ struct pmutrace_counters;
  * @PMUTRACE_COUNTERS_PER_PROCESS: keep apart each process of CPUs, a user or a cgroup. It is
  *                                 refused for tasks with their later children.
  * @PMUTRACE_COUNTERS_PER_CGROUP: likewise each cgroup of version 2, without those below it
+ * @PMUTRACE_COUNTERS_SUBTREES: with PMUTRACE_COUNTERS_PER_CGROUP alone, a cgroup's row also holds
+ *                              those below it, living or gone, and every cgroup above one that
+ *                              has run has a row
  *
- * The last two use BPF, as a user target does, and need CAP_BPF and CAP_PERFMON. They keep 16384
+ * The last three use BPF, as a user target does, and need CAP_BPF and CAP_PERFMON. They keep 16384
  * keys between two resets. The first key, with pid -1 and cgroup id 0, has the counts of any more.
  */
 enum pmutrace_counters_flag {
@@ -45,7 +48,8 @@ enum pmutrace_counters_flag {
 	PMUTRACE_COUNTERS_PER_CPU = 1 << 2,
 	PMUTRACE_COUNTERS_USER_READ = 1 << 3,
 	PMUTRACE_COUNTERS_PER_PROCESS = 1 << 4,
-	PMUTRACE_COUNTERS_PER_CGROUP = 1 << 5
+	PMUTRACE_COUNTERS_PER_CGROUP = 1 << 5,
+	PMUTRACE_COUNTERS_SUBTREES = 1 << 6
 };
 
 /**
@@ -87,7 +91,7 @@ enum pmutrace_count_status {
  * @PMUTRACE_COUNT_USER_ONLY: it fell back to user space; see PMUTRACE_TARGET_USER_FALLBACK
  * @PMUTRACE_COUNT_WITH_CHILDREN: the row of a thread or a process also holds whatever threads and
  *                                processes it has started since the open
- * @PMUTRACE_COUNT_GONE: the target's cgroup has been removed, so nothing more will be counted
+ * @PMUTRACE_COUNT_GONE: the row's cgroup, or the target's, has been removed
  */
 enum pmutrace_count_flag {
 	PMUTRACE_COUNT_STARVED = 1 << 0,
@@ -119,8 +123,8 @@ enum pmutrace_count_flag {
  * @cgroup_id: the cgroup in rows by cgroup, otherwise 0
  * @name: the event's name, which lasts as long as the counters
  * @unit: the unit of @value, which may be empty, and lasts as long as the counters
- * @owner: the name of the row's thread or process, or its cgroup's directory; otherwise empty, as
- *         it is for a cgroup that is gone. It lasts until the next read or reset.
+ * @owner: the name of the row's thread or process, or its cgroup's directory; otherwise empty.
+ *         It lasts until the next read or reset.
  */
 struct pmutrace_count {
 	uint64_t raw;
@@ -158,6 +162,8 @@ struct pmutrace_count {
  * @PMUTRACE_READ_INTERVAL: a bit to add to any of those: count only since the last read that had it
  * @PMUTRACE_READ_RESET: another such bit: reset after the read, so that no count falls between the
  *                       two. Unlike an interval, this makes room for new processes and cgroups.
+ * @PMUTRACE_READ_PRUNE: another: after the read, free the keys of the cgroups that are gone. What
+ *                       they counted moves to the first key, so no total falls.
  */
 enum pmutrace_read_mode {
 	PMUTRACE_BY_EVENT = 0,
@@ -169,7 +175,8 @@ enum pmutrace_read_mode {
 	PMUTRACE_BY_CGROUP = 6,
 	PMUTRACE_BY_ATTR = 7,
 	PMUTRACE_READ_INTERVAL = 1 << 8,
-	PMUTRACE_READ_RESET = 1 << 9
+	PMUTRACE_READ_RESET = 1 << 9,
+	PMUTRACE_READ_PRUNE = 1 << 10
 };
 
 /**

@@ -31,8 +31,14 @@ enum pt_bpf_param {
 	PT_P_EVENT_HW,
 	PT_P_EVENT_VALUE,
 	PT_P_HW_INTERRUPTS,
-	/* A kernel may lack these two. */
+	/* A kernel may lack the rest of these. */
 	PT_P_THREAD_POINTER,
+	PT_P_CGROUP_NODE,
+	PT_P_CGROUP_ROOT,
+	PT_P_ROOT_HIERARCHY,
+	PT_P_CSS_PARENT,
+	PT_P_NODE_ID,
+	PT_P_NODE_NAME,
 	PT_P_SAMPLE_FLAGS,
 	/* The caller's pid namespace: its depth, 0 for the initial one, and its address. */
 	PT_P_NS_LEVEL,
@@ -65,6 +71,8 @@ enum pt_bpf_param {
 	PT_P_REG_MODE,
 	PT_P_MODE_MASK, /* a 32-bit task has PT_P_MODE_32 under this mask */
 	PT_P_MODE_32,
+	PT_P_CGROUP_LOG, /* the address of a struct pt_bpf_cgroup_log */
+	PT_P_CGROUP_CHANGES, /* its array of changes */
 	/* A gate. */
 	PT_P_STRIPES,
 	PT_P_PERIOD,
@@ -228,6 +236,21 @@ struct pt_bpf_count {
 	uint64_t last[PT_BPF_READING];
 	uint64_t sum[PT_BPF_READING];
 	uint64_t counts_switches; /* set by the library, for the event context-switches */
+};
+
+/* A ring of the cgroups that were made or removed. The counts never wrap; the places do. */
+#define PT_BPF_CGROUP_CHANGES 8192
+struct pt_bpf_cgroup_log {
+	uint64_t written;
+	uint64_t read;
+	uint64_t dropped; /* because it was full */
+};
+
+struct pt_bpf_cgroup_change {
+	uint64_t id;
+	uint64_t parent;
+	uint64_t removed;
+	char name[256];
 };
 
 /* From which jiffy a switch may be skipped. */

@@ -38,6 +38,12 @@ static const struct {
 #else
 	[PT_P_THREAD_POINTER] = { "thread_struct", "fsbase" },
 #endif
+	[PT_P_CGROUP_NODE] = { "cgroup", "kn" },
+	[PT_P_CGROUP_ROOT] = { "cgroup", "root" },
+	[PT_P_ROOT_HIERARCHY] = { "cgroup_root", "hierarchy_id" },
+	[PT_P_CSS_PARENT] = { "cgroup_subsys_state", "parent" },
+	[PT_P_NODE_ID] = { "kernfs_node", "id" },
+	[PT_P_NODE_NAME] = { "kernfs_node", "name" },
 	[PT_P_SAMPLE_FLAGS] = { "perf_sample_data", "sample_flags" },
 };
 

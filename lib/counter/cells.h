@@ -36,6 +36,9 @@ struct pt_site {
 	uint64_t start_ns; /* tells apart processes that have had one pid; or 0 */
 	char name[16]; /* a task's; if empty, it is looked up when a row needs it */
 	char *path; /* a cgroup's name, which the table frees; or NULL */
+	bool gone; /* its cgroup has been removed */
+	bool pruned; /* a row has said so, and the next update drops it */
+	bool rollup; /* it repeats the counts of the cgroups below its own, so it is in no total */
 };
 
 /* Starts zeroed. */

@@ -10,7 +10,7 @@
 #define KNOWN_FLAGS                                                                        \
 	(PMUTRACE_COUNTERS_PARTIAL | PMUTRACE_COUNTERS_SPLIT | PMUTRACE_COUNTERS_PER_CPU | \
 	 PMUTRACE_COUNTERS_USER_READ | PMUTRACE_COUNTERS_PER_PROCESS |                     \
-	 PMUTRACE_COUNTERS_PER_CGROUP)
+	 PMUTRACE_COUNTERS_PER_CGROUP | PMUTRACE_COUNTERS_SUBTREES)
 
 static const struct pt_counter_backend *choose_backend(const struct pmutrace_counters *counters)
 {
@@ -22,9 +22,18 @@ static const struct pt_counter_backend *choose_backend(const struct pmutrace_cou
 	return shared ? &pt_shares_backend : &pt_groups_backend;
 }
 
-/* The kernel adds a child's counts to those of the task that it inherited the events from. */
 static int check_flags(const struct pmutrace_counters *counters, struct pmutrace_error **err)
 {
+	const uint32_t keys = PMUTRACE_COUNTERS_PER_CPU | PMUTRACE_COUNTERS_PER_PROCESS |
+			      PMUTRACE_COUNTERS_PER_CGROUP;
+
+	if (counters->flags & PMUTRACE_COUNTERS_SUBTREES &&
+	    (counters->flags & keys) != PMUTRACE_COUNTERS_PER_CGROUP)
+		return pt_fail(
+			err, PMUTRACE_E_INVALID,
+			"subtrees need cgroups to be kept apart, and neither processes nor CPUs");
+	/* The kernel adds a child's counts to those of the task that it inherited the events from.
+	 */
 	if (!(counters->flags & PMUTRACE_COUNTERS_PER_PROCESS) || !counters->target->inherit)
 		return 0;
 	pt_error_set(err, PMUTRACE_E_INVALID, 0, -1,

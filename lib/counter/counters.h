@@ -18,6 +18,8 @@ struct pt_counter_backend {
 	int (*update)(struct pmutrace_counters *counters, struct pmutrace_error **err);
 	/* At a reset, just after an update, it may drop sites. May be NULL. */
 	void (*forget)(struct pmutrace_counters *counters);
+	/* Just after an update, have the next one drop the sites that are gone. May be NULL. */
+	void (*prune)(struct pmutrace_counters *counters);
 	/* May run in a forked child, so it must only release. */
 	void (*close)(struct pmutrace_counters *counters);
 };

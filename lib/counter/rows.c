@@ -229,6 +229,7 @@ static struct pmutrace_count describe(const struct output *out, const struct pt_
 		break;
 	default:
 		row.cgroup_id = site->cgroup_id;
+		row.flags = site->gone ? PMUTRACE_COUNT_GONE : 0;
 		row.owner = site->path ?: out->counters->target->cgroup_path ?: "";
 	}
 	return row;
@@ -317,7 +318,7 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 	PT_REQUIRE(error, counters && (counts || !capacity));
 	PT_TRY(pt_row_check(count_size, error));
 
-	uint32_t key = mode & ~(PMUTRACE_READ_INTERVAL | PMUTRACE_READ_RESET);
+	uint32_t key = mode & ~(PMUTRACE_READ_INTERVAL | PMUTRACE_READ_RESET | PMUTRACE_READ_PRUNE);
 	bool keyed = key != PMUTRACE_BY_EVENT && key != PMUTRACE_BY_ATTR;
 	struct output out = {
 		.counters = counters,
@@ -340,9 +341,12 @@ PT_EXPORT int pmutrace_counters_read_by(struct pmutrace_counters *counters, uint
 		emit_keys(&out);
 	} else {
 		pt_vec_for_each (cell, &counters->table.cells)
-			add_cell(&out, cell);
+			if (!counters->table.sites.items[cell->site].rollup)
+				add_cell(&out, cell);
 		emit(&out, &no_key);
 	}
+	if (mode & PMUTRACE_READ_PRUNE && counters->backend->prune)
+		counters->backend->prune(counters);
 	if (mode & PMUTRACE_READ_RESET)
 		pt_counters_zero(counters);
 	else if (out.interval)

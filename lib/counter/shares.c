@@ -5,6 +5,7 @@
 #include <sched.h>
 
 #include "counter/groups.h"
+#include "counter/owners.h"
 #include "counter/reasons.h"
 #include "bpf/sums.h"
 #include "attach/user.h"
@@ -23,7 +24,7 @@ struct shares {
 	struct pmutrace_counters *counters;
 	struct pt_groups groups;
 	struct pt_cells whole; /* what the groups counted for all tasks */
-	struct pt_cells forgotten; /* holds the names in rows that were read with the last reset */
+	struct pt_owners owners; /* used only if there are keys */
 	struct pt_bpf bpf;
 	struct pt_sums table;
 	int events; /* the map that the programs read counters from */
@@ -33,7 +34,6 @@ struct shares {
 	uint32_t reopenings;
 	bool value_only; /* the programs cannot read the events' times */
 	bool hook_works; /* a context switch has been seen */
-	size_t named; /* sites that have their cgroup's path */
 };
 
 static struct pt_bpf_count *count_at(const struct shares *s, int cpu, uint32_t attr)
@@ -94,7 +94,7 @@ static int link_member(struct shares *s, size_t index, struct pmutrace_error **e
 	if ((uint32_t)cpu >= s->table.cpu_count)
 		return pt_fail(err, PMUTRACE_E_INVALID, "sysfs has CPU %d online, but not possible",
 			       cpu);
-	if (cell->attr == PT_NONE || fd < 0)
+	if (fd < 0)
 		return 0;
 	count_at(s, cpu, cell->attr)->counts_switches = is_software(
 		pt_counters_attr(s->counters, cell->attr), PERF_COUNT_SW_CONTEXT_SWITCHES);
@@ -220,6 +220,7 @@ static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error
 			       PT_BPF_MAX_COUNTED, s->width);
 	PT_TRY(refuse_ownerless(counters, err));
 	PT_TRY(pt_groups_open(&s->groups, counters, &s->whole, err));
+	PT_TRY(pt_owners_open(&s->owners, counters, &s->table, &s->bpf, err));
 	PT_TRY(load_programs(s, err));
 	return link_members(s, err);
 }
@@ -302,9 +303,8 @@ static int copy_cpus(struct shares *s, struct pmutrace_error **err)
 		if (i == own->cells.count &&
 		    pt_cells_add_cell(own, whole->site, whole->attr) == PT_NONE)
 			return pt_no_memory(err);
-		if (whole->attr != PT_NONE)
-			store(s, &own->cells.items[i],
-			      count_at(s, cpu_of(s, whole), whole->attr)->sum, &whole->history.now);
+		store(s, &own->cells.items[i], count_at(s, cpu_of(s, whole), whole->attr)->sum,
+		      &whole->history.now);
 		own->cells.items[i].history.now.gaps =
 			whole->history.now.gaps +
 			__atomic_load_n(&pt_sums_cpu(&s->table, cpu_of(s, whole))->gaps,
@@ -314,73 +314,24 @@ static int copy_cpus(struct shares *s, struct pmutrace_error **err)
 	return 0;
 }
 
-/* Row 0, the overflow, has no key. Each site has a cell for each attr, in order. */
-static int add_row_site(struct shares *s, struct pmutrace_error **err)
+static int share_by_key(struct shares *s, struct pmutrace_error **err)
 {
-	struct pt_cells *own = &s->counters->table;
-	size_t index = own->sites.count;
-	const struct pt_bpf_key *key = &pt_sums_row(&s->table, index)->key;
-	struct pt_place place = { -1,
-				  index && s->table.keys & PT_BPF_BY_CPU ? (int32_t)key->cpu : -1,
-				  0, -1 };
+	struct pt_share_column columns[PT_BPF_MAX_COUNTED];
 
-	if (!pt_vec_reserve(&own->cells, s->width) || pt_cells_add_site(own, place) == PT_NONE)
-		return pt_no_memory(err);
-	own->sites.items[index].cgroup_id = key->cgroup;
-	own->sites.items[index].start_ns = key->start_ns;
-	for (uint32_t attr = 0; attr < s->width; attr++)
-		pt_cells_add_cell(own, index, PT_NONE);
-	return 0;
-}
-
-static int copy_rows(struct shares *s, struct pmutrace_error **err)
-{
-	struct pt_cells *own = &s->counters->table;
-	struct {
-		bool open;
-		uint32_t flags;
-		uint64_t gaps;
-		struct pt_reading whole;
-	} columns[PT_BPF_MAX_COUNTED] = { 0 };
-
-	PT_TRY(pt_sums_collect(&s->table, err));
-	while (own->sites.count < pt_sums_row_count(&s->table))
-		PT_TRY(add_row_site(s, err));
-	/* Anyone may have run on a CPU while it was not counted. */
+	memset(columns, 0, s->width * sizeof(*columns));
 	for (size_t i = 0; i < s->whole.cells.count; i++) {
 		const struct pt_cell *whole = &s->whole.cells.items[i];
+		struct pt_share_column *column = &columns[whole->attr];
 
-		if (whole->attr == PT_NONE)
-			continue;
-		columns[whole->attr].open = true;
-		columns[whole->attr].whole.enabled_ns += whole->history.now.enabled_ns;
-		columns[whole->attr].whole.running_ns += whole->history.now.running_ns;
-		columns[whole->attr].flags |= whole->flags;
-		columns[whole->attr].gaps += whole->history.now.gaps - s->links.items[i].gaps;
-		s->links.items[i].gaps = whole->history.now.gaps;
+		column->open = true;
+		column->flags |= whole->flags;
+		column->gaps += whole->history.now.gaps - s->links.items[i].gaps;
+		column->enabled_ns += s->value_only ? whole->history.now.enabled_ns : 0;
+		column->running_ns += s->value_only ? whole->history.now.running_ns : 0;
 	}
-	for (size_t i = 0; i < own->sites.count; i++) {
-		struct pt_bpf_entry *row = pt_sums_row(&s->table, i);
-		struct pt_site *site = &own->sites.items[i];
-
-		if (i && site->place.process != (int32_t)row->pid)
-			own->sorted_by = 0;
-		site->place.process = i ? (int32_t)row->pid : -1;
-		memcpy(site->name, i ? row->name : (char[PT_BPF_NAME]){ "(other)" }, PT_BPF_NAME);
-		for (uint32_t attr = 0; attr < s->width; attr++) {
-			struct pt_cell *cell = &own->cells.items[i * s->width + attr];
-
-			store(s, cell, row->values + (size_t)attr * PT_BPF_READING,
-			      &columns[attr].whole);
-			cell->attr = columns[attr].open ? attr : PT_NONE;
-			cell->flags = columns[attr].flags;
-			cell->history.now.gaps += columns[attr].gaps + row->gaps;
-		}
-		row->gaps = 0;
-	}
-	if (s->table.keys & PT_BPF_BY_CGROUP && s->named < own->sites.count)
-		PT_TRY(pt_name_cgroups(own, s->named, err));
-	s->named = own->sites.count;
+	PT_TRY(pt_owners_update(&s->owners, columns, err));
+	for (size_t i = 0; i < s->whole.cells.count; i++)
+		s->links.items[i].gaps = s->whole.cells.items[i].history.now.gaps;
 	return 0;
 }
 
@@ -394,20 +345,20 @@ static int shares_update(struct pmutrace_counters *counters, struct pmutrace_err
 		check_hook(s);
 		PT_TRY(settle(s, err));
 	}
-	return s->table.keys ? copy_rows(s, err) : copy_cpus(s, err);
+	return s->table.keys ? share_by_key(s, err) : copy_cpus(s, err);
 }
 
 static void shares_forget(struct pmutrace_counters *counters)
 {
 	struct shares *s = counters->state;
 
-	if (!s->table.keys)
-		return;
-	pt_sums_clear(&s->table);
-	pt_cells_free(&s->forgotten);
-	s->forgotten = counters->table;
-	counters->table = (struct pt_cells){ 0 };
-	s->named = 0;
+	if (s->table.keys)
+		pt_owners_forget(&s->owners);
+}
+
+static void shares_prune(struct pmutrace_counters *counters)
+{
+	pt_owners_prune(&((struct shares *)counters->state)->owners);
 }
 
 static void shares_close(struct pmutrace_counters *counters)
@@ -420,7 +371,7 @@ static void shares_close(struct pmutrace_counters *counters)
 	pt_sums_free(&s->table);
 	pt_groups_close(&s->groups);
 	pt_cells_free(&s->whole);
-	pt_cells_free(&s->forgotten);
+	pt_owners_close(&s->owners);
 	pt_vec_free(&s->links);
 	free(s);
 }
@@ -430,5 +381,6 @@ const struct pt_counter_backend pt_shares_backend = {
 	.enable = shares_enable,
 	.update = shares_update,
 	.forget = shares_forget,
+	.prune = shares_prune,
 	.close = shares_close,
 };

@@ -20,7 +20,7 @@ QUICK = ["--buildtype=plain", "-Dwerror=true"]
 FEATURES = re.findall(
     r"option\('(?!tests)(\w+)', type: 'feature'", (SOURCE / "meson_options.txt").read_text()
 )
-COUNTED = r"[1-9][\d,]* +page-faults|page-faults\S* +[1-9]"
+COUNTED = r"request/reply +page-faults(:u)? +40 +[1-9]"
 
 
 def run(*command, **options):

@@ -4,3 +4,4 @@ if features['BPF'].found()
       timeout: 300)
   endforeach
 endif
+benchmark('bpf-cgroups', executable('bench-cgroups', 'cgroups.c', dependencies: pmutrace_dep), timeout: 600)
