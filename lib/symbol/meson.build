@@ -7,5 +7,6 @@ lib_sources += files(
   'kernel_code.c', 'location.c', 'maps.c', 'module.c', 'modules.c', 'observe.c', 'overlay.c',
   'process.c', 'public.c', 'space.c', 'spaces.c', 'stack.c', 'subject.c', 'symbolizer.c', 'table.c',
   'unnamed.c',
+  'traced.c',
 )
 subdir('unwind')

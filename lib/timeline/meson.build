@@ -1,5 +1,4 @@
 lib_sources += files(
-  '../base/histogram.c', '../symbol/traced.c',
   'choice.c', 'clock.c', 'events.c', 'lift.c', 'lives.c', 'losses.c', 'marks.c', 'requests.c', 'sched.c', 'slices.c',
   'stacks.c', 'stretches.c', 'syscall_names.c', 'tasks.c', 'timeline.c', 'walk.c',
 )

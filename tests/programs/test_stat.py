@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import subprocess
@@ -252,6 +253,8 @@ class Stat(Case):
                 self.assertEqual(stat.wait(), 0)
 
     def test_the_region_example_counts_its_pages(self):
-        count = int(self.call(built("examples/region"), "faults:u").stdout.split()[0])
-        # Huge pages would make it fewer.
-        self.assertTrue(8 <= count <= 4096 * 1.25, count)
+        text = self.call(built("examples/region"), "faults:u").stdout
+        calls, total = re.search(r"request/reply +faults:u +(\d+) +([\d,]+)", text).groups()
+        # Each of 40 calls fills 256 pages, unless malloc() has kept them from an earlier one.
+        self.assertEqual(int(calls), 40)
+        self.assertTrue(256 <= int(total.replace(",", "")) <= 40 * 256 * 1.25, total)
