@@ -120,6 +120,9 @@ static void *run(void *data)
 	struct pt_drain *drain = &sampler->drain;
 
 	ask_to_run_soon();
+	/* The opener holds the lock until every descriptor is in place. */
+	pthread_mutex_lock(&sampler->lock);
+	pthread_mutex_unlock(&sampler->lock);
 	while (pt_sampler_await(sampler, sampler->rings_fd, -1, NULL) >= 0) {
 		PT_LOCK(&sampler->lock);
 

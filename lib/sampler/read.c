@@ -368,7 +368,8 @@ static int take_decoded(struct pmutrace_sampler *sampler, struct pt_ring *ring,
 	else if (made > 0 && sampler->notes != PT_NONE)
 		keep = apply_notes(sampler, ring, event_of(sampler, bytes, size), record, err);
 	PT_TRY(keep);
-	if (sample && !sampler->decoder.resume)
+	/* After a loss, a noted stack may be that of a sample that never came. */
+	if (sample ? !sampler->decoder.resume : pt_load32(bytes, false) == PERF_RECORD_LOST)
 		ring->notes.stack.bytes.count = 0;
 	for (int i = 0; keep && i < made; i++, record++) {
 		/* An implied leader is read with its group, but is no event of the caller's. */

@@ -87,10 +87,10 @@ static int set_up(struct pmutrace_sampler *sampler, struct pmutrace_sampler_opti
 								     PT_ANY_USER,
 			   &sampler->gate, err));
 	PT_TRY(pt_sampler_plan(sampler, &options, err));
-	PT_TRY(open_waiting(sampler, err));
 
 	PT_LOCK(&sampler->lock);
 
+	PT_TRY(open_waiting(sampler, err));
 	PT_TRY(pt_sampler_connect(sampler, &options, err));
 	return pt_sampler_describe(sampler, err);
 }
