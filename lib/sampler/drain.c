@@ -16,7 +16,7 @@
 /* With this many bytes waiting for the reader, the rings are left to fill. */
 #define MOST_DRAINED ((size_t)256 << 20)
 /* A buffer that a burst has made larger than this is freed once it is empty. */
-#define KEPT_CAPACITY ((size_t)2 << 20)
+#define KEPT_CAPACITY ((size_t)256 << 10)
 #define SHORTEST_SLICE_NS 100000
 
 /* Where a sample gives the room for its copy of the stack; 0 if it has none, or that is hard to

@@ -11,6 +11,7 @@
 #define SP 7
 #define EXIT_MASK (1 << 1 | 7 << 6)
 #endif
+#define MOST_EXIT_BYTES ((size_t)128 << 10)
 /* After this long, a sample with the tid of a task that has exited is another task's. */
 #define LONGEST_EXIT_NS (60ULL * PT_NS_PER_S)
 
@@ -30,16 +31,21 @@ static bool add_piece(struct pt_notes *notes, const struct pt_bpf_note *note, co
 	return true;
 }
 
-/* The two trade buffers. */
-static void keep_exit(struct pt_notes *notes, struct pt_exit *exit, uint64_t time,
+/* The copy has just the size that it needs, since there are many. False if memory ran out. */
+static bool keep_exit(struct pt_noted_stack *stack, struct pt_exit *exit, uint64_t time,
 		      const void *registers)
 {
-	struct pt_noted_stack older = exit->stack;
+	size_t size = PT_MIN(stack->bytes.count, MOST_EXIT_BYTES);
+	uint8_t *bytes = size ? malloc(size) : NULL;
 
-	*exit = (struct pt_exit){ notes->stack, time };
+	stack->bytes.count = 0;
+	if (!bytes)
+		return !size;
+	free(exit->stack.bytes.items);
+	*exit = (struct pt_exit){ *stack, time };
+	exit->stack.bytes = (pt_bytes){ memcpy(bytes, stack->bytes.items, size), size, size };
 	memcpy(exit->registers, registers, sizeof(exit->registers));
-	notes->stack = older;
-	notes->stack.bytes.count = 0;
+	return true;
 }
 
 int pt_notes_add(struct pt_notes *notes, struct pt_exits *exits, const uint8_t *sample, size_t size,
@@ -74,9 +80,11 @@ int pt_notes_add(struct pt_notes *notes, struct pt_exits *exits, const uint8_t *
 		return 0;
 	}
 	if (note.kind == PT_BPF_NOTE_EXIT) {
-		if (notes->stack.tid == tid && note.size == sizeof(exits->slots->registers))
-			keep_exit(notes, &exits->slots[(uint32_t)tid % PT_EXITS], time, bytes);
-		return 0;
+		struct pt_exit *exit = &exits->slots[(uint32_t)tid % PT_EXITS];
+
+		if (notes->stack.tid != tid || note.size != sizeof(exit->registers))
+			return 0;
+		return keep_exit(&notes->stack, exit, time, bytes) ? 0 : pt_no_memory(err);
 	}
 	if (note.kind == PT_BPF_NOTE_STACK) {
 		notes->stack.bytes.count = 0;

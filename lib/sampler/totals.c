@@ -16,6 +16,7 @@ int pt_sampler_update_totals(struct pmutrace_reader *reader, struct pmutrace_err
 	decoder->filtered = gate.filtered + sampler->filtered_here;
 	decoder->dropped = gate.dropped;
 	pt_decoder_totals(decoder, &reader->totals);
+	reader->totals.gaps = sampler->attach.gaps;
 	return 0;
 }
 

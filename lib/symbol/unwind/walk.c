@@ -201,6 +201,22 @@ static int finish(const struct walk *walk, const struct pt_frame *frame, const s
 	return joined && !judge_chain(walk) ? PT_STACK_WHOLE : (int)cause_of(walk, spot, result);
 }
 
+/*
+ * A signal handler, and the first function of a coroutine, return to the very first byte of code
+ * that never called them. Gives 1 and that code's spot if the return address after this spot is
+ * such.
+ */
+static inline int enters_trampoline(const struct pt_walker *walker, const struct pt_spot *before,
+				    struct pt_spot *spot)
+{
+	if (pt_likely(before->rule ? !before->rule->signal :
+				     before->location->origin != PT_ORIGIN_USER ||
+					     before->location->functions[0].name))
+		return 0;
+	PT_TRY(pt_walker_spot(walker, before->address + 1, spot));
+	return before->rule || spot->rule;
+}
+
 /* Gives an enum pt_stack_end. */
 static int unwind(struct walk *walk, struct pt_frame *frame)
 {
@@ -218,13 +234,13 @@ static int unwind(struct walk *walk, struct pt_frame *frame)
 		if (pt_unlikely(depth && spot.module == PT_NONE))
 			return passes_root(walk) ? PT_STACK_WHOLE : PT_STACK_NO_UNWIND_INFO;
 
-		/* A handler returns to the very first byte of the trampoline. */
-		bool trampoline = spot.rule && spot.rule->signal && !frame->interrupted;
+		int entered = frame->interrupted ? 0 : enters_trampoline(walker, &spot, &shown);
 
-		if (pt_unlikely(trampoline))
-			PT_TRY(pt_walker_spot(walker, frame->pc, &shown));
-		PT_TRY(add(walk, trampoline ? shown.number : spot.number, frame->pc,
-			   frame->interrupted || trampoline));
+		PT_TRY(entered);
+		PT_TRY(add(walk, entered ? shown.number : spot.number, frame->pc,
+			   frame->interrupted || entered));
+		if (pt_unlikely(entered && !spot.rule))
+			return PT_STACK_WHOLE;
 
 		int result = pt_unlikely(exact && !depth) ?
 				     pt_walker_step_exact(walker, frame, &spot, &skipped) :
@@ -282,10 +298,10 @@ static enum pt_stack_end judge_without_copy(const struct walk *walk)
 
 	enum pt_stack_end end = judge_chain(walk);
 
+	if (!end || __builtin_popcountll(detail->user_register_mask) < UNWINDING_REGISTERS)
+		return end;
 	/* With the registers to unwind from, a copy was meant to come, and none could be read. */
-	return end && __builtin_popcountll(detail->user_register_mask) >= UNWINDING_REGISTERS ?
-		       PT_STACK_COPY_TOO_SHORT :
-		       end;
+	return walk->first_user ? PT_STACK_NO_USER_STATE : PT_STACK_COPY_TOO_SHORT;
 }
 
 int pt_unwind_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
