@@ -21,6 +21,7 @@ features = {
   'TRACEEVENT': dependency('libtraceevent', required: get_option('traceevent')),
   'ZSTD': dependency('libzstd', required: get_option('zstd')),
   'ZLIB': dependency('zlib', required: get_option('zlib')),
+  'DEFLATE': dependency('libdeflate', required: get_option('deflate')),
   'LZMA': dependency('liblzma', required: get_option('lzma')),
 }
 # The first list has pkg-config files; the second does not.

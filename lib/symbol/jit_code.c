@@ -22,7 +22,7 @@ int pt_jit_code_start(struct pt_symbolizer *symbolizer, struct pt_space *space,
 	if (!jit)
 		return pt_no_memory(err);
 	jit->source = (struct pt_jit_source){ &symbolizer->search, symbolizer->monotonic,
-					      symbolizer->ended_ns };
+					      symbolizer->ended_ns, symbolizer->to_date_ns };
 	jit->pid = space->pid;
 	jit->parent_pid = space->parent_pid;
 	jit->born_ns = space->born_ns;

@@ -11,6 +11,9 @@
 /* kallsyms has no sizes, and nothing follows the last function of a module. */
 #define MAX_FUNCTION (256U << 10)
 #define PAGE 4096
+#define PART 8192 /* bytes of a listing */
+#define MARGIN 1024 /* is read around a part, for the aliases and the end of its outer symbols */
+#define PARTS_BEFORE_TEXT 8
 
 /* The addresses in a listing that tell whether it is of the recorded kernel. */
 struct landmarks {
@@ -44,7 +47,7 @@ static bool add_line(struct pt_kernel_symbols *kernel, const char *at, const cha
 	if (ends_text || is_named(&line, "_edata"))
 		marks->ends_alike |= line.address == kernel->end;
 	if ((pt_lower(line.type) != 't' && pt_lower(line.type) != 'w') ||
-	    (line.module_size && kernel->provisional))
+	    (line.module_size && kernel->parts.count))
 		return true;
 
 	/* The brackets around the module are copied with it. */
@@ -152,24 +155,122 @@ static int open_saved(const struct pt_kernel_symbols *kernel, const struct pt_se
 	return 0;
 }
 
+static void drop_copy(struct pt_kernel_symbols *kernel)
+{
+	if (kernel->parts.count)
+		close(kernel->copy);
+	pt_vec_for_each (part, &kernel->parts)
+		pt_vec_free(&part->symbols.all);
+	pt_vec_free(&kernel->parts);
+	kernel->slide = 0;
+}
+
+/* The kernel's own symbols come first, and in order. False if memory ran out. */
+static bool list_parts(struct pt_kernel_symbols *kernel, int fd)
+{
+	struct pt_kallsyms_line line = { 0 };
+	char text[MARGIN];
+
+	for (uint64_t at = 0, last = 0; at < MAX_LISTING; at += PART, last = line.address) {
+		ssize_t got = pt_pread(fd, text, sizeof(text), at);
+		const char *start = got > 0 ? memchr(text, '\n', got) : NULL;
+		const char *end = start ? memchr(start + 1, '\n', text + got - start - 1) : NULL;
+
+		if (!end)
+			break;
+		if (!pt_kallsyms_parse(start + 1, end, &line))
+			continue;
+		if (line.module_size || line.address < last)
+			break;
+		if (!pt_vec_push(&kernel->parts,
+				 (struct pt_kernel_part){ line.address, at + (start + 1 - text) }))
+			return false;
+	}
+	return true;
+}
+
+static int read_part(struct pt_kernel_symbols *kernel, struct pt_kernel_part *part,
+		     struct landmarks *marks, struct pmutrace_error **err)
+{
+	char text[PART + 3 * MARGIN];
+	uint64_t from = part->offset - PT_MIN(part->offset, MARGIN);
+	ssize_t got = pt_pread(kernel->copy, text, sizeof(text), from);
+	const char *end = got > 0 ? memrchr(text, '\n', got) : NULL;
+
+	if (got < 0)
+		return pt_fail_errno(err, errno, "cannot read the kernel's symbols");
+	if (!end)
+		return 0;
+
+	const char *start = from ? memchr(text, '\n', got) : text;
+
+	kernel->symbols.all.count = 0;
+	PT_TRY(parse(kernel, start, end - start, marks, err));
+	if (!pt_symbols_sort(&kernel->symbols))
+		return pt_no_memory(err);
+	/* It is not known where the last one ends. */
+	if (kernel->symbols.all.count)
+		kernel->symbols.all.items[kernel->symbols.all.count - 1].size = 0;
+	pt_vec_free(&part->symbols.all);
+	part->symbols = kernel->symbols;
+	kernel->symbols = (struct pt_symbols){ 0 };
+	return 0;
+}
+
 /*
  * The kernel takes longer to list its symbols than a short profile takes to export. The copy that
  * perf record keeps serves for as long as no address is outside the kernel's own code.
  */
-static int load_copy(struct pt_kernel_symbols *kernel, struct pmutrace_error **err)
+static int open_copy(struct pt_kernel_symbols *kernel, struct pmutrace_error **err)
 {
 	struct landmarks marks = { 0 };
 	PT_AUTOCLOSE int fd = -1;
 	char path[PATH_MAX];
+	int rc = 0;
 
 	if (!kernel->reference_address || !is_running(&kernel->build_id) ||
 	    !pt_search_cache_path(&kernel->build_id, "kallsyms", path, sizeof(path)))
 		return 0;
 	PT_TRY(pt_open_regular(path, &fd, err));
-	kernel->provisional = true;
-	if (fd >= 0)
-		PT_TRY(parse_file(kernel, fd, &marks, err));
-	return marks.reference ? finish(kernel, &marks, err) : 0;
+	if (fd >= 0 && !list_parts(kernel, fd))
+		rc = pt_no_memory(err);
+	if (kernel->parts.count)
+		kernel->copy = pt_take_fd(&fd);
+	for (size_t i = 0;
+	     !rc && !marks.reference && i < PT_MIN(kernel->parts.count, PARTS_BEFORE_TEXT); i++)
+		rc = read_part(kernel, &kernel->parts.items[i], &marks, err);
+	kernel->slide = kernel->reference_address - marks.reference;
+	kernel->unnamed = PMUTRACE_UNNAMED_NO_SYMBOL;
+	if (rc || !marks.reference)
+		drop_copy(kernel);
+	return rc;
+}
+
+/* There must be parts. */
+static struct pt_kernel_part *part_at(const struct pt_kernel_symbols *kernel, uint64_t listed)
+{
+	size_t after = pt_vec_after(&kernel->parts, start, listed);
+
+	return &kernel->parts.items[after ? after - 1 : 0];
+}
+
+/* Gives 1 if the copy has a name for the address. */
+static int try_copy(struct pt_kernel_symbols *kernel, const struct pt_search *search,
+		    uint64_t address, struct pmutrace_error **err)
+{
+	struct landmarks marks = { 0 };
+
+	if (!kernel->tried_copy && !kernel->listing_size && !search->live && !search->symfs)
+		PT_TRY(open_copy(kernel, err));
+	kernel->tried_copy = true;
+	if (!kernel->parts.count)
+		return 0;
+
+	struct pt_kernel_part *part = part_at(kernel, address - kernel->slide);
+
+	if (!part->symbols.all.count)
+		PT_TRY(read_part(kernel, part, &marks, err));
+	return pt_symbols_find(&part->symbols, address - kernel->slide) != NULL;
 }
 
 int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_search *search,
@@ -178,17 +279,12 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 	struct landmarks marks = { 0 };
 	bool unproven = false;
 	PT_AUTOCLOSE int fd = -1;
+	int ready = kernel->loaded ? 1 : try_copy(kernel, search, address, err);
 
-	if (!kernel->loaded && !kernel->provisional && !kernel->listing_size && !search->live &&
-	    !search->symfs) {
-		kernel->symbols.all.count = 0;
-		PT_TRY(load_copy(kernel, err));
-	}
-	if (kernel->loaded &&
-	    (!kernel->provisional || pt_symbols_find(&kernel->symbols, address - kernel->slide)))
-		return 0;
-	kernel->loaded = kernel->provisional = false;
-	kernel->symbols.all.count = kernel->slide = 0;
+	if (ready)
+		return PT_MIN(ready, 0);
+	drop_copy(kernel);
+	kernel->symbols.all.count = 0;
 	if (kernel->listing_size) {
 		PT_TRY(parse(kernel, kernel->listing, kernel->listing_size, &marks, err));
 		return finish(kernel, &marks, err);
@@ -221,7 +317,9 @@ int pt_kernel_symbols_load(struct pt_kernel_symbols *kernel, const struct pt_sea
 const char *pt_kernel_symbols_find(const struct pt_kernel_symbols *kernel, uint64_t address,
 				   uint64_t *start, const char **module)
 {
-	const struct pt_symbol *symbol = pt_symbols_find(&kernel->symbols, address - kernel->slide);
+	uint64_t listed = address - kernel->slide;
+	const struct pt_symbol *symbol = pt_symbols_find(
+		kernel->parts.count ? &part_at(kernel, listed)->symbols : &kernel->symbols, listed);
 
 	/* After another boot, modules are wherever they happened to be loaded. */
 	if (!symbol || (kernel->slide && *module_of(symbol->name)))
@@ -241,6 +339,7 @@ uint64_t pt_kernel_symbols_first(const struct pt_kernel_symbols *kernel, const c
 
 void pt_kernel_symbols_free(struct pt_kernel_symbols *kernel)
 {
+	drop_copy(kernel);
 	pt_vec_free(&kernel->symbols.all);
 	pt_arena_free(&kernel->names);
 }

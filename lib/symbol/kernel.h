@@ -5,6 +5,12 @@
 #include "symbol/elf/search.h"
 #include "symbol/symbolizer.h"
 
+/* A stretch of a sorted listing, which is read when an address in it is first wanted. */
+struct pt_kernel_part {
+	uint64_t start, offset; /* the address in its first line, and where that line is */
+	struct pt_symbols symbols; /* empty until then */
+};
+
 /* Starts zeroed, apart from what the recording says. */
 struct pt_kernel_symbols {
 	/* What the recording says. */
@@ -15,7 +21,10 @@ struct pt_kernel_symbols {
 	uint64_t reference_address, end;
 
 	bool loaded;
-	bool provisional; /* from a copy of the running kernel's listing, without its modules */
+	/* While there are parts, the names come from a copy of the listing, without its modules. */
+	bool tried_copy;
+	int copy;
+	PT_VEC(struct pt_kernel_part) parts;
 	enum pmutrace_unnamed unnamed; /* the cause for an address that no symbol covers */
 	uint64_t slide; /* recorded address less listed address */
 	struct pt_symbols symbols; /* a module's "[name]" or "" follows the NUL of each name */

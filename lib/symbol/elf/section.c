@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "symbol/elf/section.h"
 
+#if PT_HAVE_DEFLATE
+#include <libdeflate.h>
+#endif
 #if PT_HAVE_ZLIB
 #include <zlib.h>
 #endif
@@ -12,6 +15,8 @@
 #define BLOCK 8192
 #define MAX_STRING (1U << 20)
 #define MAX_UNPACKED (1ULL << 31)
+/* libdeflate is three times as fast as zlib, but cannot stop early. So it gets only this much. */
+#define MAX_AT_ONCE (16U << 20)
 #define BEST_RATIO 1032 /* of zlib; more is taken for damage */
 
 void pt_section_open_range(struct pt_section *section, const struct pt_binary *binary,
@@ -125,10 +130,33 @@ static bool unpack_zstd(struct pt_section *section, const uint8_t *packed, size_
 }
 #endif
 
+#if PT_HAVE_DEFLATE
+static void unpack_at_once(struct pt_section *section)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+	PT_AUTOFREE uint8_t *packed = malloc(section->stored);
+	ssize_t size = section->stored;
+
+	/* Without its two bytes of header the stream is raw, which spares the checksum. */
+	if (got(section, decompressor && packed) &&
+	    pt_binary_read(section->binary, packed, size, section->offset) == size &&
+	    !libdeflate_deflate_decompress(decompressor, packed + 2, size - 2, section->bytes,
+					   section->size, NULL))
+		section->unpacked = section->size;
+	section->stored = 0;
+	libdeflate_free_decompressor(decompressor);
+}
+#endif
+
 static bool unpack_until(struct pt_section *section, uint64_t to)
 {
 	uint8_t packed[2 * BLOCK];
 
+#if PT_HAVE_DEFLATE
+	if (section->method == ELFCOMPRESS_ZLIB && section->size <= MAX_AT_ONCE &&
+	    section->stored > 2 && section->stored <= MAX_AT_ONCE && !section->stream)
+		unpack_at_once(section);
+#endif
 	while (section->unpacked < to && section->stored) {
 		ssize_t size = PT_MIN(section->stored, sizeof(packed));
 		bool more = false;

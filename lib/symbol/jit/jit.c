@@ -246,7 +246,7 @@ static struct pt_jit_reading reading_of(const struct pt_jit *jit, struct pt_jit_
 
 /*
  * A map has no times. But what is new in it was written after the last look, and its last line at
- * the file's date. Only a live recording on our own clock can make use of that.
+ * the file's date.
  */
 static void date_lines(const struct pt_jit *jit, enum change change, struct pt_jit_when *lines,
 		       struct pt_jit_when *last_line)
@@ -256,6 +256,13 @@ static void date_lines(const struct pt_jit *jit, enum change change, struct pt_j
 	uint64_t written = now - PT_MIN(now, age);
 
 	*lines = *last_line = (struct pt_jit_when){ 0 };
+	/* A map that is newer than a recording is a copy, or was written on request afterwards. */
+	if (!jit->source.search->live && jit->source.to_date_ns &&
+	    jit->map.stamp.modified_ns <= jit->source.ended_ns) {
+		int64_t time = (int64_t)(jit->map.stamp.modified_ns - jit->source.to_date_ns);
+
+		*last_line = (struct pt_jit_when){ PT_MAX(time, 0), PT_MAX(time, 0) };
+	}
 	if (!jit->source.search->live || !jit->source.monotonic)
 		return;
 	*last_line = (struct pt_jit_when){ written, PT_MIN(written + TICK_NS, now) };

@@ -22,6 +22,7 @@ struct pt_jit_source {
 	const struct pt_search *search;
 	bool monotonic; /* the records' clock is CLOCK_MONOTONIC */
 	uint64_t ended_ns; /* a date by which the recording had ended, or 0 */
+	int64_t to_date_ns; /* as in the symbolizer's options */
 };
 
 struct pt_jit {

@@ -102,6 +102,18 @@ TEST(samples_that_are_read_late_keep_the_name_of_their_time)
 	ck_assert_str_eq(name_of(sample_at(after, 0x1000)), "third");
 }
 
+TEST(date_of_a_map_places_its_last_line_in_a_recording)
+{
+	test_write_text(MAP, "1000 10 first\n1000 10 second\n");
+	test_shell("touch -d @1000 " MAP);
+	start((struct pt_symbolizer_options){ .symfs = "root",
+					      .ended_ns = 2000ULL * PT_NS_PER_S,
+					      .to_date_ns = 999LL * PT_NS_PER_S });
+	map_code(PID, 0x1000);
+	ck_assert_str_eq(name_of(sample_at(PT_NS_PER_S - 1, 0x1000)), "first");
+	ck_assert_str_eq(name_of(sample_at(PT_NS_PER_S, 0x1000)), "second");
+}
+
 static const char *const rewrites[] = {
 	"echo 1100 10 new >" MAP,
 	"printf '1100 10 new\\n1200 10 longer than before\\n' >" MAP,

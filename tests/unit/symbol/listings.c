@@ -85,12 +85,18 @@ TEST(copy_of_the_running_kernel_serves_until_an_address_is_outside_it)
 	fclose(file);
 	setenv("HOME", ".", 1);
 	ck_assert(pt_search_cache_path(&id, "kallsyms", path, sizeof(path)));
-	test_write_text(path, "1000 T _stext\n1100 T copied\n1200 T _etext\n");
+	test_write_text(path, "1000 T _stext\n");
+	test_shell(
+		"awk 'BEGIN { for (i = 1; i < 3000; i++) "
+		"printf \"%%x t __alias\\n%%x T copied%%d\\n\", 4096 + 16 * i, 4096 + 16 * i, i }' >>%s",
+		path);
 	what.build_id_size = id.size;
 	memcpy(what.build_id, id.bytes, id.size);
 	start((struct pt_symbolizer_options){ 0 });
 	map(-1, PMUTRACE_RECORD_KERNEL, what);
-	ck_assert_str_eq(name_at(-1, text + 0x104), "copied");
+	for (uint64_t i = 2998; i; i--)
+		ck_assert_str_eq(name_at(-1, text + 16 * i + i % 16),
+				 test_format("copied%d", (int)i));
 	ck_assert_str_eq(name_at(-1, address + 4), "vfs_read");
 }
 
