@@ -60,6 +60,8 @@ static void run(struct attempt *attempt)
 
 static bool run_here(struct attempt *attempt)
 {
+	if (attempt->text->failed)
+		return false;
 	pt_text_clear(attempt->text);
 	if (setjmp(attempt->too_long))
 		return false;
@@ -113,10 +115,12 @@ static bool run_on_own_stack(struct attempt *attempt)
 {
 	uint64_t size = stack_needed(attempt->symbol);
 	ucontext_t caller;
-	void *stack = size > MAX_STACK ?
-			      MAP_FAILED :
-			      mmap(NULL, size, PROT_READ | PROT_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+
+	if (size > MAX_STACK || attempt->text->failed)
+		return false;
+
+	void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
 
 	if (stack == MAP_FAILED)
 		return false;
@@ -152,6 +156,7 @@ static bool would_finish(const char *symbol, struct pt_text *text)
 	size_t digits = 0;
 	bool changed = false;
 
+	text->failed |= !copy;
 	if (!copy)
 		return false;
 	for (size_t at = strlen(copy); --at;) {
@@ -187,11 +192,12 @@ void pt_demangle(const char *symbol, bool parameters, struct pt_text *text)
 	bool mangled = symbol[0] == '_' && length <= PT_MAX_MANGLED;
 	PT_AUTOFREE char *bare = mangled ? strndup(symbol, length) : NULL;
 
-	if (!bare || !demangle(bare, parameters, text)) {
+	pt_text_clear(text);
+	text->failed = mangled && !bare;
+	if (!(bare && demangle(bare, parameters, text)) && !text->failed) {
 		pt_text_clear(text);
 		pt_text_add(text, symbol, length);
 	}
 	if (!strcmp(symbol + length, "@plt"))
 		pt_text_puts(text, "@plt");
-	text->failed |= mangled && !bare;
 }

@@ -74,18 +74,20 @@ static int take_mappings(struct pt_subject *subject, struct pmutrace_error **err
 int pt_subject_open_process(struct pt_subject *subject, int32_t pid, struct pmutrace_error **err)
 {
 	struct pt_process_facts facts;
+	bool seen = pt_process_facts_read(pid, &facts);
+	int rc = pt_maps_read(&subject->maps, pid, err);
 
-	if (!pt_process_facts_read(pid, &facts))
-		return pt_fail(err, PMUTRACE_E_NOT_FOUND, "there is no process %d", pid);
+	if (rc == PMUTRACE_E_NOT_FOUND)
+		pt_error_prefix(err, "there is no process %d", pid);
+	if (rc == PMUTRACE_E_PERMISSION)
+		pt_error_hint(err, "run as the process's user, or with CAP_SYS_PTRACE");
+	PT_TRY(rc);
+	if (!seen)
+		return pt_fail(err, PMUTRACE_E_SYSTEM, "cannot read the status of process %d", pid);
 	subject->pid = pid;
 	subject->start_ticks = facts.start_ticks;
 	subject->symbolizer->keeps_processes = true;
-
-	int rc = pt_maps_read(&subject->maps, pid, err);
-
-	if (rc == PMUTRACE_E_PERMISSION)
-		pt_error_hint(err, "run as the process's user, or with CAP_SYS_PTRACE");
-	return rc ?: take_mappings(subject, err);
+	return take_mappings(subject, err);
 }
 
 int pt_subject_refresh(struct pt_subject *subject, struct pmutrace_error **err)
