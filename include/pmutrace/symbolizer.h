@@ -217,7 +217,8 @@ int pmutrace_symbolizer_observe(struct pmutrace_symbolizer *symbolizer,
 /**
  * pmutrace_symbolizer_stack() - name the stack of a sample
  * @symbolizer: from pmutrace_symbolizer_open_reader()
- * @record: the sample; a record of another type has no frames
+ * @record: a sample, or an ftrace:user_stack record of a trace that has mappings; any other has no
+ *          frames
  * @record_size: the size of @record
  * @frames: gets the frames, leaf first; may be NULL if @capacity is 0
  * @frame_size: the size of one of @frames

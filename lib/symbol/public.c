@@ -2,6 +2,7 @@
 /* The symbolizer as programs see it. */
 #include "record/reader.h"
 #include "symbol/subject.h"
+#include "symbol/traced.h"
 
 #define KNOWN_FLAGS (PMUTRACE_SYMBOLIZER_NO_LINES | PMUTRACE_SYMBOLIZER_NO_PARAMETERS)
 
@@ -9,6 +10,7 @@ struct pmutrace_symbolizer {
 	struct pt_symbolizer *inner;
 	struct pmutrace_reader *reader; /* if this is NULL, it has a subject */
 	struct pt_subject subject;
+	struct pt_traced traced;
 };
 
 /* The caller's array. count goes on past the capacity. */
@@ -174,6 +176,9 @@ PT_EXPORT int pmutrace_symbolizer_stack(struct pmutrace_symbolizer *symbolizer,
 	PT_TRY(load_record(symbolizer, record, record_size, &ours, err));
 	if (ours.type == PMUTRACE_RECORD_SAMPLE)
 		PT_TRY(pt_symbolizer_stack(symbolizer->inner, &ours, &stack, err));
+	else if (ours.type == PMUTRACE_RECORD_TRACE)
+		PT_TRY(pt_traced_stack(&symbolizer->traced, symbolizer->inner, symbolizer->reader,
+				       &ours, &stack, err));
 	for (uint32_t i = 0; i < stack.depth; i++)
 		add_frames(&out, pt_symbolizer_location(symbolizer->inner, stack.locations[i]), i);
 	return pt_rows_fit(out.count, capacity, count, err);
