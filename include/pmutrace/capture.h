@@ -56,7 +56,7 @@ enum pmutrace_capture_flag {
  * @sampling: the rate, filter, rings and stacks, or NULL. Its target is ignored, the flags that the
  *            capture needs are added, and a stack of 0 means whole stacks by the best means.
  * @import: how samples get their names, with no job; or NULL
- * @profile: the profile to fill, which must outlive the capture; may be NULL if there is a @path
+ * @profile: the profile to fill; may be NULL if there is a @path
  * @path: a perf.data file to write as the capture goes, as by pmutrace_perfdata_open(); or NULL
  * @tracer: a tracer whose marks and events join the profile, or NULL. The capture starts and stops
  *          it, so it must outlive the capture.

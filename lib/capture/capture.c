@@ -29,7 +29,7 @@ struct pmutrace_capture {
 	size_t reader_count;
 	struct pt_tracks tracks;
 
-	struct pmutrace_profile *profile; /* the caller's, or NULL */
+	struct pmutrace_profile *profile; /* or NULL */
 	struct pmutrace_import_options import;
 	char *symfs;
 	struct pmutrace_perfdata *file; /* or NULL */
@@ -49,6 +49,7 @@ PT_EXPORT void pmutrace_capture_free(struct pmutrace_capture *capture)
 	pmutrace_error_free(capture->file_failure);
 	pt_tracks_free(&capture->tracks);
 	pmutrace_sampler_free(capture->sampler);
+	pmutrace_profile_free(capture->profile);
 	pmutrace_target_free(capture->target);
 	pmutrace_context_free(capture->ctx);
 	pt_text_free(&capture->summary);
@@ -111,6 +112,8 @@ PT_EXPORT int pmutrace_capture_open(struct pmutrace_context *context,
 	if (!made)
 		return pt_no_memory(err);
 	made->profile = ours.profile;
+	if (made->profile)
+		pt_refs_get(&made->profile->refs);
 	made->tracer = ours.tracer;
 	PT_TRY(pt_context_get(context, &made->ctx, err));
 	PT_TRY(pt_target_get(made->ctx, ours.target, &made->target, err));

@@ -39,7 +39,7 @@ PT_EXPORT int pmutrace_profile_new(struct pmutrace_context *context,
 
 PT_EXPORT void pmutrace_profile_free(struct pmutrace_profile *profile)
 {
-	if (!profile)
+	if (!profile || !pt_refs_put(&profile->refs))
 		return;
 	pt_vec_for_each (import, &profile->imports)
 		pt_import_free(*import);

@@ -190,6 +190,7 @@ struct pt_inbox {
 };
 
 struct pmutrace_profile {
+	struct pt_refs refs;
 	struct pmutrace_context *ctx;
 	bool failed;
 	uint32_t title;
