@@ -1,1 +1,3 @@
-lib_sources += files('capture.c', 'sampling.c', 'tracks.c')
+lib_sources += files(
+  'capture.c', 'sampling.c', 'timeline/mappings.c', 'timeline/recording.c', 'tracks.c',
+)
