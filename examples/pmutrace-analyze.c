@@ -43,6 +43,7 @@ static const char help[] =
 	"      --clock-rate HZ    the ticks a second of a trace clock that is not in nanoseconds\n"
 	"      --by WHAT          the rows of top: function, line, library, thread or process\n"
 	"      --inline           treat inlined functions as calls\n"
+	"      --no-parameters    leave the parameters out of C++ names\n"
 	"      --start TIME       from this time on the recording's clock: 12.5, or 12500000000\n"
 	"      --end TIME         until this time\n"
 	"      --span NAME        only inside the marked spans of this name\n"
@@ -69,6 +70,7 @@ enum {
 	OPTION_CLOCK_RATE,
 	OPTION_BY,
 	OPTION_INLINE,
+	OPTION_NO_PARAMETERS,
 	OPTION_START,
 	OPTION_END,
 	OPTION_SPAN,
@@ -85,6 +87,7 @@ static const struct option long_options[] = {
 	{ "clock-rate", required_argument, NULL, OPTION_CLOCK_RATE },
 	{ "by", required_argument, NULL, OPTION_BY },
 	{ "inline", no_argument, NULL, OPTION_INLINE },
+	{ "no-parameters", no_argument, NULL, OPTION_NO_PARAMETERS },
 	{ "start", required_argument, NULL, OPTION_START },
 	{ "end", required_argument, NULL, OPTION_END },
 	{ "span", required_argument, NULL, OPTION_SPAN },
@@ -125,6 +128,7 @@ static struct paths inputs, sides[2];
 static struct pmutrace_analysis_options question = { sizeof(question) };
 static struct pmutrace_reader_options reading = { sizeof(reading) };
 static struct pmutrace_sampler_options sampling = { sizeof(sampling) };
+static struct pmutrace_import_options import = { sizeof(import) };
 static struct cli_target target;
 static struct cli_table output;
 static uint32_t graph_format;
@@ -196,11 +200,11 @@ static void record(struct pmutrace_capture_options options)
 
 static void fill_profile(void)
 {
-	struct pmutrace_import_options import = { sizeof(import), .symfs = question.symfs,
-						  .clock_hz = question.clock_hz };
 	const char *event = question.event;
 	bool waits = event && (!strcmp(event, "off-cpu") || !strcmp(event, "wall"));
 
+	import.symfs = question.symfs;
+	import.clock_hz = question.clock_hz;
 	question.symfs = NULL;
 	question.clock_hz = 0;
 	if (question.by != PMUTRACE_TOP_BY_LINE && !(question.flags & PMUTRACE_ANALYSIS_INLINED))
@@ -422,6 +426,8 @@ static void take_option(int option, const char *value)
 		question.by = parse_grouping(value);
 	else if (option == OPTION_INLINE)
 		question.flags |= PMUTRACE_ANALYSIS_INLINED;
+	else if (option == OPTION_NO_PARAMETERS)
+		import.flags |= PMUTRACE_IMPORT_NO_PARAMETERS;
 	else if (option == OPTION_START)
 		question.start_ns = cli_time("--start", value);
 	else if (option == OPTION_END && !(question.end_ns = cli_time("--end", value)))
@@ -490,6 +496,8 @@ static void check_options(void)
 	if (question.by && view->of_profile != pmutrace_profile_top &&
 	    !(view->answer == ask_diff && question.by == PMUTRACE_TOP_BY_LIBRARY))
 		cli_usage("--by is for top, and diff may be by library");
+	if (import.flags && view->answer != ask_profile)
+		cli_usage("%s has no --no-parameters", view->name);
 	if (question.end_ns && question.end_ns < question.start_ns)
 		cli_usage("--end comes before --start");
 	if (sampling.frequency_hz && sampling.period)

@@ -7,7 +7,7 @@ BUILD=${PMUTRACE_BUILD:-$ROOT/build}
 BUILD_PACKAGES=(
 	gcc libc6-dev clang meson ninja-build pkgconf python3
 	libjson-c-dev libelf-dev libbpf-dev libtraceevent-dev libzstd-dev zlib1g-dev
-	libiberty-dev liblzma-dev
+	libiberty-dev liblzma-dev libdeflate-dev
 )
 # Check; a locale with a decimal comma; the peers; and what unpacks the reference data.
 TEST_PACKAGES=(check locales trace-cmd linux-perf libdw-dev strace procps xz-utils zstd)

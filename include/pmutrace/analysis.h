@@ -260,10 +260,11 @@ int pmutrace_diff_add_file(struct pmutrace_diff *diff, uint32_t side, const char
  * @table: gets a row for each function or event, the largest change first
  * @error: gets the details of a failure; may be NULL
  *
- * The columns are "name", "before", "after", "change", "significant", "p_value" and "unit".
- * "before" and "after" are means of the runs, and for a function they are of its self weight.
- * "change" is a fraction of "before". "significant" is from Welch's test, with Benjamini and
- * Hochberg's allowance for the number of rows, at 5%. It is null where the noise is unknown.
+ * The columns are "name", "before", "after", "change", "significant", "p_value", "unit" and
+ * "outliers". "before" and "after" are means of the runs, and for a function they are of its self
+ * weight. They leave out up to a fifth of the runs if those lie far from the others, and "outliers"
+ * counts them. "change" is a fraction of "before". "significant" is from Welch's test at 1%, with
+ * Benjamini and Hochberg's allowance for the number of rows. It is null where the noise is unknown.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

@@ -29,12 +29,21 @@ PT_EXPORT int pmutrace_diff_new(struct pmutrace_context *context,
 	return 0;
 }
 
+static void free_row(struct pt_diff_row *row)
+{
+	for (int side = 0; side < PT_SIDES; side++)
+		pt_vec_free(&row->values[side]);
+}
+
 PT_EXPORT void pmutrace_diff_free(struct pmutrace_diff *diff)
 {
 	if (!diff)
 		return;
 	pt_vec_free(&diff->origins);
 	pt_intern_free(&diff->names);
+	free_row(&diff->total);
+	pt_vec_for_each (row, &diff->rows)
+		free_row(row);
 	pt_vec_free(&diff->rows);
 	pt_arena_free(&diff->strings);
 	pt_stacks_free(&diff->stacks);

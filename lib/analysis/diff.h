@@ -18,8 +18,8 @@ enum pt_diff_kind {
 struct pt_diff_row {
 	const char *name;
 	const char *unit; /* of a counted event */
-	/* A function's runs leave out those in which it had no sample. */
-	struct pt_runs runs[PT_SIDES];
+	/* One for each run, but for those in which a function had no sample. */
+	PT_VEC(double) values[PT_SIDES];
 };
 
 /* By side: a stack's weight, summed over the runs. */

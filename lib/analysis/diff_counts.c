@@ -137,7 +137,8 @@ static bool add_runs(struct pmutrace_diff *diff, uint32_t side, const struct sta
 		if (!row->unit)
 			return false;
 		pt_vec_for_each (value, &total->runs)
-			pt_runs_add(&row->runs[side], *value, !isnan(*value));
+			if (!isnan(*value) && !pt_vec_push(&row->values[side], *value))
+				return false;
 	}
 	return true;
 }

@@ -29,9 +29,8 @@ static bool add_rows(struct pmutrace_diff *diff, uint32_t side, const struct pt_
 
 		struct pt_diff_row *row = pt_diff_row(diff, pt_stacks_string_at(stacks, name));
 
-		if (!row)
+		if (!row || !pt_vec_push(&row->values[side], (double)by_name[name]))
 			return false;
-		pt_runs_add(&row->runs[side], (double)by_name[name], 1);
 	}
 	return true;
 }
@@ -74,7 +73,8 @@ static bool add_run(struct pmutrace_diff *diff, uint32_t side, const struct pt_q
 	diff->inputs[side]++;
 	diff->lossy_inputs += profile->quality.lost || profile->quality.uncounted_losses ||
 			      profile->quality.dropped || profile->quality.throttled;
-	pt_runs_add(&diff->total.runs[side], (double)question->weight, 1);
+	if (!pt_vec_push(&diff->total.values[side], (double)question->weight))
+		return false;
 	pt_vec_for_each (origin, &profile->inputs)
 		if (!pt_vec_push(&diff->origins, *origin))
 			return false;

@@ -14,6 +14,7 @@ struct finding {
 	double change;
 	double p_value;
 	bool significant;
+	uint64_t outliers;
 	double size; /* by which the findings are sorted */
 };
 
@@ -27,28 +28,36 @@ static double grain_of(const struct pmutrace_diff *diff, const struct pt_diff_ro
 	return diff->sampled_weight > 0 ? diff->squared_weight / diff->sampled_weight : 0;
 }
 
-static struct finding compare(const struct pmutrace_diff *diff, const struct pt_diff_row *row)
+static int compare(const struct pmutrace_diff *diff, const struct pt_diff_row *row,
+		   struct finding *found, struct pmutrace_error **err)
 {
 	bool sampled = diff->kind == PT_DIFF_PROFILES;
-	struct finding found = { .row = row };
+	double grain = grain_of(diff, row);
 	struct pt_runs runs[PT_SIDES];
 
+	*found = (struct finding){ .row = row };
 	for (int side = 0; side < PT_SIDES; side++) {
-		runs[side] = row->runs[side];
-		if (sampled)
-			pt_runs_add(&runs[side], 0, diff->inputs[side] - runs[side].count);
-		found.means[side] = runs[side].count ? runs[side].mean : NAN;
+		size_t count = sampled ? diff->inputs[side] : row->values[side].count;
+		PT_AUTOFREE double *values = calloc(2 * count + 1, sizeof(*values));
+
+		if (!values)
+			return pt_no_memory(err);
+		for (size_t i = 0; i < row->values[side].count; i++)
+			values[i] = row->values[side].items[i];
+		runs[side] = pt_runs_of(values, count, grain);
+		found->means[side] = count ? runs[side].mean : NAN;
+		found->outliers += runs[side].outliers;
 	}
 
-	double before = found.means[PMUTRACE_SIDE_BEFORE];
-	double growth = found.means[PMUTRACE_SIDE_AFTER] - before;
+	double before = found->means[PMUTRACE_SIDE_BEFORE];
+	double growth = found->means[PMUTRACE_SIDE_AFTER] - before;
 
-	found.change = growth == 0 ? 0 : growth / before;
-	found.p_value = pt_runs_p_value(&runs[0], &runs[1], grain_of(diff, row), sampled);
-	found.significant = found.p_value <= PT_FALSE_ALARMS;
+	found->change = growth == 0 ? 0 : growth / before;
+	found->p_value = pt_runs_p_value(&runs[0], &runs[1], grain, sampled);
+	found->significant = found->p_value <= PT_FALSE_ALARMS;
 	/* Events have different units, so only their fractions can be set against each other. */
-	found.size = isnan(growth) ? -1 : fabs(sampled ? growth : found.change);
-	return found;
+	found->size = isnan(growth) ? -1 : fabs(sampled ? growth : found->change);
+	return 0;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -63,8 +72,9 @@ static int compare_all(const struct pmutrace_diff *diff, findings *all, struct p
 	PT_AUTO_VEC(double) p_values = { 0 };
 
 	pt_vec_for_each (row, &diff->rows) {
-		struct finding found = compare(diff, row);
+		struct finding found;
 
+		PT_TRY(compare(diff, row, &found, err));
 		if (!pt_vec_push(all, found) ||
 		    (!isnan(found.p_value) && !pt_vec_push(&p_values, found.p_value)))
 			return pt_no_memory(err);
@@ -96,14 +106,16 @@ static void add_row(struct pt_rows *rows, const struct finding *found, const cha
 		pt_rows_boolean(rows, found->significant);
 	pt_rows_real(rows, found->p_value);
 	pt_rows_text(rows, unit);
+	pt_rows_unsigned(rows, found->outliers);
 }
 
 static int note_total(const struct pmutrace_diff *diff, struct pmutrace_table *table,
 		      struct pmutrace_error **err)
 {
-	struct finding total = compare(diff, &diff->total);
 	PT_AUTO_TEXT struct pt_text text = { 0 };
+	struct finding total;
 
+	PT_TRY(compare(diff, &diff->total, &total, err));
 	for (int side = 0; side < PT_SIDES; side++) {
 		pt_add_weight(&text, diff->unit, total.means[side]);
 		pt_text_puts(&text, side == PMUTRACE_SIDE_BEFORE ? " before, " : " after");
@@ -118,6 +130,11 @@ static int note_total(const struct pmutrace_diff *diff, struct pmutrace_table *t
 	pt_table_note(table, "Total %s, over %" PRIu64 " and %" PRIu64 " runs: %s, which is %s.",
 		      diff->total.name, diff->inputs[0], diff->inputs[1], text.data,
 		      total.significant ? "significant" : "within the noise");
+	if (total.outliers)
+		pt_table_note(table,
+			      "That leaves out %" PRIu64
+			      " of the runs, which lay far from the others.",
+			      total.outliers);
 	if (diff->inputs[0] == 1 && diff->inputs[1] == 1)
 		pt_table_note(table, "One run a side shows only the noise of sampling. "
 				     "Give several, to allow for how runs differ.");
@@ -138,6 +155,14 @@ static const char *obstacle(const struct finding *found)
 	if (isnan(found->p_value) && !isnan(found->means[0]))
 		return "has one run a side, so its noise is unknown";
 	return NULL;
+}
+
+static bool has_outliers(const findings *all)
+{
+	pt_vec_for_each (found, all)
+		if (found->outliers)
+			return true;
+	return false;
 }
 
 PT_EXPORT int pmutrace_diff_table(struct pmutrace_diff *diff, struct pmutrace_table **table,
@@ -161,6 +186,8 @@ PT_EXPORT int pmutrace_diff_table(struct pmutrace_diff *diff, struct pmutrace_ta
 		{ "significant", PMUTRACE_CELL_BOOLEAN },
 		{ "p_value", PMUTRACE_CELL_REAL, PMUTRACE_COLUMN_DETAIL },
 		{ "unit", PMUTRACE_CELL_TEXT, sampled ? PMUTRACE_COLUMN_DETAIL : 0 },
+		{ "outliers", PMUTRACE_CELL_INTEGER,
+		  has_outliers(&all) ? 0 : PMUTRACE_COLUMN_DETAIL },
 	};
 
 	PT_TRY(pt_table_new(columns, PT_COUNT(columns), &made, err));
@@ -215,7 +242,7 @@ PT_EXPORT int pmutrace_diff_judge(struct pmutrace_diff *diff, struct pmutrace_di
 	PT_TRY(pt_row_check(verdict_size, err));
 	PT_TRY(pt_diff_ready(diff, err));
 	if (diff->kind == PT_DIFF_PROFILES)
-		found = compare(diff, &diff->total);
+		PT_TRY(compare(diff, &diff->total, &found, err));
 	else
 		PT_TRY(find_worst_event(diff, &found, err));
 

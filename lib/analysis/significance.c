@@ -6,18 +6,55 @@
 /* With more degrees of freedom than this, Student's distribution is the normal one to 4 places. */
 #define MANY_DEGREES 1e5
 #define MOST_TERMS 2000
+/* An outlier is further from the median than this many standard deviations, and grains. */
+#define OUTLIER_DEVIATIONS 5
+/* It is also further than this share of the median. */
+#define OUTLIER_SHARE 0.25
+/* If more than one run in so many is far away, that is how the runs are, and none is left out. */
+#define OUTLIER_RARITY 5
+/* In a normal distribution: the standard deviation over the median distance from the median. */
+#define DEVIATION_PER_DISTANCE 1.4826
 
-void pt_runs_add(struct pt_runs *runs, double value, uint64_t count)
+static int ascending(const void *left, const void *right)
 {
+	return PT_COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static double median_of(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), ascending);
+	return (values[count / 2] + values[(count - 1) / 2]) / 2;
+}
+
+struct pt_runs pt_runs_of(double *values, size_t count, double grain)
+{
+	struct pt_runs runs = { 0 };
+	size_t far = 0;
+
 	if (!count)
-		return;
+		return runs;
 
-	double distance = value - runs->mean;
-	double share = (double)count / (double)(runs->count + count);
+	double median = median_of(values, count), *distances = values + count;
 
-	runs->mean += distance * share;
-	runs->squares += distance * distance * (double)runs->count * share;
-	runs->count += count;
+	for (size_t i = 0; i < count; i++)
+		distances[i] = fabs(values[i] - median);
+
+	double deviation = fmax(DEVIATION_PER_DISTANCE * median_of(distances, count), grain);
+	double reach = fmax(OUTLIER_DEVIATIONS * deviation, OUTLIER_SHARE * median);
+
+	for (size_t i = 0; i < count; i++)
+		far += distances[i] > reach;
+	runs.outliers = far <= count / OUTLIER_RARITY ? far : 0;
+	/* Welford's method, with which large values keep their small spread. */
+	for (size_t i = 0; i < count; i++) {
+		double step = values[i] - runs.mean;
+
+		if (runs.outliers && fabs(values[i] - median) > reach)
+			continue;
+		runs.mean += step / (double)++runs.count;
+		runs.squares += step * (values[i] - runs.mean);
+	}
+	return runs;
 }
 
 /* lgamma() would write to a global. */
@@ -95,11 +132,6 @@ double pt_runs_p_value(const struct pt_runs *before, const struct pt_runs *after
 	if (before->mean == after->mean || noise == 0)
 		return before->mean == after->mean;
 	return student_tails((after->mean - before->mean) / sqrt(noise), degrees);
-}
-
-static int ascending(const void *left, const void *right)
-{
-	return PT_COMPARE(*(const double *)left, *(const double *)right);
 }
 
 /* Benjamini and Hochberg's procedure. */

@@ -5,22 +5,29 @@
 
 #include "base/util.h"
 
-/* The share of findings that noise alone may cause. */
-#define PT_FALSE_ALARMS 0.05
+/*
+ * The share of findings that independent noise may cause. It is stricter than the usual 0.05
+ * because a machine's speed drifts, so that runs in a row agree more than independent ones would.
+ */
+#define PT_FALSE_ALARMS 0.01
 
-/* One figure over the runs of one side. Starts zeroed. */
+/* One figure over the runs of one side. */
 struct pt_runs {
 	uint64_t count;
+	uint64_t outliers; /* runs that are left out of the rest */
 	double mean;
 	double squares; /* the sum of the squared distances from the mean */
 };
 
-/* Add that many runs, each with this value. */
-void pt_runs_add(struct pt_runs *runs, double value, uint64_t count);
+/*
+ * Sum up the runs' values, without a few that lie far from the others. grain is the finest step in
+ * which a value is known. The array has room for twice the count, and is overwritten.
+ */
+struct pt_runs pt_runs_of(double *values, size_t count, double grain);
 
 /*
- * The two-sided p-value of the difference between the means, or NaN if the noise is unknown. grain
- * is the finest step in which a run's value is known. If the values are sums of samples, it is the
+ * The two-sided p-value of the difference between the means, or NaN if the noise is unknown. If the
+ * values are sums of samples, the grain is the
  * weight of one, and then the noise of sampling stands in where each side has a single run.
  */
 double pt_runs_p_value(const struct pt_runs *before, const struct pt_runs *after, double grain,

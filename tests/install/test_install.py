@@ -125,7 +125,7 @@ class Install(Case):
 
         inside = Path("build/subprojects/pmutrace")
         needed = self.call("readelf", "-d", inside / "lib/libpmutrace.so").stdout
-        self.assertNotRegex(needed, r"libbpf|liblzma|libtraceevent|libzstd|libz\.")
+        self.assertNotRegex(needed, r"libbpf|libdeflate|liblzma|libtraceevent|libzstd|libz\.")
         trace = SOURCE / "tests/abi/fixtures/trace-1.0.dat"
         convert = [inside / "examples/pmutrace-convert", "-i", trace, "-o", "out.dat"]
         self.assertIn("built without zstd", self.call(*convert, status=1).stderr)

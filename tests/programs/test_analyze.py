@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from harness import Case, built, need, run_alone, shared
-from probes import has_feature, need_host_pids, need_tracefs, need_user_events
+from probes import has_feature, need_feature, need_host_pids, need_tracefs, need_user_events
 
 PROGRAM = "pmutrace-analyze"
 WORKLOAD = built("tests/workloads/profile/workload-fp")
@@ -124,6 +124,12 @@ class Recordings(Analyze):
         self.assertEqual(
             self.rows("callers", "mix", "--inline", *self.own())[0]["function"], "hot60"
         )
+
+    def test_overloads_share_a_row_without_their_parameters(self):
+        need_feature("DEMANGLE")
+        rows = self.rows("top", "--no-parameters", *self.own())
+        (row,) = (row for row in rows if row["function"] == "demo::Box<int>::spin")
+        self.assertEqual(round(row["self_share"] * 453), 23 + 26)
 
     def test_options_narrow_a_file(self):
         def count(*words):

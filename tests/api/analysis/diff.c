@@ -54,7 +54,7 @@ TEST(the_function_that_grew_comes_first_and_is_the_only_significant_one)
 
 	ck_assert_ptr_eq(strstr(rows, "parse,40000,60000,0.5,true,"), rows);
 	ck_contains(rows, "\nextra,0,1000,,false,");
-	ck_contains(rows, "\nrender,60000,60000,0,false,1,ns\n");
+	ck_contains(rows, "\nrender,60000,60000,0,false,1,ns,0\n");
 	ck_contains(notes, "+21.00%, which is significant");
 	ck_assert_str_eq(verdict.name, "cpu-clock");
 	ck_assert_double_eq_tol(verdict.before, 100000, 1e-6);
@@ -180,6 +180,18 @@ TEST(cpus_add_up_and_files_are_further_runs)
 	ck_ok(try_counts(AFTER, "{\"event\": \"cs\", \"counter-value\": \"149\"}", ""));
 	ck_ok(try_counts(AFTER, "{\"event\": \"cs\", \"counter-value\": \"151\"}", ""));
 	ck_contains(ROWS(pmutrace_diff_table, diff), "cs,100,150,0.5,true,");
+}
+
+TEST(a_disturbed_run_does_not_hide_a_change)
+{
+	begin();
+	ck_ok(try_counts(BEFORE, line("cs", "\"runs\": [990, 1000, 3000, 1010, 1000]"), ""));
+	ck_ok(try_counts(AFTER, line("cs", "\"runs\": [1190, 1200, 1200, 1210, 1200]"), ""));
+
+	const char *rows = ROWS(pmutrace_diff_table, diff);
+
+	ck_contains(rows, "cs,1000,1200,0.2,true,");
+	ck_contains(rows, ",1\n");
 }
 
 TEST(one_count_of_difference_is_not_significant)
