@@ -120,12 +120,14 @@ int pmutrace_perfdata_drain(struct pmutrace_perfdata *perfdata, int32_t timeout_
  * pmutrace_perfdata_append() - write records that the caller has read, and may also use otherwise
  * @perfdata: the writer
  * @reader: the one of the writer's readers that gave them, and that has not been read since
- * @records: the records in their order; leave out any samples that are not wanted
+ * @records: the records in their order; leave out any samples that are not wanted, and add any
+ *           labels of your own
  * @record_size: the size of one of @records
  * @count: the entries in @records; with 0, what has waited long enough is still written out
  * @error: gets the details of a failure; may be NULL
  *
- * Return: 0 or a negative PMUTRACE_E_* code; after a failure, only freeing the writer is left.
+ * Return: 0 or a negative PMUTRACE_E_* code. PMUTRACE_E_INVALID changes nothing; after any other,
+ * only freeing the writer is left.
  */
 int pmutrace_perfdata_append(struct pmutrace_perfdata *perfdata, struct pmutrace_reader *reader,
 			     const struct pmutrace_record *records, size_t record_size,

@@ -232,8 +232,11 @@ int pmutrace_reader_find_event(struct pmutrace_reader *reader, const char *name,
  * pmutrace_reader_task_name() - get the name of a thread
  * @reader: the reader
  * @tid: the thread
- * @name: gets the last name known, which lasts as long as the reader; NULL if there is none
+ * @name: gets the last name known, or NULL if there is none. It lasts as long as the reader, or for
+ *        a sampler until a profile that imports it is reset.
  * @error: gets the details of a failure; may be NULL
+ *
+ * pmutrace_reader_record_task_name() gives the name at a record's time.
  *
  * Return: 0 or a negative PMUTRACE_E_* code.
  */

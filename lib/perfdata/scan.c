@@ -97,10 +97,14 @@ static int scan_extra(struct pt_scan *scan, struct pt_file_scan *file, const str
 	PT_TRY(pt_perf_extra_read(extras, record, err));
 	if (extras->present)
 		scan->header.decoder.stored = &extras->locations;
-	/* The file form's sections may follow, if the writer was killed just before its last step.
-	 */
-	file->ended |= feed == &file->plain && extras->state.finished &&
-		       extras->state.offset == feed->block->offset + feed->at;
+	if (feed != &file->plain || !extras->state.finished ||
+	    extras->state.offset != feed->block->offset + feed->at)
+		return 0;
+	/* Sections may follow, if the writer was killed just before it made this the file form. */
+	file->ended = true;
+	if (file->in_frame)
+		return pt_fail(err, PMUTRACE_E_CORRUPT,
+			       "the compressed records end before their checksum");
 	return 0;
 }
 
@@ -251,6 +255,8 @@ static int scan_feed(struct pt_scan *scan, struct pt_file_scan *file, struct pt_
 			scan->gaps++;
 			feed->searching = true;
 			feed->at++;
+			if (file->ended)
+				return 0;
 		} else if (!rc || file->ended || (file->unpacking && feed == &file->plain)) {
 			return rc;
 		}
@@ -278,6 +284,8 @@ static int unpack(struct pt_scan *scan, struct pt_file_scan *file, struct pmutra
 		return pt_fail_at(err, PMUTRACE_E_CORRUPT, (int64_t)file->packed_offset,
 				  "at offset %" PRIu64 ": cannot decompress the record: %s",
 				  file->packed_offset, ZSTD_getErrorName(result));
+	if (in.pos > file->packed.at || out.pos > block->size)
+		file->in_frame = result;
 	file->packed.at = in.pos;
 	file->unpacking = in.pos < in.size || out.pos == out.size;
 	block->size = out.pos;

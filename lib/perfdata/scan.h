@@ -27,6 +27,7 @@ struct pt_file_scan {
 	struct pt_cursor packed; /* the part of a compressed record that is yet to be unpacked */
 	uint64_t packed_offset;
 	bool unpacking;
+	bool in_frame; /* of zstd, whose checksum is still to come */
 	bool hungry; /* the plain feed's block holds no whole record that is yet to be scanned */
 	bool ended;
 	uint64_t last_time, latest_time;

@@ -14,7 +14,9 @@ static void copy_fixture(void)
 
 static void rewrite(struct run *run)
 {
-	ROWS(record, records, 16);
+	/* Records that go back to the library must be whole. */
+	size_t records_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
+	struct pmutrace_record *records = flow_rows(run, records_size, 16);
 	ROWS(perfdata_totals, totals, 1);
 	const char *path = flow_output(run, ".data");
 	size_t count;

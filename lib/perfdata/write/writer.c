@@ -186,8 +186,6 @@ static int write_side_band(struct pmutrace_perfdata *writer, uint32_t event,
 	bool of_event = record->type == PMUTRACE_RECORD_THROTTLE ||
 			record->type == PMUTRACE_RECORD_UNTHROTTLE;
 
-	PT_REQUIRE(err, record->detail || record->type < PMUTRACE_RECORD_MAP ||
-				record->type > PMUTRACE_RECORD_EXIT);
 	/* The event was not selected. */
 	if (of_event && event == PT_NONE)
 		return 0;
@@ -258,6 +256,16 @@ static int outcome(struct pmutrace_perfdata *writer, struct pmutrace_error **err
 	return rc;
 }
 
+/* Records from a caller must not make a file that no reader takes. */
+static bool is_well_formed(const struct pmutrace_record *record)
+{
+	if (record->type >= PMUTRACE_RECORD_MAP && record->type <= PMUTRACE_RECORD_EXIT)
+		return record->detail;
+	if (record->type == PMUTRACE_RECORD_LABEL)
+		return pt_is_label(record);
+	return record->type && (record->data || !record->data_size);
+}
+
 PT_EXPORT int pmutrace_perfdata_append(struct pmutrace_perfdata *perfdata,
 				       struct pmutrace_reader *reader,
 				       const struct pmutrace_record *records, size_t record_size,
@@ -266,6 +274,10 @@ PT_EXPORT int pmutrace_perfdata_append(struct pmutrace_perfdata *perfdata,
 	PT_REQUIRE(error, perfdata && reader && (records || !count));
 	PT_REQUIRE(error, reader == perfdata->readers[0] || reader == perfdata->readers[1]);
 	PT_TRY(pt_record_size_check(record_size, error));
+	for (size_t i = 0; i < count; i++)
+		if (!is_well_formed((const void *)((const char *)records + i * record_size)))
+			return pt_fail(error, PMUTRACE_E_INVALID,
+				       "record %zu lacks the data or the detail of its type", i);
 	if (!perfdata->fault)
 		write_batch(perfdata, reader != perfdata->readers[0], records, record_size, count,
 			    &perfdata->fault);

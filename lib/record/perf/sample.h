@@ -115,6 +115,16 @@ bool pt_decode_untold_loss(struct pt_decoder *decoder, uint64_t time,
 
 void pt_decoder_totals(const struct pt_decoder *decoder, struct pmutrace_source_totals *totals);
 
+/* Whether a record's data is a key and a value, as that of a label must be. */
+static inline bool pt_is_label(const struct pmutrace_record *record)
+{
+	struct pt_cursor in = pt_cursor(record->data, record->data ? record->data_size : 0, false);
+
+	pt_cursor_string(&in);
+	pt_cursor_string(&in);
+	return !in.failed;
+}
+
 /* Keep the reader's names of tasks up to date with a NAME or FORK record; others are ignored. */
 int pt_follow_names(struct pmutrace_reader *reader, const struct pmutrace_record *record,
 		    struct pmutrace_error **err);

@@ -198,12 +198,7 @@ static void decode_extra(struct side_band *side)
 		side->decoder->lost_by_hardware += record->period;
 		side->decoder->uncounted_losses += !!(record->flags & PMUTRACE_RECORD_UNCOUNTED);
 	} else if (record->type == PMUTRACE_RECORD_LABEL) {
-		struct pt_cursor label =
-			pt_cursor(record->data, record->data ? record->data_size : 0, false);
-
-		pt_cursor_string(&label);
-		pt_cursor_string(&label);
-		side->body.failed |= label.failed;
+		side->body.failed |= !pt_is_label(record);
 	} else {
 		/* These need an event or a detail. */
 		side->body.failed |= record->type <= PMUTRACE_RECORD_EXIT;

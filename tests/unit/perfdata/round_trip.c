@@ -277,6 +277,12 @@ TEST(what_cannot_be_honoured_is_refused_and_leaves_no_file)
 	ck_fails(pmutrace_perfdata_append(writer, readers[1], &record, sizeof(record), 1,
 					  &test_error),
 		 PMUTRACE_E_INVALID, "reader");
+	record = (struct pmutrace_record){ .type = PMUTRACE_RECORD_LABEL,
+					   .data = "key",
+					   .data_size = 4 };
+	ck_fails(pmutrace_perfdata_append(writer, readers[0], &record, sizeof(record), 1,
+					  &test_error),
+		 PMUTRACE_E_INVALID, "lacks the data");
 	pmutrace_job_cancel(job);
 	ck_fails(pmutrace_perfdata_drain(writer, -1, &test_error), PMUTRACE_E_CANCELLED, "cancel");
 	pmutrace_perfdata_free(writer);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "perfdata/format.h"
 #include "story.h"
 
 #define RECORDERS 8
@@ -161,6 +162,44 @@ TEST_EACH(a_partial_file_that_is_cut_at_any_byte_gives_its_whole_records, packin
 		kept = now;
 	}
 	ck_assert_uint_eq(kept, 0);
+}
+
+TEST(a_changed_byte_among_packed_records_gives_an_error_or_changes_nothing)
+{
+	struct pmutrace_record records[64];
+	size_t size, count, errors = 0;
+	bool finished;
+
+	if (!PT_HAVE_ZSTD)
+		test_skip("needs a build with ZSTD");
+	fill_disk(PMUTRACE_COMPRESSION_ZSTD, 1000, 1 << 30, &finished);
+
+	char *bytes = (char *)test_read_file("run.data", &size);
+	const char *first = memmem(bytes, size, "\x28\xb5\x2f\xfd", 4);
+	/* The records end with a state, which is not packed. */
+	size_t start = first - bytes, end = pt_load64(bytes + 40, false) +
+					    pt_load64(bytes + 48, false) - PT_EXTRA_HEADER_SIZE -
+					    sizeof(struct pt_extra_state);
+
+	for (size_t i = 0; i < 300; i++) {
+		PT_AUTO_READER struct pmutrace_reader *reader = NULL;
+		size_t at = i < 16 ? start + i - 8 : start + draw(end - start);
+		char bit = (char)(1 << draw(8));
+
+		bytes[at] ^= bit;
+		test_write_file("bad.data", bytes, size);
+		bytes[at] ^= bit;
+
+		int rc = pmutrace_reader_open(NULL, "bad.data", NULL, &reader, NULL);
+
+		while (!rc && !pmutrace_reader_at_end(reader))
+			rc = pmutrace_reader_read(reader, records, sizeof(*records),
+						  PT_COUNT(records), 0, &count, NULL);
+		errors += rc != 0;
+		if (!rc)
+			ck_assert_uint_eq(story_check_file("bad.data"), 1000);
+	}
+	ck_assert_uint_gt(errors, 250);
 }
 
 TEST(a_later_recording_does_not_overwrite_a_partial_file_unasked)
