@@ -306,7 +306,9 @@ int pt_perfdata_open(struct pt_reader_file *from, struct pmutrace_reader **reade
 					      .seekable = from->seekable,
 					      .reader = made,
 					      .size = from->seekable ? from->size : UINT64_MAX };
-	if (from->seekable && !fstat(scan->input.fd, &status))
+	if (fstat(scan->input.fd, &status))
+		return pt_fail_errno(err, errno, "cannot read %s", from->path);
+	if (from->seekable)
 		made->modified_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
 	PT_TRY(read_header(file, from, err));
 	*reader = pt_take(made);

@@ -244,14 +244,25 @@ static void take_raw(struct pt_decoder *decoder, struct pt_cursor *in,
 	}
 }
 
+/* gcc clears a struct of this size with a string instruction, which is slow to start. */
+static struct pmutrace_record_sample *new_detail(struct pt_decoder *decoder)
+{
+	struct pmutrace_record_sample *detail = pt_decoder_alloc(decoder, sizeof(*detail));
+	const size_t half = sizeof(*detail) / 2;
+
+	memset(detail, 0, half);
+	memset((char *)detail + half, 0, sizeof(*detail) - half);
+	detail->size = sizeof(*detail);
+	return detail;
+}
+
 void pt_decode_parts(struct pt_decoder *decoder, struct pt_cursor *in,
 		     const struct pt_layout *layout, struct pmutrace_record *record)
 {
 	const struct pt_attr *attr = &layout->attr;
 	uint64_t type = attr->sample_type;
-	struct pmutrace_record_sample *detail = pt_decoder_alloc(decoder, sizeof(*detail));
+	struct pmutrace_record_sample *detail = new_detail(decoder);
 
-	*detail = (struct pmutrace_record_sample){ .size = sizeof(*detail) };
 	if (layout->sample.address)
 		detail->address = pt_load64(in->data + layout->sample.address, in->swap);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

@@ -51,6 +51,8 @@ int pt_decoder_add(struct pt_decoder *decoder, const struct pt_attr *attr, uint3
 	struct pt_layout layout = {
 		.tracepoint = attr->type == PERF_TYPE_TRACEPOINT,
 		.plain = !(type & (PT_DETAIL_FIELDS | PERF_SAMPLE_READ | PERF_SAMPLE_RAW)),
+		.only_raw = attr->type == PERF_TYPE_TRACEPOINT &&
+			    (type & (PT_DETAIL_FIELDS | PERF_SAMPLE_RAW)) == PERF_SAMPLE_RAW,
 		.event = event,
 		.period = attr->freq || !attr->sample_period ? 1 : attr->sample_period,
 		.attr = *attr,
@@ -217,6 +219,15 @@ static int spread_readings(struct pt_decoder *decoder, const struct pt_layout *l
 	return (int)made;
 }
 
+/* Most samples of tracepoints have nothing more, and need no detail to be cleared for them. */
+static void take_only_raw(struct pt_cursor *in, struct pmutrace_record *record)
+{
+	uint32_t size = pt_cursor_u32(in);
+
+	record->data = size ? pt_cursor_bytes(in, size) : NULL;
+	record->data_size = record->data ? size : 0;
+}
+
 static int decode_sample(struct pt_decoder *decoder, const uint8_t *bytes, size_t size,
 			 struct pmutrace_record *records, size_t capacity,
 			 struct pmutrace_error **err)
@@ -234,7 +245,9 @@ static int decode_sample(struct pt_decoder *decoder, const uint8_t *bytes, size_
 		pt_decode_fixed(layout, bytes, decoder->swap, decoder->cpu, records);
 	if (layout->attr.sample_type & PERF_SAMPLE_READ)
 		readings = take_readings(&in, layout->attr.read_format);
-	if (!layout->plain && !in.failed)
+	if (layout->only_raw && !layout->traced && !decoder->copy)
+		take_only_raw(&in, records);
+	else if (!layout->plain && !in.failed)
 		pt_decode_parts(decoder, &in, layout, records);
 	if (in.failed)
 		return pt_fail(err, PMUTRACE_E_CORRUPT,

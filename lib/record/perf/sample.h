@@ -29,6 +29,7 @@ struct pt_layout {
 	struct pt_places trailer; /* of any other record, back from its end */
 	bool plain; /* a sample has nothing that needs a detail or data */
 	bool tracepoint;
+	bool only_raw; /* a sample has a tracepoint's data, and nothing that needs a detail */
 	bool traced; /* its samples were trace events before they were stored */
 	bool off_cpu; /* its RAW part is a wait, as perf record --off-cpu has it from Linux 6.16 */
 	uint32_t event;
