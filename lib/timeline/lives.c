@@ -15,7 +15,10 @@ static void rename_life(const struct pt_timeline_step *step, struct pt_life *lif
 
 struct pt_life *pt_step_named_life(const struct pt_timeline_step *step, int n)
 {
-	struct pt_life *life = pt_life_of(step, (int32_t)pt_step_integer(step, n));
+	int32_t tid = (int32_t)pt_step_integer(step, n);
+	struct pt_life *life = tid == step->life->task.tid && !step->life->ended ?
+				       step->life :
+				       pt_life_of(step, tid);
 	struct pt_span name = pt_step_bytes(step, n + 1);
 
 	/* The kernel mostly pads a name with zeros, which spares measuring it. */

@@ -79,21 +79,37 @@ static void open_pair(const struct pt_timeline_step *step, struct pt_open_pair *
 	}
 }
 
-/* slice has its end, edges and result. */
+/* How a pair ends. */
+struct ending {
+	uint64_t time;
+	int64_t result;
+	uint8_t edges;
+	bool has_result, only_exit;
+};
+
 static void close_pair(struct pt_timeline *timeline, struct pt_life *life,
-		       struct pt_open_pair *pair, struct pt_slice slice)
+		       struct pt_open_pair *pair, const struct ending *ending)
 {
 	const struct pt_timeline_event *event = pt_take(pair->event);
+	struct pt_slice slice;
 
-	if (!pair->shown || timeline->failed)
+	if (!pair->shown || timeline->failed || !timeline->listener.slice)
 		return;
-	slice.kind = event->variant == PT_PAIR_SYSCALL ? PT_SLICE_SYSCALL : PT_SLICE_INTERRUPT;
+	/* An initializer would clear it first, which takes as long as all the rest. */
 	slice.start = pair->start;
+	slice.end = ending->time;
+	slice.kind = event->variant == PT_PAIR_SYSCALL ? PT_SLICE_SYSCALL : PT_SLICE_INTERRUPT;
+	slice.edges = ending->edges;
+	slice.has_result = ending->has_result;
+	slice.sampled = event->sampled;
+	slice.entered = !ending->only_exit;
+	slice.chosen = false;
+	slice.result = ending->result;
+	slice.number = event->fields[0] ? (int64_t)pair->key : -1;
+	slice.cpu = pair->cpu;
+	slice.ties = 0;
 	slice.name = pair->syscall ?: pair->text.data;
 	slice.stack = pair->stack;
-	slice.number = event->fields[0] ? (int64_t)pair->key : -1;
-	slice.sampled = event->sampled;
-	slice.cpu = pair->cpu;
 	slice.format = event->format;
 	slice.data = (struct pt_span){ pair->data.data, pair->data.size };
 	tell(timeline, life, &slice);
@@ -102,8 +118,7 @@ static void close_pair(struct pt_timeline *timeline, struct pt_life *life,
 static void close_without_exit(struct pt_timeline *timeline, struct pt_life *life,
 			       struct pt_open_pair *pair)
 {
-	close_pair(timeline, life, pair,
-		   (struct pt_slice){ .edges = PT_NO_LENGTH, .entered = true });
+	close_pair(timeline, life, pair, &(struct ending){ .edges = PT_NO_LENGTH });
 }
 
 /* The number of a call is an int, which s390 does not sign-extend. */
@@ -161,7 +176,7 @@ int pt_timeline_enter(struct pt_timeline_step *step, struct pmutrace_error **err
  * task returns from its parent's call, which is not one of its own.
  */
 static int exit_alone(struct pt_timeline_step *step, struct pt_open_pair *pair, uint64_t key,
-		      struct pt_slice slice, struct pmutrace_error **err)
+		      struct ending ending, struct pmutrace_error **err)
 {
 	struct pt_life *life = step->life;
 	bool first = !life->had_syscall;
@@ -174,11 +189,11 @@ static int exit_alone(struct pt_timeline_step *step, struct pt_open_pair *pair, 
 	/* Were only exits recorded, the task's earlier calls would not show. */
 	bool from_start = first && !step->timeline->facts.losses && step->source->has_entries;
 
-	slice.entered = false;
-	slice.edges = from_start ? PT_BEGAN_EARLIER : PT_NO_LENGTH;
+	ending.only_exit = true;
+	ending.edges = from_start ? PT_BEGAN_EARLIER : PT_NO_LENGTH;
 	if (from_start)
 		pair->start = PT_MIN(life->first ?: step->source->first, step->time);
-	close_pair(step->timeline, life, pair, slice);
+	close_pair(step->timeline, life, pair, &ending);
 	return 0;
 }
 
@@ -187,10 +202,9 @@ int pt_timeline_exit(struct pt_timeline_step *step, struct pmutrace_error **err)
 	struct pt_open_pair *pair = &step->life->pairs[step->event->variant];
 	bool syscall = step->event->variant == PT_PAIR_SYSCALL;
 	uint64_t key = key_of(step);
-	struct pt_slice slice = { .end = step->time,
-				  .entered = true,
-				  .has_result = step->event->fields[1],
-				  .result = (int64_t)pt_step_integer(step, 1) };
+	struct ending ending = { .time = step->time,
+				 .has_result = step->event->fields[1],
+				 .result = (int64_t)pt_step_integer(step, 1) };
 	const struct pt_timeline_event *closer = pair->closer;
 
 	if (syscall)
@@ -201,7 +215,7 @@ int pt_timeline_exit(struct pt_timeline_step *step, struct pmutrace_error **err)
 		close_without_exit(step->timeline, step->life, pair);
 	if (pair->event) {
 		pair->event->exit_seen = true;
-		close_pair(step->timeline, step->life, pair, slice);
+		close_pair(step->timeline, step->life, pair, &ending);
 		return 0;
 	}
 	if (!syscall)
@@ -211,7 +225,7 @@ int pt_timeline_exit(struct pt_timeline_step *step, struct pmutrace_error **err)
 		pair->closer = NULL;
 		return 0;
 	}
-	return exit_alone(step, pair, key, slice, err);
+	return exit_alone(step, pair, key, ending, err);
 }
 
 int pt_timeline_function(struct pt_timeline_step *step, struct pmutrace_error **err)
@@ -310,9 +324,8 @@ void pt_slices_end(struct pt_timeline *timeline, struct pt_life *life, uint64_t 
 		if (edges == PT_END_LOST || !pair->event->exit_seen)
 			close_without_exit(timeline, life, pair);
 		else
-			close_pair(
-				timeline, life, pair,
-				(struct pt_slice){ .end = time, .edges = edges, .entered = true });
+			close_pair(timeline, life, pair,
+				   &(struct ending){ .time = time, .edges = edges });
 	}
 	while (life->calls.count)
 		end_call(timeline, life, &life->calls.items[--life->calls.count], time, edges);

@@ -252,13 +252,16 @@ static inline struct pt_span pt_step_bytes(const struct pt_timeline_step *step, 
 	return (struct pt_span){ "", 0 };
 }
 
-static inline uint64_t pt_step_integer(const struct pt_timeline_step *step, int n)
+/* 0 if the field is missing, or lies outside the record. */
+static inline __attribute__((always_inline)) uint64_t pt_step_integer(
+	const struct pt_timeline_step *step, int n)
 {
-	struct pt_span bytes = pt_step_bytes(step, n);
+	const struct pt_field *field = step->event->fields[n];
 
-	if (!bytes.size || bytes.size < step->event->fields[n]->info.element_size)
+	if (!field || field->place != PT_FIELD_FIXED ||
+	    (uint64_t)field->info.offset + field->info.element_size > step->record->data_size)
 		return 0;
-	return pt_field_load(step->event->fields[n], bytes.data);
+	return pt_field_load(field, (const char *)step->record->data + field->info.offset);
 }
 
 static inline struct pt_span pt_step_string(const struct pt_timeline_step *step, int n)

@@ -5,6 +5,7 @@
 #define HIGHEST_ERRNO 4095
 /* A program can ask for any number. Past this many names, the unnamed share a row. */
 #define MOST_NAMES 4096
+#define USUAL_NUMBERS 512
 
 static const struct pmutrace_column columns[] = {
 	{ "name", PMUTRACE_CELL_TEXT },
@@ -24,6 +25,7 @@ struct syscalls_answer {
 	struct pt_answer base;
 	struct pt_intern names;
 	PT_VEC(struct row) rows; /* by the number of the name */
+	uint32_t recent[USUAL_NUMBERS]; /* by a call's own number: the row that it had last */
 };
 
 static struct row *row_of(struct syscalls_answer *answer, const char *name)
@@ -44,9 +46,22 @@ static struct row *row_of(struct syscalls_answer *answer, const char *name)
 	return &answer->rows.items[index];
 }
 
+static struct row *row_of_call(struct syscalls_answer *answer, const struct pt_slice *call)
+{
+	uint32_t *recent = &answer->recent[(uint64_t)call->number % USUAL_NUMBERS];
+
+	if (*recent < answer->rows.count && !strcmp(answer->rows.items[*recent].name, call->name))
+		return &answer->rows.items[*recent];
+
+	struct row *row = row_of(answer, call->name);
+
+	*recent = row ? row - answer->rows.items : 0;
+	return row;
+}
+
 static void add_call(void *context, const struct pt_slice *slice)
 {
-	struct row *row = slice->kind == PT_SLICE_SYSCALL ? row_of(context, slice->name) : NULL;
+	struct row *row = slice->kind == PT_SLICE_SYSCALL ? row_of_call(context, slice) : NULL;
 
 	if (!row)
 		return;
