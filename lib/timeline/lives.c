@@ -213,6 +213,9 @@ int pt_timeline_name_record(struct pt_timeline_step *step, struct pmutrace_error
 
 	if (!life)
 		return pt_no_memory(err);
+	/* perf lists the kernel's own threads only if it records every task. */
+	if (is_census(step) && life->task.tid == 2 && task->name && !strcmp(task->name, "kthreadd"))
+		step->source->scope = step->source->scope ?: PT_SCOPE_MACHINE;
 	meet(step, life, exec);
 	if (task->name)
 		rename_life(step, life, (struct pt_span){ task->name, strlen(task->name) });

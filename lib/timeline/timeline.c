@@ -80,7 +80,7 @@ static void begin_source(struct pt_timeline_source *source, uint64_t time)
 	const struct pmutrace_reader *reader = source->reader;
 
 	source->first = reader->began ? PT_MIN(pt_source_ns(source, reader->began), time) : time;
-	source->scope = reader->scope;
+	source->scope = reader->scope ?: source->scope;
 	source->has_switch_ins =
 		!source->is_perf || source->scope == PT_SCOPE_MACHINE || timeline->live_switches;
 	source->has_switches = source->is_perf && timeline->live_switches;

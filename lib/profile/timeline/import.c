@@ -77,13 +77,6 @@ static int begin_waits(struct pt_timeline_import *import, struct pmutrace_error 
 	return rc;
 }
 
-int pt_timeline_import_new(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
-			   bool off_cpu, uint64_t clock_hz, struct pt_timeline_import **import,
-			   struct pmutrace_error **err)
-{
-	return pt_timeline_import_open(profile, reader, off_cpu, 0, NULL, clock_hz, import, err);
-}
-
 int pt_timeline_import_open(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 			    bool off_cpu, uint32_t symbolizer_flags, const char *symfs,
 			    uint64_t clock_hz, struct pt_timeline_import **import,

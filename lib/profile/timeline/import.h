@@ -10,12 +10,8 @@ struct pt_timeline_import;
 
 /*
  * The reader is borrowed. With off_cpu, waits also become samples. clock_hz is the rate of the
- * records' times, or 0 if they are nanoseconds.
+ * records' times, or 0 if they are nanoseconds. The flags and symfs are for a trace's user stacks.
  */
-int pt_timeline_import_new(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
-			   bool off_cpu, uint64_t clock_hz, struct pt_timeline_import **import,
-			   struct pmutrace_error **err);
-/* The same, with the flags and symfs that also name the user stacks of a trace. */
 int pt_timeline_import_open(struct pmutrace_profile *profile, struct pmutrace_reader *reader,
 			    bool off_cpu, uint32_t symbolizer_flags, const char *symfs,
 			    uint64_t clock_hz, struct pt_timeline_import **import,
