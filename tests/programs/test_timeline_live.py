@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import SkipTest
 
 from harness import Case, built, need, run_alone
-from probes import need_feature, need_host_pids, need_tracefs, need_user_events
+from probes import need_host_pids, need_tracefs, need_user_events
 from timelines import MS, PARTS
 
 SERVER = built("tests/workloads/timeline/workload-server")
@@ -57,7 +57,6 @@ class Live(Case):
 class Spikes(Live):
     @run_alone
     def test_each_planted_spike_is_found_with_its_cause_and_its_stack(self):
-        need_feature("DWARF")
         self.need_disk()
         rows = self.ask("spans", "--", SERVER)
         self.assertEqual([row["name"] for row in rows].count("quick"), 40)
@@ -114,7 +113,6 @@ class Counts(Live):
         self.assertEqual((row["requests"], row["bytes"], row["complete"]), (50, 50 * 16384, True))
 
     def test_a_thread_that_hangs_all_along_has_one_stretch_with_its_stack(self):
-        need_feature("DWARF")
         (row,) = self.ask("states", "-p", self.start_sleeper(), "--", "sleep", 0.3)
         self.assertEqual((row["state"], row["complete"]), ("sleeping", False))
         self.assertGreater(row["duration_ns"], 300 * MS)

@@ -110,14 +110,20 @@ class MadeUp(Export):
         interrupts = [("NET_RX", None, 0, 1, 0), ("IRQ (eth0)", None, 2, 1, 0)]
         functions = [("alpha", 10, 4, 2, 0), ("beta", 10, 4, 1, 1)]
         self.assertEqual(self.slices(), [*interrupts, *functions, ("now", 20, 8, 0, 0)])
-        values = "select t.name, pid, value from counter join process_counter_track t on track_id = t.id join process using (upid)"
+        values = (
+            "select t.name, pid, value from counter"
+            " join process_counter_track t on track_id = t.id join process using (upid)"
+        )
         self.assertEqual(query(values), [("depth", 10, -1.5)])
         fields = (
             "select key, display_value from ftrace_event"
             " join args using (arg_set_id) where name = 'other'"
         )
         self.assertEqual(query(fields), [("type", "-5"), ("label", "text")])
-        frames = "select name from stack_profile_callsite join stack_profile_frame f on frame_id = f.id order by depth"
+        frames = (
+            "select name from stack_profile_callsite"
+            " join stack_profile_frame f on frame_id = f.id order by depth"
+        )
         self.assertEqual(query(frames), [("beta",), ("alpha",)])
 
     def test_a_loss_is_shown_and_ends_the_run_before_it(self):

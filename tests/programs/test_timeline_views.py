@@ -27,6 +27,7 @@ from timelines import (
     at,
     call,
     event,
+    mapping,
     mark,
     request,
     switch,
@@ -141,6 +142,17 @@ class States(Views):
             events.append(switch(time + 3, 1, 20, DEAD, 0))
         rows = self.rows("sched", [*events, event(30, "other")], "--comm", "tw*")
         self.assertEqual([(row["tid"], parts(row)) for row in rows], [(20, [2, 1, 0, 0, 0])] * 2)
+
+    def test_a_user_stack_is_in_what_was_mapped_at_its_time(self):
+        events = []
+        for time in 1, 5:
+            stack = event(time, "user_stack", caller=[0x1010], tgid=10)
+            events += [switch(time, 0, 10, ASLEEP, 0), stack, switch(time + 2, 0, 0, RUNNING, 10)]
+        mappings = mapping(0, 10, 0x1000, "/absent/old") + mapping(4, 10, 0x1000, "/absent/new")
+        stacks = [row["stack"] for row in self.rows("states", events, mappings=mappings)]
+        self.assertEqual([stack for stack in stacks if stack], [["old+0x10"], ["new+0x10"]])
+        self.rows("states", events, mappings=mappings[:-3], status=1)
+        self.assertIn("list of mappings is damaged", self.said)
 
     def test_random_schedules_give_back_what_was_planned(self):
         for seed in range(5):

@@ -10,7 +10,10 @@ from unittest import SkipTest
 
 from harness import need
 
-PROBLEMS = "select name, value from stats where value > 0 and (severity != 'info' or name like '%skipped%')"
+PROBLEMS = (
+    "select name, value from stats"
+    " where value > 0 and (severity != 'info' or name like '%skipped%')"
+)
 
 
 @cache

@@ -1,5 +1,7 @@
 """Events for tracefile.write(), and two made-up traces that several suites ask about."""
 
+import struct
+
 NAMES = {0: "swapper", 10: "ten", 20: "twenty", 30: "thirty", 40: "forty"}
 RUNNING, ASLEEP, BLOCKED, DEAD, PREEMPTED = 0, 1, 2, 0x10, 0x100
 IN_INTERRUPT = 8
@@ -69,3 +71,10 @@ MARKED = sorted(
     ],
     key=lambda each: each[0],
 )
+
+
+def mapping(time, pid, start, path):
+    """An entry of the option in which our traces keep mappings: one page of a file."""
+    entry = struct.pack("<QHHii5QII", at(time), 4, 0, pid, pid, start, 4096, 0, 0, 0, 5, 0)
+    entry += path.encode() + b"\0"
+    return struct.pack("<I", len(entry)) + entry

@@ -31,7 +31,7 @@ EVENTS = {
     "ftrace:funcgraph_exit": "func:q calltime:q rettime:q depth:i",
     "ftrace:print": "buf:64s",
     "ftrace:kernel_stack": "caller:8Q",
-    "ftrace:user_stack": "caller:8Q",
+    "ftrace:user_stack": "caller:8Q tgid:i",
     "sched:sched_waking": "comm:16s pid:i",
     "raw_syscalls:sys_enter": "id:q",
     "raw_syscalls:sys_exit": "id:q ret:q",
@@ -92,7 +92,16 @@ def page(time, tid, name, values):
     return (struct.pack("<QQ", time, commit) + data + lost).ljust(PAGE, b"\0")
 
 
-def write(path, events, clock="mono", host="box", names=None, print_format='""', arch="x86_64"):
+def write(
+    path,
+    events,
+    clock="mono",
+    host="box",
+    names=None,
+    print_format='""',
+    arch="x86_64",
+    mappings=b"",
+):
     """Each event is (milliseconds from 1 s, cpu, tid, name, values)."""
     head = b"\x17\x08\x44tracing6\0\0\x08" + struct.pack("<I", PAGE)
     head += b"header_page\0" + sized(field_line("local_t", "commit", 8, 8))
@@ -107,6 +116,7 @@ def write(path, events, clock="mono", host="box", names=None, print_format='""',
         cpus[cpu] += page(round(1e9 + time * 1e6), *rest)
     head += struct.pack("<I", len(cpus)) + b"options  \0"
     head += b"\5\0" + sized(f"Linux {host} 6.1 {arch}\0", "I") if host else b""
+    head += struct.pack("<HI", 0x7003, len(mappings)) + mappings if mappings else b""
     head += (b"\4\0" + sized("", "I") if clock else b"") + b"\0\0flyrecord\0"
     offset = start = (len(head) // PAGE + 2) * PAGE
     for data in cpus:
