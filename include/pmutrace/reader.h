@@ -171,7 +171,7 @@ int pmutrace_reader_read(struct pmutrace_reader *reader, struct pmutrace_record 
  * @reader: the reader
  * @record: a record from its latest read
  * @record_size: the size of @record
- * @name: gets the name, which lasts as long as the reader; NULL if there is none
+ * @name: gets the name, which lasts as that of pmutrace_reader_task_name(); NULL if there is none
  * @error: gets the details of a failure; may be NULL
  *
  * This follows renames, and the reuse of a thread's id. Only trace-cmd's files know of neither,

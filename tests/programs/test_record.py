@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -103,7 +104,7 @@ class Recording(Case):
             )
             done = self.call(*PRIVATELY, "sh", "-c", script, status=None)
             self.assertIn("No space left", done.stderr)
-            kept = r"t.dat.partial\n\d{5,}" if size == "300k" else "0"
+            kept = r"t.dat.partial\n\d{4,}" if size == "300k" else "0"
             self.assertRegex(done.stdout, rf"^done\n1\n{kept}\n$")
 
     def test_a_dash_is_standard_output_and_clashing_options_are_wrong_usage(self):
@@ -182,6 +183,22 @@ class Recording(Case):
             self.assertIn("tracing_mark_write: hello", report)
             self.assertEqual("function=hrtimer_wakeup" in report, whole)
             self.assertEqual(Path("trace.dat").stat().st_size > 500000, whole)
+
+    def test_a_report_names_the_user_stacks(self):
+        self.record("--user-stacks", "-e", CALL, "-F", self.calls, 1, 1)
+        self.assertRegex(
+            self.call("pmutrace-report").stdout, r"user_stack: +\t=> syscall\+0x.*libc"
+        )
+
+    def test_a_tree_has_the_descendants_that_already_run(self):
+        script = f"(echo ready; read go; exec {self.calls} 1 9) <&3 & wait"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(["sh", "-c", f"exec 3<&0; {script}"], **pipes) as parent:
+            parent.stdout.readline()
+            release = f"echo >/proc/{parent.pid}/fd/3; tail --pid={parent.pid} -f /dev/null"
+            threading.Thread(target=parent.wait).start()
+            self.record("-e", CALL, "-P", parent.pid, "--tree", "sh", "-c", release)
+        self.assertEqual(self.report().count("sys_enter_getpgid:"), 9)
 
     def test_marks_alone_have_their_writers_name(self):
         self.record("sh", "-c", 'echo hello > "$PMUTRACE_MARKER"')

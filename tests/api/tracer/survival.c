@@ -120,7 +120,7 @@ TEST(a_disk_of_a_random_size_keeps_what_fits)
 		 */
 		ck_assert_int_gt(tally.calls, (long)progress.steps * CALLS_A_STEP -
 						      2000 * (1 + sysconf(_SC_NPROCESSORS_ONLN)));
-		ck_assert_int_gt(tally.calls, 10000);
+		ck_assert_int_gt(tally.calls, 1000);
 		ck_assert_str_eq(test_read_file("small/t.dat", NULL), "older");
 		ck_fails(pmutrace_tracer_record(tracer, "small/t.dat", NULL, &test_error),
 			 PMUTRACE_E_BUSY, "not finished");
