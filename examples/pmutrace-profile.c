@@ -177,8 +177,10 @@ static void choose_formats(void)
 		cli_export_check_path(output->path);
 		output->format = own.options.format;
 		lines |= cli_export_needs_lines(&export, output->format);
-		if (output->format == PMUTRACE_EXPORT_PERF)
-			recipe.path = strcmp(output->path, "-") ? output->path : "/dev/stdout";
+		if (output->format != PMUTRACE_EXPORT_PERF)
+			continue;
+		recipe.io = cli_export_io(output->path);
+		recipe.path = recipe.io ? "/dev/stdout" : output->path;
 	}
 	if (!lines && !(export.options.flags & PMUTRACE_EXPORT_INLINED))
 		export.import.flags |= PMUTRACE_IMPORT_NO_LINES;
@@ -326,18 +328,18 @@ static bool write_profiles(void)
 
 static bool write_trace(const char *path)
 {
-	struct pmutrace_perfetto_options options = { sizeof(options),
-						     .symfs = export.import.symfs };
+	struct pmutrace_perfetto_options options = { sizeof(options), .symfs = export.import.symfs,
+						     .io = cli_export_io(path) };
 	struct pmutrace_reader *reader = NULL;
 
 	if (export.import.flags & PMUTRACE_IMPORT_NO_PARAMETERS)
 		options.flags = PMUTRACE_PERFETTO_NO_PARAMETERS;
 
-	bool written = cli_succeeded(pmutrace_reader_open(context_get(), recipe.path, NULL, &reader,
-							  &cli_error)) &&
-		       cli_succeeded(pmutrace_perfetto_write(
-			       &reader, 1, strcmp(path, "-") ? path : "/dev/stdout", &options,
-			       &cli_error));
+	bool written =
+		cli_succeeded(pmutrace_reader_open(context_get(), recipe.path, NULL, &reader,
+						   &cli_error)) &&
+		cli_succeeded(pmutrace_perfetto_write(
+			&reader, 1, options.io ? "standard output" : path, &options, &cli_error));
 
 	pmutrace_reader_free(reader);
 	return written;
@@ -361,6 +363,7 @@ static void print_top(void)
 {
 	struct pmutrace_analysis_options options = { sizeof(options), .span = export.options.span,
 						     .event = export.options.event };
+	struct pmutrace_table_write_options text = { sizeof(text), .io = cli_export_io("-") };
 	struct pmutrace_table *table;
 
 	if (!options.event && (recipe.flags & PMUTRACE_CAPTURE_OFF_CPU))
@@ -372,7 +375,7 @@ static void print_top(void)
 	cli_check(cli_export_summarize(&export, recipe.profile));
 	cli_check(pmutrace_profile_top(recipe.profile, &options, &table, &cli_error));
 
-	int rc = pmutrace_table_write(table, "/dev/stdout", NULL, &cli_error);
+	int rc = pmutrace_table_write(table, "standard output", &text, &cli_error);
 
 	pmutrace_table_free(table);
 	cli_check(rc);

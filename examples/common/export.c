@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <pmutrace/io.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -127,12 +128,25 @@ static struct pmutrace_export_options options_of(const struct cli_export *export
 	return options;
 }
 
+/* Opening /dev/stdout would fail on a pipe that another user made. */
+struct pmutrace_io *cli_export_io(const char *path)
+{
+	static struct pmutrace_io *standard;
+
+	if (strcmp(path, "-") != 0)
+		return NULL;
+	if (!standard)
+		cli_check(pmutrace_io_from_fd(STDOUT_FILENO, &standard, &cli_error));
+	return standard;
+}
+
 int cli_export_try_write(const struct cli_export *export, struct pmutrace_profile *profile,
 			 const char *path)
 {
 	struct pmutrace_export_options options = options_of(export);
 
-	return pmutrace_profile_export(profile, strcmp(path, "-") ? path : "/dev/stdout", &options,
+	options.io = cli_export_io(path);
+	return pmutrace_profile_export(profile, options.io ? "standard output" : path, &options,
 				       &cli_error);
 }
 

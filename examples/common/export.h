@@ -62,6 +62,8 @@ bool cli_export_needs_lines(const struct cli_export *export, uint32_t format);
 /* As pmutrace_profile_import(), with the options and cli_error. */
 int cli_export_try_import(struct cli_export *export, struct pmutrace_profile *profile,
 			  struct pmutrace_reader *reader, int32_t timeout_ms);
+/* Standard output if the path is "-", and otherwise NULL. Do not free it. */
+struct pmutrace_io *cli_export_io(const char *path);
 /* As pmutrace_profile_export(), with the options and cli_error. "-" is standard output. */
 int cli_export_try_write(const struct cli_export *export, struct pmutrace_profile *profile,
 			 const char *path);

@@ -59,7 +59,7 @@ enum pmutrace_capture_flag {
  * @profile: the profile to fill; may be NULL if there is a @path
  * @path: a perf.data file to write as the capture goes, as by pmutrace_perfdata_open(); or NULL
  * @tracer: a tracer whose marks and events join the profile, or NULL. The capture starts and stops
- *          it, so it must outlive the capture.
+ *          it; freeing it earlier stops it too.
  * @counters: events to count, each drawn as a track of the profile; or NULL
  * @metrics: metrics, each drawn as a track of the profile; or NULL
  * @interval_ms: the time between the points of those tracks; by default, 10

@@ -263,7 +263,8 @@ int pmutrace_profile_name_task(struct pmutrace_profile *profile, int32_t pid, in
  * @error: gets the details of a failure; may be NULL
  *
  * A sample gets the labels that its thread had when it was taken, whenever it is imported. They
- * end with the thread, and a new thread inherits none. pprof's format holds them.
+ * end with the thread, and a new thread inherits none. pprof's format holds them. Labels and
+ * spans belong to the profile, so the perf.data file that a capture writes beside it has neither.
  *
  * Any thread may call this while another uses the profile. It takes a lock for a moment, so it is
  * not for signal handlers.

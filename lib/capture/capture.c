@@ -16,14 +16,12 @@
 	 PMUTRACE_CAPTURE_OVERWRITE_PARTIAL)
 /* How soon the end of a run is seen, and how soon a new mapping's file is opened. */
 #define STEP_MS 20
-#define GAP_NOTE \
-	"Part of the target went unsampled: a CPU came online, or threads started too fast while the events were opened"
 
 struct pmutrace_capture {
 	struct pmutrace_context *ctx;
 	struct pmutrace_target *target;
 	struct pmutrace_sampler *sampler;
-	struct pmutrace_tracer *tracer; /* the caller's, or NULL */
+	struct pmutrace_tracer *tracer; /* or NULL; the reference to its reader keeps it alive */
 	/* The sampler's comes first, because it knows which process each thread belongs to. */
 	struct pmutrace_reader *readers[2];
 	size_t reader_count;
@@ -35,8 +33,6 @@ struct pmutrace_capture {
 	struct pmutrace_perfdata *file; /* or NULL */
 	struct pmutrace_error *file_failure; /* once set, the file gets nothing more */
 
-	uint64_t gaps; /* of the sampler's, those that have been noted */
-	uint64_t gaps_due; /* when to look for more */
 	bool started, stopped;
 	struct pt_text summary;
 };
@@ -49,6 +45,7 @@ PT_EXPORT void pmutrace_capture_free(struct pmutrace_capture *capture)
 	pmutrace_error_free(capture->file_failure);
 	pt_tracks_free(&capture->tracks);
 	pmutrace_sampler_free(capture->sampler);
+	pmutrace_reader_free(capture->readers[1]);
 	pmutrace_profile_free(capture->profile);
 	pmutrace_target_free(capture->target);
 	pmutrace_context_free(capture->ctx);
@@ -114,14 +111,16 @@ PT_EXPORT int pmutrace_capture_open(struct pmutrace_context *context,
 	made->profile = ours.profile;
 	if (made->profile)
 		pt_refs_get(&made->profile->refs);
-	made->tracer = ours.tracer;
 	PT_TRY(pt_context_get(context, &made->ctx, err));
 	PT_TRY(pt_target_get(made->ctx, ours.target, &made->target, err));
 	PT_TRY(take_import_options(made, &ours, err));
 	PT_TRY(pt_capture_open_sampler(made->ctx, made->target, &ours, &made->sampler, err));
 	made->readers[made->reader_count++] = pmutrace_sampler_reader(made->sampler);
-	if (ours.tracer)
-		made->readers[made->reader_count++] = pmutrace_tracer_reader(ours.tracer);
+	if (ours.tracer) {
+		made->tracer = ours.tracer;
+		made->readers[made->reader_count++] =
+			pt_reader_ref(pmutrace_tracer_reader(ours.tracer));
+	}
 	PT_TRY(pt_tracks_open(&made->tracks, made->ctx, made->target, &ours, err));
 	if (ours.path || ours.io)
 		PT_TRY(open_file(made, &ours, err));
@@ -140,22 +139,6 @@ static void append(void *data, struct pmutrace_reader *reader,
 					 &capture->file_failure);
 }
 
-static int note_gaps(struct pmutrace_capture *capture, struct pmutrace_error **err)
-{
-	struct pmutrace_sampler_totals totals;
-	uint64_t now = pt_monotonic_ns();
-
-	/* The totals cost a read of every descriptor. */
-	if (now < capture->gaps_due && !capture->stopped)
-		return 0;
-	capture->gaps_due = now + PT_NS_PER_S;
-	PT_TRY(pmutrace_sampler_totals(capture->sampler, &totals, sizeof(totals), err));
-	if (capture->profile && totals.gaps > capture->gaps)
-		pt_profile_note(capture->profile, GAP_NOTE);
-	capture->gaps = totals.gaps;
-	return 0;
-}
-
 /* Only the sampler is waited for, unless the wait is for the end. */
 static int take(struct pmutrace_capture *capture, int32_t timeout_ms, struct pmutrace_error **err)
 {
@@ -170,7 +153,7 @@ static int take(struct pmutrace_capture *capture, int32_t timeout_ms, struct pmu
 		options.flags &= ~PMUTRACE_IMPORT_OFF_CPU;
 		timeout_ms = PT_MIN(timeout_ms, 0);
 	}
-	return note_gaps(capture, err);
+	return 0;
 }
 
 static int check_file(const struct pmutrace_capture *capture, struct pmutrace_error **err)
@@ -248,7 +231,6 @@ PT_EXPORT int pmutrace_capture_stop(struct pmutrace_capture *capture, struct pmu
 	err = counted ? NULL : err;
 	while (has_more(capture))
 		PT_TRY(take(capture, -1, err));
-	PT_TRY(note_gaps(capture, err));
 	if (capture->file && !capture->file_failure)
 		pmutrace_perfdata_finish(capture->file, &capture->file_failure);
 	return counted ?: check_file(capture, err);
@@ -299,7 +281,6 @@ PT_EXPORT int pmutrace_capture_summary(struct pmutrace_capture *capture, const c
 			&(struct pmutrace_profile_summary){ .samples = written.samples,
 							    .unnamed = written.unnamed,
 							    .cut_short = written.cut_short });
-		pt_text_puts(&capture->summary, capture->gaps ? GAP_NOTE "\n" : "");
 	}
 	*text = capture->summary.data ?: "";
 	return capture->summary.failed ? pt_no_memory(err) : 0;

@@ -4,6 +4,7 @@
 
 #include "base/job.h"
 #include "base/sized.h"
+#include "profile/problems.h"
 #include "base/clock.h"
 
 #define KNOWN_FLAGS \
@@ -207,6 +208,8 @@ static int count_losses(struct pt_import *import, struct pmutrace_error **err)
 	quality->throttled += totals.throttled - import->counted.throttled;
 	quality->filtered += totals.filtered - import->counted.filtered;
 	quality->dropped += totals.dropped - import->counted.dropped;
+	if (totals.gaps > import->counted.gaps)
+		pt_profile_note(import->profile, PT_GAP_NOTE);
 	import->counted = totals;
 	if (import->reader->damage.count)
 		pt_profile_note(import->profile,

@@ -6,6 +6,9 @@
 
 #define PT_LOSS_REMEDY "use a larger buffer, or sample less often"
 
+#define PT_GAP_NOTE \
+	"Part of the target went unsampled: a CPU came online, or threads started too fast while the events were opened"
+
 enum pt_problem_kind {
 	PT_PROBLEM_LOST, /* records */
 	PT_PROBLEM_DROPPED, /* samples that never reached the sampler's BPF program */

@@ -191,7 +191,8 @@ bool pt_view_summarize(const struct pt_view *view, struct pt_text *text,
 	return !text->failed;
 }
 
-void pt_summarize_totals(struct pt_text *text, const struct pmutrace_source_totals *source, const struct pmutrace_profile_summary *kept)
+void pt_summarize_totals(struct pt_text *text, const struct pmutrace_source_totals *source,
+			 const struct pmutrace_profile_summary *kept)
 {
 	pt_text_printf(text, "%" PRIu64 " samples kept\n", kept->samples);
 	if (source->filtered)
@@ -201,7 +202,10 @@ void pt_summarize_totals(struct pt_text *text, const struct pmutrace_source_tota
 	if (source->dropped)
 		pt_text_printf(text, "%" PRIu64 " dropped\n", source->dropped);
 	if (source->throttled)
-		pt_text_printf(text, "%" PRIu64 " pauses by the kernel's throttle\n", source->throttled);
+		pt_text_printf(text, "%" PRIu64 " pauses by the kernel's throttle\n",
+			       source->throttled);
+	if (source->gaps)
+		pt_text_puts(text, PT_GAP_NOTE "\n");
 	add_share(text, kept->unnamed, kept->samples, "unnamed");
 	pt_text_putc(text, '\n');
 	add_share(text, kept->cut_short, kept->samples, "cut short");

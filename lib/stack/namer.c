@@ -23,6 +23,20 @@ static uint32_t library_of(struct pt_namer *namer, const struct pt_library *from
 	return library;
 }
 
+/* A stripped function has many locations, and formatting its name for each would be slow. */
+static uint32_t offset_name(struct pt_namer *namer, uint32_t library, uint64_t offset)
+{
+	uint64_t key = (uint64_t)library << 32 | offset;
+	uint32_t name = offset <= UINT32_MAX ? pt_map_get(&namer->offset_names, key) : PT_NONE;
+
+	if (name != PT_NONE)
+		return name;
+	name = pt_stacks_offset_name(namer->stacks, library, offset);
+	if (offset <= UINT32_MAX)
+		pt_stacks_got(namer->stacks, pt_map_set(&namer->offset_names, key, name));
+	return name;
+}
+
 static bool may_be_named_later(const struct pt_location *location)
 {
 	return location->origin == PT_ORIGIN_JIT && !location->functions[0].name;
@@ -49,7 +63,7 @@ static uint32_t make_frames(struct pt_namer *namer, const struct pt_location *lo
 		};
 
 		if (!name)
-			name = pt_stacks_offset_name(stacks, library, location->function_start);
+			name = offset_name(namer, library, location->function_start);
 		frame.function = pt_stacks_function(stacks, name, library,
 						    pt_stacks_string(stacks, function->file));
 		innermost = may_be_named_later(location) ? pt_stacks_own_frame(stacks, &frame) :
@@ -162,6 +176,7 @@ void pt_namer_clear(struct pt_namer *namer)
 {
 	pt_vec_free(&namer->frames);
 	pt_map_free(&namer->libraries);
+	pt_map_free(&namer->offset_names);
 	for (size_t i = 0; i < PT_TRAILS; i++)
 		pt_vec_free(&namer->trails[i].steps);
 	namer->unknown_frame = 0;

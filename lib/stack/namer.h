@@ -24,6 +24,7 @@ struct pt_namer {
 	PT_VEC(uint32_t) frames; /* by location: its innermost frame, or 0 until it is first met */
 	uint32_t unknown_frame;
 	struct pt_map libraries; /* by the symbolizer's index: the one in stacks */
+	struct pt_map offset_names; /* by library and offset: the string for a nameless function */
 	struct pt_trail trails[PT_TRAILS]; /* by tid, so several threads may share one */
 };
 

@@ -145,16 +145,27 @@ uint32_t pt_stacks_label(struct pt_stacks *stacks, const char *name, enum pt_cat
 	return pt_stacks_frame(stacks, &frame);
 }
 
-/* The slots hold only indexes: a quarter of the memory of a pt_map, for the largest table. */
-static uint32_t *find_slot(const struct pt_stacks *stacks, uint32_t prefix, uint32_t frame)
+static uint32_t hash_of(uint32_t prefix, uint32_t frame)
 {
-	size_t mask = stacks->slot_count - 1;
+	return (uint32_t)pt_hash_u64((uint64_t)prefix << 32 | frame);
+}
 
-	for (size_t at = pt_hash_u64((uint64_t)prefix << 32 | frame);; at++) {
+/*
+ * A slot has 32 bits, a quarter of a pt_map's, because this is the largest table. Those under the
+ * mask are a stack's index. The others repeat its hash, so that a probe seldom fetches a wrong
+ * node.
+ */
+static uint32_t *find_slot(const struct pt_stacks *stacks, uint32_t hash, uint32_t prefix,
+			   uint32_t frame)
+{
+	uint32_t mask = stacks->slot_count - 1;
+
+	for (uint32_t at = hash;; at++) {
 		uint32_t *slot = &stacks->slots[at & mask];
-		const struct pt_node *node = &stacks->items[*slot];
+		const struct pt_node *node = &stacks->items[*slot & mask];
 
-		if (!*slot || (node->prefix == prefix && node->frame == frame))
+		if (!*slot ||
+		    (!((*slot ^ hash) & ~mask) && node->prefix == prefix && node->frame == frame))
 			return slot;
 	}
 }
@@ -163,6 +174,7 @@ static bool grow_slots(struct pt_stacks *stacks)
 {
 	size_t count = PT_MAX(2 * stacks->slot_count, FIRST_STACK_SLOTS);
 	uint32_t *slots = count <= PT_NONE ? calloc(count, sizeof(*slots)) : NULL;
+	uint32_t mask = count - 1;
 
 	if (!slots)
 		return false;
@@ -170,12 +182,12 @@ static bool grow_slots(struct pt_stacks *stacks)
 	stacks->slots = slots;
 	stacks->slot_count = count;
 	for (uint32_t stack = 1; stack < stacks->count; stack++) {
-		const struct pt_node *node = &stacks->items[stack];
-		size_t at = pt_hash_u64((uint64_t)node->prefix << 32 | node->frame);
+		uint32_t hash = hash_of(stacks->items[stack].prefix, stacks->items[stack].frame),
+			 at = hash;
 
-		while (slots[at & (count - 1)])
+		while (slots[at & mask])
 			at++;
-		slots[at & (count - 1)] = stack;
+		slots[at & mask] = (hash & ~mask) | stack;
 	}
 	return true;
 }
@@ -185,15 +197,15 @@ uint32_t pt_stacks_push_slowly(struct pt_stacks *stacks, uint32_t prefix, uint32
 	if (2 * stacks->count > stacks->slot_count && !pt_stacks_got(stacks, grow_slots(stacks)))
 		return 0;
 
-	uint32_t *slot = find_slot(stacks, prefix, frame);
+	uint32_t hash = hash_of(prefix, frame), mask = stacks->slot_count - 1;
+	uint32_t *slot = find_slot(stacks, hash, prefix, frame);
 
 	if (!*slot) {
 		struct pt_node node = { .frame = frame, .prefix = prefix };
 
 		if (!pt_stacks_got(stacks, pt_vec_push(stacks, node)))
 			return 0;
-		*slot = stacks->count - 1;
+		*slot = (hash & ~mask) | (stacks->count - 1);
 	}
-	stacks->items[prefix].recent = *slot;
-	return *slot;
+	return stacks->items[prefix].recent = *slot & mask;
 }

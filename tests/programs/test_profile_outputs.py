@@ -62,6 +62,12 @@ class Outputs(Live):
         self.assertEqual(os.listdir(), [])
         self.assertIn("needs -o", self.run_profile("--format", "svg", "true", status=2).stderr)
 
+    def test_standard_output_may_be_another_user_s_pipe(self):
+        self.become_ordinary_user()
+        for words in ([], ["-o", "-", "--format", "folded"]):
+            done = self.run_profile(*FAULTS, *words, "--", "./work", "faults", 1)
+            self.assertRegex(done.stdout, r"4,?000 .*touch|touch 4000")
+
     def test_a_span_narrows_the_profile(self):
         self.need_tracefs()
         self.run_profile("--span", "spinning", "-o", "out.folded", "--wall", "--", WAITS)
