@@ -54,7 +54,7 @@ enum pmutrace_error_code {
 };
 
 /**
- * enum pmutrace_reason - why the kernel will not measure something
+ * enum pmutrace_reason - the cause of a failure, where a program could act on it
  * @PMUTRACE_REASON_NONE: the failure is of another kind, or its cause is not known
  * @PMUTRACE_REASON_NO_PMU: the machine has no hardware PMU
  * @PMUTRACE_REASON_NO_EVENT: the PMU does not have the event
@@ -73,6 +73,7 @@ enum pmutrace_error_code {
  * @PMUTRACE_REASON_LOCKED_MEMORY: the rings are past the limits on locked memory
  * @PMUTRACE_REASON_SAMPLE_RATE: a frequency is over kernel.perf_event_max_sample_rate
  * @PMUTRACE_REASON_GONE: a task has exited, a CPU is offline or a cgroup was removed
+ * @PMUTRACE_REASON_CLOCK_RATE: a trace's clock counts ticks, and their rate was not given
  *
  * Later releases may add reasons.
  */
@@ -94,7 +95,8 @@ enum pmutrace_reason {
 	PMUTRACE_REASON_DESCRIPTORS = 14,
 	PMUTRACE_REASON_LOCKED_MEMORY = 15,
 	PMUTRACE_REASON_SAMPLE_RATE = 16,
-	PMUTRACE_REASON_GONE = 17
+	PMUTRACE_REASON_GONE = 17,
+	PMUTRACE_REASON_CLOCK_RATE = 18
 };
 
 /**
@@ -106,7 +108,7 @@ enum pmutrace_reason {
 int pmutrace_error_code(const struct pmutrace_error *error);
 
 /**
- * pmutrace_error_reason() - get why the kernel refused, as a value that a program can act on
+ * pmutrace_error_reason() - get the cause of a failure, as a value that a program can act on
  * @error: the error, or NULL
  *
  * Return: the PMUTRACE_REASON_* value of @error, or of the first of its causes that has one.

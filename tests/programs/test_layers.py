@@ -21,7 +21,10 @@ LAYERS = [
 LAYER = {module: number for number, modules in enumerate(LAYERS) for module in modules}
 # These work on files, so they must take nothing from the local machine.
 FILE_MODULES = {"tracedat", "perfdata", "render", "reader", "table", "timeline"}
-ONE_WAY_MODULES = ["attach", "capture", "counter", "export", "profile", "region", "stack", "tally"]
+ONE_WAY_MODULES = [
+    *["attach", "capture", "counter", "export", "profile", "region"],
+    *["sampler", "stack", "tally", "timeline"],
+]
 HEADERS = sorted((SOURCE / "include/pmutrace").glob("*.h"))
 
 
