@@ -17,6 +17,7 @@
 
 #include "common/context.h"
 #include "common/stat_metrics.h"
+#include "common/table.h"
 #include "common/target.h"
 
 static const char help[] =
@@ -35,15 +36,21 @@ static const char help[] =
 	"      --per-core         a line for each core\n"
 	"      --per-socket       a line for each socket\n"
 	"      --per-thread       a line for each thread\n"
+	"      --per-process      a line for each process\n"
+	"      --per-cgroup       a line for each cgroup of the machine, or at and below -G\n"
+	"      --subtrees         with that, each cgroup's line holds those below it too\n"
 	"      --split            split any group that does not fit the hardware\n"
 	"  -x, --field-separator SEP  print values with SEP between them\n"
 	"  -j, --json             print a JSON object on each line\n"
+	"      --format FORMAT    text, csv, json or prometheus, which a FILE.prom also chooses. That\n"
+	"                         has totals, and with -I it replaces FILE at each interval\n"
 	"  -o, --output FILE      print to FILE, or with - to standard output\n" CONTEXT_HELP
 		CLI_HELP_END;
 
 enum {
 	OPTION_INTERVAL_COUNT = CLI_OPTION_OWN,
 	OPTION_SPLIT,
+	OPTION_SUBTREES,
 	OPTION_BY /* plus a PMUTRACE_BY_* key */
 };
 
@@ -57,6 +64,10 @@ static const struct option options[] = {
 	{ "per-core", no_argument, NULL, OPTION_BY + PMUTRACE_BY_CORE },
 	{ "per-socket", no_argument, NULL, OPTION_BY + PMUTRACE_BY_SOCKET },
 	{ "per-thread", no_argument, NULL, OPTION_BY + PMUTRACE_BY_THREAD },
+	{ "per-process", no_argument, NULL, OPTION_BY + PMUTRACE_BY_PROCESS },
+	{ "per-cgroup", no_argument, NULL, OPTION_BY + PMUTRACE_BY_CGROUP },
+	{ "subtrees", no_argument, NULL, OPTION_SUBTREES },
+	{ "format", required_argument, NULL, CLI_OPTION_FORMAT },
 	{ "split", no_argument, NULL, OPTION_SPLIT },
 	{ "field-separator", required_argument, NULL, 'x' },
 	{ "json", no_argument, NULL, 'j' },
@@ -77,6 +88,7 @@ static char *event_text;
 static const char *output;
 /* A file is replaced whole, unless it gets intervals as they come, or is not ours to replace. */
 static bool in_place;
+static bool has_format;
 static uint64_t interval_ms, interval_limit, runs = 1;
 
 static struct pmutrace_events *events;
@@ -91,6 +103,45 @@ static void set_key(uint32_t wanted)
 	key = wanted;
 	if (key <= PMUTRACE_BY_SOCKET)
 		flags |= PMUTRACE_COUNTERS_PER_CPU;
+}
+
+static void set_format(const char *name)
+{
+	int format = cli_format_named(name);
+
+	if (format < 0)
+		cli_usage("--format is text, csv, json or prometheus, not '%s'", name);
+	if (has_format && layout.format != (uint32_t)format)
+		cli_usage("give only one of -x, -j and --format");
+	layout.format = format;
+	has_format = true;
+}
+
+static void settle_options(bool has_command)
+{
+	const char *ending = output ? strrchr(output, '.') : NULL;
+
+	if (layout.separator && !*layout.separator)
+		cli_usage("-x needs a separator");
+	if (layout.separator)
+		set_format("csv");
+	if (!has_format && ending && !strcmp(ending, ".prom"))
+		set_format("prometheus");
+	if (runs > 1 && (!has_command || interval_ms))
+		cli_usage("-r needs a command, and does not go with -I");
+	if (interval_limit && !interval_ms)
+		cli_usage("--interval-count needs -I");
+	if (flags & PMUTRACE_COUNTERS_SUBTREES && key != PMUTRACE_BY_CGROUP)
+		cli_usage("--subtrees needs --per-cgroup");
+	if (key == PMUTRACE_BY_CGROUP && (target.options.pids || target.options.tids))
+		cli_usage("--per-cgroup does not go with -p or -t");
+	if (key == PMUTRACE_BY_CGROUP && !cli_target_given(&target))
+		target.options.flags |= PMUTRACE_TARGET_MACHINE;
+	if (key == PMUTRACE_BY_CGROUP)
+		flags |= PMUTRACE_COUNTERS_PER_CGROUP;
+	else
+		layout.cgroup = target.options.cgroup;
+	target.quiet = layout.format != PMUTRACE_TABLE_TEXT && !output;
 }
 
 static void parse(int argc, char **argv)
@@ -115,24 +166,17 @@ static void parse(int argc, char **argv)
 			flags |= PMUTRACE_COUNTERS_SPLIT;
 		else if (option == 'x')
 			layout.separator = strcmp(optarg, "\\t") ? optarg : "\t";
-		else if (option == 'j')
-			layout.format = PMUTRACE_TABLE_JSON;
+		else if (option == 'j' || option == CLI_OPTION_FORMAT)
+			set_format(option == 'j' ? "json" : optarg);
+		else if (option == OPTION_SUBTREES)
+			flags |= PMUTRACE_COUNTERS_SUBTREES;
 		else if (option == 'o')
 			output = optarg;
 		else if (!cli_target_option(&target, option, optarg) &&
 			 !stat_metrics_option(option, optarg))
 			context_option(option, optarg);
 	}
-	if (layout.separator && (layout.format == PMUTRACE_TABLE_JSON || !*layout.separator))
-		cli_usage("-x needs a separator, and does not go with -j");
-	if (layout.separator)
-		layout.format = PMUTRACE_TABLE_CSV;
-	if (runs > 1 && (optind == argc || interval_ms))
-		cli_usage("-r needs a command, and does not go with -I");
-	if (interval_limit && !interval_ms)
-		cli_usage("--interval-count needs -I");
-	target.quiet = layout.format != PMUTRACE_TABLE_TEXT && !output;
-	layout.cgroup = target.options.cgroup;
+	settle_options(optind < argc);
 }
 
 static bool follows_tasks(void)
@@ -156,6 +200,8 @@ static struct pmutrace_counters *open_counters(void)
 	struct pmutrace_counters_options how = { sizeof(how), flags, target.handle };
 	struct pmutrace_counters *counters;
 
+	if (key == PMUTRACE_BY_PROCESS && !follows_tasks())
+		how.flags |= PMUTRACE_COUNTERS_PER_PROCESS;
 	/* A metric's formula can depend on the target. */
 	if (stat_metrics_wanted() && !stat_metrics_planned())
 		stat_metrics_resolve(target.handle, event_text);
@@ -207,6 +253,12 @@ static void check_output(void)
 		errnum = errno;
 	in_place = interval_ms ||
 		   (exists && (status.st_uid != geteuid() || euidaccess(directory, W_OK)));
+	/* A scraper must never find half a file. */
+	if (layout.format == PMUTRACE_TABLE_PROMETHEUS) {
+		in_place = false;
+		if (!errnum && euidaccess(directory, W_OK))
+			errnum = errno;
+	}
 	free(copy);
 	if (errnum)
 		cli_fail("cannot write %s: %s", output, strerror(errnum));
@@ -296,10 +348,14 @@ static void print_line(const char *marker, const char *label, const char *text)
 /* A cause that several events share is given once. Standard error may be meant for a parser. */
 static void print_reasons(struct pmutrace_counters *counters)
 {
-	const char *marker = layout.separator ? "# " : "";
+	const char *marker =
+		layout.format == PMUTRACE_TABLE_TEXT || layout.format == PMUTRACE_TABLE_JSON ? "" :
+											       "# ";
+	static bool said;
 
-	if (layout.format == PMUTRACE_TABLE_JSON && !output)
+	if (said || (layout.format == PMUTRACE_TABLE_JSON && !output))
 		return;
+	said = true;
 	for (size_t i = 0; i < pmutrace_metrics_count(stat_metrics_planned()); i++) {
 		const struct pmutrace_error *reason =
 			pmutrace_metrics_reason(stat_metrics_planned(), i);
@@ -345,6 +401,9 @@ static uint64_t watch(struct pmutrace_counters *counters, uint64_t start)
 		layout.time_ns = now - start;
 		take_counts(counters, now - last);
 		print_counts();
+		/* An agent may never reach its end. */
+		if (!done && layout.format == PMUTRACE_TABLE_PROMETHEUS)
+			print_reasons(counters);
 		last = now;
 	}
 	return 0;
@@ -388,6 +447,15 @@ static int run(char **command, bool last_run)
 	return since ? status : 0;
 }
 
+/* Keys that come and go must be freed. Prometheus wants totals, and the others each interval's own.
+ */
+static uint32_t read_mode(void)
+{
+	if (layout.format == PMUTRACE_TABLE_PROMETHEUS)
+		return key | (key == PMUTRACE_BY_CGROUP ? PMUTRACE_READ_PRUNE : 0);
+	return key | (key >= PMUTRACE_BY_PROCESS ? PMUTRACE_READ_RESET : PMUTRACE_READ_INTERVAL);
+}
+
 int main(int argc, char **argv)
 {
 	int status = 0;
@@ -396,7 +464,7 @@ int main(int argc, char **argv)
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	parse(argc, argv);
 
-	struct pmutrace_stat_options how = { sizeof(how), .mode = key | PMUTRACE_READ_INTERVAL };
+	struct pmutrace_stat_options how = { sizeof(how), .mode = read_mode() };
 
 	cli_check(pmutrace_stat_new(&how, &means, &cli_error));
 	if (!stat_metrics_wanted() && event_text)
