@@ -15,8 +15,9 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
+import tracefile
 from harness import SOURCE, Case, built, shared
-from probes import need_tracefs, need_user_events
+from probes import need_bpf, need_tracefs, need_user_events
 
 PYTHON = os.environ.get("PMUTRACE_TEST_ARROW_PYTHON")
 if PYTHON and not os.path.samefile(PYTHON, sys.executable):
@@ -92,9 +93,20 @@ class Arrow(Case):
 
     def test_the_questions_about_a_timeline(self):
         reader = pmutrace.Reader(shared("traces/x64-allevents-v7-zstd.dat"))
-        for view in ("states", "sched", "syscalls", "io", "spans"):
-            with self.subTest(view):
-                self.check(getattr(reader, view)(), empty=view in ("io", "spans"))
+        for table in (reader.states(), reader.sched(), reader.syscalls()):
+            self.check(table)
+        self.check(pmutrace.Reader(shared("traces/s390x-marker-v7-zstd.dat")).spans())
+        request = {"sector": 8, "dev": 8 << 20, "nr_sector": 8, "rwbs": "R"}
+        ends = enumerate(("block_rq_issue", "block_rq_complete"))
+        tracefile.write("io.dat", [(time, 0, 5, event, request) for time, event in ends])
+        self.check(pmutrace.Reader("io.dat").io())
+
+    def test_a_tally(self):
+        need_bpf()
+        with pmutrace.Tally("faults") as tally:
+            tally.start()
+            self.assertTrue(b"x" * 50_000_000)
+            self.check(tally.table())
 
     def test_counts_metrics_and_listings(self):
         need_user_events()
@@ -107,6 +119,13 @@ class Arrow(Case):
             for by in ("event", "thread"):
                 self.check(counters.table(by))
                 self.check(counters.metrics_table(by))
+            runs = pmutrace.Runs()
+            runs.add(counters)
+            self.check(runs.counts())
+        regions = pmutrace.Regions("task-clock", metrics="twice", context=context)
+        with regions("outer"), regions("inner"):
+            pass
+        self.check(regions.table(by_thread=True))
         self.check(context.events("software"))
         self.check(context.metrics("twice"))
         self.check(context.metrics("no such metric"), empty=True)
@@ -164,6 +183,7 @@ class Arrow(Case):
         for path in Path("recordings").iterdir():
             for row in pmutrace.Reader(path).top():
                 wanted[row["function"]] += row["self"]
+        del wanted["[unsampled]"]
         self.assertEqual(len(list(Path("samples").glob("host=*/*.parquet"))), 3)
         self.assertEqual(
             [int(row["self_ns"]) for row in found],

@@ -59,7 +59,7 @@ class Declarations(Case):
 
     def test_signatures_are_the_headers(self):
         letters = {"void": "-", "int": "i", "int32_t": "i", "uint32_t": "u", "int64_t": "l"}
-        letters |= {"uint64_t": "L", "size_t": "z", "const char *": "s"}
+        letters |= {"uint64_t": "L", "size_t": "z", "double": "d", "const char *": "s"}
         declared = {
             name.removeprefix("pmutrace_"): "".join(letters.get(kind, "p") for kind in kinds)
             for name, kinds in headers.functions().items()
@@ -95,7 +95,17 @@ class Declarations(Case):
             (pmutrace.target, "TARGET", "CHILDREN NO_CHILDREN MACHINE TREE USER_FALLBACK"),
             (pmutrace.profile, "CAPTURE", "OFF_CPU NO_STACKS THREAD"),
             (pmutrace.reader, "VIEW", "STATES SCHED SYSCALLS IO SPANS"),
-            (pmutrace.counters, "COUNTERS", "PARTIAL SPLIT PER_CPU"),
+            (
+                pmutrace.counters,
+                "COUNTERS",
+                "PARTIAL SPLIT PER_CPU PER_PROCESS PER_CGROUP SUBTREES",
+            ),
+            (pmutrace.counters, "READ", "INTERVAL RESET PRUNE"),
+            (pmutrace.counters, "COUNT", "GAP WITH_CHILDREN GONE"),
+            (pmutrace.regions, "REGIONS", "MARKS FROM_ENVIRONMENT"),
+            (pmutrace.regions, "REGION_ROWS", "BY_THREAD RESET"),
+            (pmutrace.sampler, "SAMPLER", "SIDE_BAND SWITCHES DRAIN_THREAD"),
+            (pmutrace.tracer, "TRACER", "STACKS USER_STACKS"),
         ]:
             for name in names.split():
                 self.assertEqual(getattr(module, name), values[f"{prefix}_{name}"], name)

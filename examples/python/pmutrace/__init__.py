@@ -6,8 +6,8 @@ print(counts["page-faults"].value)
 """
 
 from ._library import version
-from .context import Context
-from .counters import Count, Counters, Measurement, Metric, Status, count
+from .context import Catalog, CatalogSummary, Context
+from .counters import Count, Counters, Descriptor, Measurement, count
 from .diff import Diff, Verdict
 from .errors import (
     CorruptError,
@@ -20,24 +20,42 @@ from .errors import (
     Reason,
     UnsupportedError,
 )
+from .events import Attr, Definition, Event, Events, Metric, Metrics, Status
 from .profile import Profile, Summary
-from .reader import Reader, Record, RecordType
+from .reader import Reader, Record, RecordType, Source
+from .regions import Region, Regions
+from .runs import Runs
+from .sampler import Sampler, SamplerTotals, Tally, TallyTotals
+from .symbols import Frame, Symbolizer
 from .table import CellType, Column, Table
 from .target import Target
+from .timeline import watch
+from .tracer import Marks, Tracer
+from .writer import Writer
 
 __all__ = [
+    "Attr",
+    "Catalog",
+    "CatalogSummary",
     "CellType",
     "Column",
     "Context",
     "CorruptError",
     "Count",
     "Counters",
+    "Definition",
+    "Descriptor",
     "Diff",
     "Error",
+    "Event",
+    "Events",
+    "Frame",
     "InvalidError",
     "LimitError",
+    "Marks",
     "Measurement",
     "Metric",
+    "Metrics",
     "NotFoundError",
     "NotPermittedError",
     "ParseError",
@@ -46,12 +64,24 @@ __all__ = [
     "Reason",
     "Record",
     "RecordType",
+    "Region",
+    "Regions",
+    "Runs",
+    "Sampler",
+    "SamplerTotals",
+    "Source",
     "Status",
     "Summary",
+    "Symbolizer",
     "Table",
+    "Tally",
+    "TallyTotals",
     "Target",
+    "Tracer",
     "UnsupportedError",
     "Verdict",
+    "Writer",
     "count",
     "version",
+    "watch",
 ]

@@ -1,14 +1,18 @@
 """Loading the library, calling it, and owning its handles."""
 
+import contextlib
 import ctypes
+import dataclasses
 import functools
 import os
 import threading
 import weakref
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
 
 from . import errors
+from ._signatures import SIGNATURES
 
 SHORT_BUFFER = -8
 TYPES: dict[str, Any] = {
@@ -17,112 +21,15 @@ TYPES: dict[str, Any] = {
     "u": ctypes.c_uint32,
     "l": ctypes.c_int64,
     "L": ctypes.c_uint64,
+    "d": ctypes.c_double,
     "z": ctypes.c_size_t,
     "s": ctypes.c_char_p,
     "p": ctypes.c_void_p,
 }
-# The result, then the arguments.
-SIGNATURES = {
-    "capture_free": "-p",
-    "capture_open": "ipppp",
-    "capture_read": "ipup",
-    "capture_start": "ipp",
-    "capture_stop": "ipp",
-    "context_add_catalog": "ipsp",
-    "context_define_metric": "ippzp",
-    "context_free": "-p",
-    "context_metrics_table": "ipspp",
-    "context_new": "ippp",
-    "counters_free": "-p",
-    "counters_open": "ipppp",
-    "counters_read_by": "ipupzzpp",
-    "counters_reason": "ppz",
-    "counters_reset": "ipp",
-    "counters_start": "ipp",
-    "counters_stop": "ipp",
-    "counters_table": "ipupp",
-    "cursor_free": "-p",
-    "cursor_open": "ippp",
-    "cursor_read": "ippzzpp",
-    "diff_add_file": "ipuspp",
-    "diff_add_profile": "ipuppp",
-    "diff_export": "ipspp",
-    "diff_free": "-p",
-    "diff_judge": "ippzp",
-    "diff_new": "ipppp",
-    "diff_table": "ippp",
-    "error_cause": "pp",
-    "error_code": "ip",
-    "error_describe": "sp",
-    "error_errno": "ip",
-    "error_free": "-p",
-    "error_hint": "sp",
-    "error_message": "sp",
-    "error_position": "lp",
-    "error_reason": "up",
-    "events_free": "-p",
-    "events_resolve": "ipsppp",
-    "export_format_for": "isspp",
-    "field_bytes": "ippzppp",
-    "field_integer": "ippzzpp",
-    "io_bytes": "ipppp",
-    "io_free": "-p",
-    "io_from_memory": "ipzpp",
-    "listing_free": "-p",
-    "listing_new": "ipppp",
-    "listing_table": "ippp",
-    "metrics_count": "zp",
-    "metrics_evaluate": "ippzzpzzp",
-    "metrics_events": "pp",
-    "metrics_free": "-p",
-    "metrics_resolve": "ipsppp",
-    "profile_callees": "ipsppp",
-    "profile_callers": "ipsppp",
-    "profile_export": "ipspp",
-    "profile_free": "-p",
-    "profile_import": "ippipp",
-    "profile_new": "ipppp",
-    "profile_quality": "ipppp",
-    "profile_samples": "ipppp",
-    "profile_summary": "ippzp",
-    "profile_top": "ipppp",
-    "reader_clone": "ippp",
-    "reader_copy": "ipspp",
-    "reader_damage": "ppz",
-    "reader_event": "ipupzp",
-    "reader_events": "ippzzpp",
-    "reader_fields": "ipupzzpp",
-    "reader_find_event": "ipspp",
-    "reader_find_field": "ipuspp",
-    "reader_free": "-p",
-    "reader_narrowed_table": "ipzsppp",
-    "reader_open": "ipsppp",
-    "reader_read": "ippzzipp",
-    "reader_rewind": "ipp",
-    "reader_select": "ippp",
-    "reader_table": "ipsppp",
-    "reader_task_name": "ipipp",
-    "reader_totals": "ippzp",
-    "stat_add": "ipppLp",
-    "stat_free": "-p",
-    "stat_metrics": "ippp",
-    "stat_new": "ippp",
-    "table_arrow": "ippp",
-    "table_columns": "ippzzpp",
-    "table_count": "ippp",
-    "table_free": "-p",
-    "table_notes": "sp",
-    "table_write": "ipspp",
-    "target_free": "-p",
-    "target_new": "ipppp",
-    "target_release": "ipp",
-    "target_wait": "ipipp",
-    "timeline_read": "ipzuppp",
-    "version": "s",
-}
 
 Path = str | os.PathLike[str]
 H = TypeVar("H", bound="Handle")
+D = TypeVar("D")
 Row = TypeVar("Row", bound=ctypes.Structure)
 
 
@@ -171,6 +78,19 @@ def choice(name: str, names: tuple[str, ...]) -> int:
     if name not in names:
         raise ValueError(f"{name!r} is not one of {names}")
     return names.index(name)
+
+
+def from_row(cls: type[D], row: ctypes.Structure, **given: object) -> D:
+    """A dataclass whose fields, unless they are given, are the row's members of those names."""
+    names = [field.name for field in dataclasses.fields(cast(Any, cls)) if field.name not in given]
+    taken = {name: getattr(row, name) for name in names}
+    return cls(
+        **{
+            name: decode(it) if it is None or isinstance(it, bytes) else it
+            for name, it in taken.items()
+        },
+        **given,
+    )
 
 
 def exception(pointer: int | None) -> errors.Error | None:
@@ -255,12 +175,38 @@ class Handle:
 
 
 class Memory(Handle):
-    """An output in memory."""
+    """An input or an output in memory."""
 
-    def __init__(self) -> None:
-        super().__init__("io_from_memory", None, 0)
+    def __init__(self, data: bytes | None = None) -> None:
+        super().__init__("io_from_memory", data, len(data or b""))
 
     def bytes(self) -> bytes:
         data, size = ctypes.c_void_p(), ctypes.c_size_t()
         self._call("io_bytes", ctypes.byref(data), ctypes.byref(size))
         return ctypes.string_at(data, size.value)
+
+
+@contextlib.contextmanager
+def in_background(
+    handle: Handle, seconds: float, step: Callable[[], object], last: Callable[[], object]
+) -> Iterator[None]:
+    """During a with block, a thread takes a step with the handle every so often."""
+    ended = threading.Event()
+
+    def repeat() -> None:
+        while not ended.wait(seconds):
+            with handle._lock:
+                if not ended.is_set():
+                    step()
+
+    with ThreadPoolExecutor(1, "pmutrace") as pool:
+        repeating = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            ended.set()
+            try:
+                with handle._lock:
+                    last()
+            finally:
+                repeating.result()  # its failure came first

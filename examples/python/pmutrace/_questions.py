@@ -30,7 +30,9 @@ class Narrowing(TypedDict, total=False):
     clock_hz: int
 
 
-def analysis_options(narrowing: Narrowing, by: Grouping = "function") -> "ctypes._CArgObject":
+def analysis_options(
+    narrowing: Narrowing, by: Grouping = "function", job: Handle | None = None
+) -> "ctypes._CArgObject":
     if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
         raise TypeError(f"{min(unknown)!r} is not one of {tuple(Narrowing.__annotations__)}")
     pids, tids = narrowing.get("pids", ()), narrowing.get("tids", ())
@@ -47,6 +49,7 @@ def analysis_options(narrowing: Narrowing, by: Grouping = "function") -> "ctypes
         tid_count=len(tids),
         event=encode(narrowing.get("event")),
         by=choice(by, get_args(Grouping)),
+        job=job.pointer if job else None,
         symfs=encode(narrowing.get("symfs")),
         clock_hz=narrowing.get("clock_hz", 0),
     )

@@ -188,6 +188,7 @@ class SourceTotals(ctypes.Structure):
     filtered: U64
     throttled: U64
     dropped: U64
+    gaps: U64
 
 
 @struct
@@ -374,3 +375,286 @@ class DiffVerdict(ctypes.Structure):
     p_value: Double
     significant: U32
     reserved: U32
+
+
+@struct
+class AttrInfo(ctypes.Structure):
+    pmu: Text
+    cpus: Text
+    unit: Text
+    source: Text
+    scale: Double
+    event: U32
+    leader: U32
+    flags: U32
+    reserved: U32
+
+
+@struct
+class CatalogInfo(ctypes.Structure):
+    source: Text
+    table: Text
+    cpu_pattern: Text
+    kind: U32
+    reserved: U32
+
+
+@struct
+class CatalogSummary(ctypes.Structure):
+    tables: U64
+    entries: U64
+    events: U64
+    metrics: U64
+    faulty: U64
+    nameless: U64
+    repeated: U64
+    missing: U64
+    unmapped: U64
+
+
+@struct
+class Descriptor(ctypes.Structure):
+    fd: I32
+    leader_fd: I32
+    attr: U32
+    event: U32
+    cpu: I32
+    tid: I32
+    read_format: U64
+
+
+@struct
+class EventInfo(ctypes.Structure):
+    name: Text
+    unit: Text
+    scale: Double
+
+
+@struct
+class LayoutOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    format: U32
+    reserved: U32
+    separator: Text
+    title: Text
+    cgroup: Text
+    time_ns: U64
+    user_ns: U64
+    system_ns: U64
+    io: Pointer
+
+
+@struct
+class MarksOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    tracer: Pointer
+
+
+@struct
+class MetricInput(ctypes.Structure):
+    name: Text
+    pmu: Text
+    count: Double
+    status: U32
+    sources: U32
+
+
+@struct
+class OwnAttr(ctypes.Structure):
+    attr: Pointer
+    name: Text
+    joins_group: U32
+    reserved: U32
+
+
+@struct
+class PerfdataOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    compression: U32
+    reserved: U32
+    symfs: Text
+    io: Pointer
+    job: Pointer
+
+
+@struct
+class ProfileFrame(ctypes.Structure):
+    function: Text
+    library: Text
+    file: Text
+    address: U64
+    line: U32
+    origin: U32
+
+
+@struct
+class ProfileSample(ctypes.Structure):
+    time_ns: U64
+    weight: U64
+    event: U32
+    stack: U32
+    pid: I32
+    tid: I32
+
+
+@struct
+class RegionsOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    metrics: Pointer
+    context: Pointer
+    every: U32
+    max_paths: U32
+
+
+@struct
+class RegionsTableOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+
+
+@struct
+class RendererOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    style: U32
+    reserved: U32
+    names: Pointer
+
+
+@struct
+class SamplerTotals(ctypes.Structure):
+    samples: U64
+    filtered: U64
+    lost: U64
+    throttled: U64
+    late: U64
+    ring_size: U64
+    gaps: U64
+    dropped: U64
+    stack_size: U64
+
+
+@struct
+class SourceBuffer(ctypes.Structure):
+    name: Text
+    clock: Text
+    cpus: Integers
+    cpu_count: U32
+    flags: U32
+    page_size: U32
+    reserved: U32
+
+
+@struct
+class SourceInfo(ctypes.Structure):
+    format: Text
+    compression: Text
+    arch: Text
+    host: Text
+    release: Text
+    command_line: Text
+    wall_time_ns: U64
+    clock_time: U64
+    flags: U32
+    version: U32
+    long_size: U32
+    cpu_count: U32
+    buffer_count: U32
+    option_count: U32
+    damage_count: U32
+    reserved: U32
+
+
+@struct
+class SourceOption(ctypes.Structure):
+    data: Pointer
+    id: U32
+    size: U32
+
+
+@struct
+class SourceSymbol(ctypes.Structure):
+    name: Text
+    module: Text
+    address: U64
+
+
+@struct
+class SymbolizerFrame(ctypes.Structure):
+    function: Text
+    file: Text
+    library: Text
+    address: U64
+    offset: U64
+    index: U32
+    line: U32
+    flags: U32
+    unnamed: U32
+
+
+@struct
+class SymbolizerOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    symfs: Text
+
+
+@struct
+class TallyOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+    filter: Pointer
+    period: U64
+    keys: U32
+    max_keys: U32
+
+
+@struct
+class TallyTotals(ctypes.Structure):
+    sum: U64
+    overflow: U64
+    filtered: U64
+    lost: U64
+    throttled: U64
+    period: U64
+    enabled_ns: U64
+    running_ns: U64
+    gaps: U64
+    name: Text
+
+
+@struct
+class TimelineOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    tracer: Pointer
+    until: Pointer
+
+
+@struct
+class TracerOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    clock: Text
+    function_tracer: Text
+    functions: Text
+    buffer_size: U64
+
+
+@struct
+class WriterValue(ctypes.Structure):
+    integer: I64
+    data: Pointer
+    size: Size
+
+
+@struct
+class MappingsOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer

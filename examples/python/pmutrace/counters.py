@@ -1,39 +1,31 @@
 """Counting events, and evaluating metrics from the counts."""
 
 import contextlib
-import ctypes
-import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from . import _structs as c
-from ._library import Handle, call, choice, decode, encode, exception, function
+from ._library import Handle, choice, exception, from_row, function
 from .context import Context
-from .errors import Error
+from .errors import Error, InvalidError
+from .events import Events, Metric, Metrics, Status, resolved
 from .table import Table
 from .target import Target
 
-PARTIAL, SPLIT, PER_CPU = 1, 2, 4
-INTERVAL = 1 << 8
-THRESHOLDS = 2
+PARTIAL, SPLIT, PER_CPU, PER_PROCESS, PER_CGROUP, SUBTREES = 1, 2, 4, 16, 32, 64
+INTERVAL, RESET, PRUNE = 1 << 8, 1 << 9, 1 << 10
+GAP, WITH_CHILDREN, GONE = 2, 32, 64
 By = Literal["event", "cpu", "core", "socket", "thread", "process", "cgroup"]
-
-
-class Status(enum.IntEnum):
-    """How far a count or a metric can be trusted."""
-
-    EXACT = 1
-    ESTIMATED = 2
-    NOT_COUNTED = 3
-    UNSUPPORTED = 4
 
 
 @dataclass(frozen=True)
 class Count:
     """One event's count. value is scaled, in unit, and None rather than 0 if nothing counted.
 
-    reason then says why, where that is known. The fields from cpu on are the row's key.
+    reason then says why, where that is known. The fields from cpu to cgroup_id are the row's key.
+    incomplete says that an unknown part was missed, gone that the cgroup was removed, and
+    with_children that a task's row holds the tasks that it started.
     """
 
     name: str
@@ -51,23 +43,22 @@ class Count:
     pid: int
     tid: int
     owner: str
+    cgroup_id: int = 0
+    incomplete: bool = False
+    gone: bool = False
+    with_children: bool = False
 
 
 @dataclass(frozen=True)
-class Metric:
-    """One metric's result. value is scaled, in unit, and None if it is undefined.
+class Descriptor:
+    """One open event, as in struct pmutrace_descriptor. The counters own fd."""
 
-    missing names an event that it needs and that has no count; pmu is its core type on a hybrid
-    machine; crossed is its threshold's verdict, if there is one.
-    """
-
-    name: str
-    value: float | None
-    unit: str
-    status: Status
-    crossed: bool | None
-    pmu: str
-    missing: str
+    fd: int
+    leader_fd: int
+    event: int
+    cpu: int
+    tid: int
+    read_format: int
 
 
 @dataclass
@@ -96,12 +87,14 @@ class Counters(Handle):
     """Events, and those that metrics need, open on a target. They begin stopped.
 
     With partial, an event that cannot be opened is UNSUPPORTED instead of an error. With split, a
-    group that does not fit is split. Reading tasks by CPU, core or socket needs per_cpu.
+    group that does not fit is split. Reading tasks by CPU, core or socket needs per_cpu. Reading
+    CPUs, a user or a cgroup by process or by cgroup needs per_process or per_cgroup, and so BPF.
+    With subtrees, a cgroup's row holds those below it too.
     """
 
     def __init__(
         self,
-        events: str | None = None,
+        events: str | Events | None = None,
         *,
         metrics: str | None = None,
         target: Target | None = None,
@@ -109,19 +102,30 @@ class Counters(Handle):
         partial: bool = False,
         split: bool = False,
         per_cpu: bool = False,
+        per_process: bool = False,
+        per_cgroup: bool = False,
+        subtrees: bool = False,
     ) -> None:
         target = target or Target()
-        where = target.pointer
-        flags = partial * PARTIAL | split * SPLIT | per_cpu * PER_CPU
-        options = c.options(c.CountersOptions, flags=flags, target=where)
+        flags = partial * PARTIAL | split * SPLIT | per_cpu * PER_CPU | per_process * PER_PROCESS
+        flags |= (per_cgroup or subtrees) * PER_CGROUP | subtrees * SUBTREES
+        options = c.options(c.CountersOptions, flags=flags, target=target.pointer)
         self._plan = None
         if metrics is None:
-            with Handle("events_resolve", context, encode(events), None) as resolved:
-                super().__init__("counters_open", resolved, options)
+            if events is None:
+                raise InvalidError("give events or metrics")
+            super().__init__("counters_open", resolved(events, context), options)
             return
-        choices = c.options(c.MetricsOptions, flags=THRESHOLDS, target=where, events=encode(events))
-        self._plan = Handle("metrics_resolve", context, encode(metrics), choices)
+        if isinstance(events, Events):
+            raise TypeError("beside metrics, give the events as a string")
+        self._plan = Metrics(metrics, events=events, target=target, context=context)
         super().__init__("counters_open", function("metrics_events")(self._plan.pointer), options)
+
+    @property
+    def descriptors(self) -> list[Descriptor]:
+        return [
+            from_row(Descriptor, row) for row in self._rows("counters_descriptors", c.Descriptor)
+        ]
 
     def start(self) -> None:
         self._call("counters_start")
@@ -132,22 +136,31 @@ class Counters(Handle):
     def reset(self) -> None:
         self._call("counters_reset")
 
-    def read(self, by: By = "event", *, interval: bool = False) -> Measurement:
-        """The totals, or what was counted since the last interval. Metrics come only by event."""
-        mode = choice(by, get_args(By)) | interval * INTERVAL
+    def read(
+        self, by: By = "event", *, interval: bool = False, reset: bool = False, prune: bool = False
+    ) -> Measurement:
+        """The totals, or what was counted since the last interval. Metrics come only by event.
+
+        Afterwards, reset starts afresh and prune frees the keys of the cgroups that are gone.
+        """
+        mode = _mode(by, interval, reset, prune)
         with self._lock:
             rows = self._rows("counters_read_by", c.Count, mode)
-            metrics = _evaluate(self._plan, rows) if self._plan and by == "event" else []
+            metrics = self._plan._of(rows) if self._plan and by == "event" else []
             return Measurement([self._count(row) for row in rows], metrics)
 
-    def table(self, by: By = "event", *, interval: bool = False) -> Table:
+    def table(
+        self, by: By = "event", *, interval: bool = False, reset: bool = False, prune: bool = False
+    ) -> Table:
         """The counts that read() would give."""
         with self._lock:
-            return Table("counters_table", self, choice(by, get_args(By)) | interval * INTERVAL)
+            return Table("counters_table", self, _mode(by, interval, reset, prune))
 
-    def metrics_table(self, by: By = "event", *, interval: bool = False) -> Table:
+    def metrics_table(
+        self, by: By = "event", *, interval: bool = False, reset: bool = False, prune: bool = False
+    ) -> Table:
         """The metrics, evaluated for each key."""
-        options = c.options(c.StatOptions, mode=choice(by, get_args(By)) | interval * INTERVAL)
+        options = c.options(c.StatOptions, mode=_mode(by, interval, reset, prune))
         with self._lock, Handle("stat_new", options) as stat:
             stat._call("stat_add", self, self._plan, 0)
             return Table("stat_metrics", stat)
@@ -155,39 +168,25 @@ class Counters(Handle):
     def _count(self, row: c.Count) -> Count:
         counted = row.status <= Status.ESTIMATED
         reason = None if counted else function("counters_reason")(self.pointer, row.event)
-        return Count(
-            decode(row.name),
-            row.value if counted else None,
-            decode(row.unit),
-            Status(row.status),
-            *(row.raw, row.estimate, row.enabled_ns, row.running_ns),
-            exception(reason),
-            *(row.cpu, row.socket, row.core, row.pid, row.tid),
-            decode(row.owner),
+        return from_row(
+            Count,
+            row,
+            value=row.value if counted else None,
+            status=Status(row.status),
+            reason=exception(reason),
+            incomplete=bool(row.flags & GAP),
+            gone=bool(row.flags & GONE),
+            with_children=bool(row.flags & WITH_CHILDREN),
         )
+
+
+def _mode(by: By, interval: bool, reset: bool, prune: bool) -> int:
+    return choice(by, get_args(By)) | interval * INTERVAL | reset * RESET | prune * PRUNE
 
 
 def _key(row: Count | Metric) -> object:
     """An event that is in two groups has two rows with one key."""
-    return row.pmu if isinstance(row, Metric) else (row.cpu, row.pid, row.tid, row.owner)
-
-
-def _evaluate(plan: Handle, counts: "ctypes.Array[c.Count]") -> list[Metric]:
-    rows = (c.MetricValue * function("metrics_count")(plan.pointer))()
-    given = (counts, ctypes.sizeof(c.Count), len(counts))
-    call("metrics_evaluate", plan, *given, rows, ctypes.sizeof(c.MetricValue), len(rows))
-    return [
-        Metric(
-            decode(row.name),
-            row.value if row.status <= Status.ESTIMATED else None,
-            decode(row.unit),
-            Status(row.status),
-            {2: False, 3: True}.get(row.threshold),
-            decode(row.pmu),
-            decode(row.missing),
-        )
-        for row in rows
-    ]
+    return row.pmu if isinstance(row, Metric) else (row.cpu, row.pid, row.tid, row.cgroup_id)
 
 
 @contextlib.contextmanager

@@ -2,25 +2,29 @@
 
 import contextlib
 import ctypes
+import os
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 from . import _structs as c
-from ._library import Handle, Memory, Path, call, choice, decode, encode
+from ._library import Handle, Memory, Path, call, choice, decode, encode, from_row, in_background
 from ._questions import Grouping, Narrowing, Sampled, analysis_options
 from .context import Context
 from .reader import Reader
+from .sampler import Stack
 from .table import Table
 from .target import Target
 
 OFF_CPU, NO_STACKS, THREAD = 1, 2, 4
 IMPORT_OFF_CPU = 2
+TRACK_LEVEL = 1
 READ_EVERY_S = 0.1
 Format = Literal["firefox", "gecko", "pprof", "folded", "svg"]
-Stack = Literal["auto", "fp", "dwarf", "none"]
+Unit = Literal["count", "cpu_ns", "ns", "bytes"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Profile(Sampled):
         super().__init__("profile_new", context, c.options(c.ProfileOptions, title=encode(title)))
         self._context = context
         self._captures = 0
+        self._tracks: dict[str, int] = {}
 
     def load(
         self, source: Path | Reader, *, symfs: Path | None = None, off_cpu: bool = False
@@ -69,19 +74,21 @@ class Profile(Sampled):
         stack: Stack = "auto",
         off_cpu: bool = False,
         path: Path | None = None,
+        counters: str | None = None,
+        metrics: str | None = None,
     ) -> Iterator[None]:
         """Sample during a with block; by default, this whole process's CPU time with whole stacks.
 
         off_cpu adds the waits, as the events "off-cpu" and "wall". path gets the recording too, as
-        perf.data. Two threads run meanwhile: one empties the kernel's rings, and one names stacks.
+        perf.data. counters and metrics are drawn as tracks. Two threads run meanwhile: one empties
+        the kernel's rings, and one names stacks.
         """
         target = target or Target(pids=[0])
-        method = choice(stack, get_args(Stack))
         sampling = c.sized(
             c.SamplerOptions,
             frequency_hz=frequency,
             period=period,
-            stack=0 if stack == "none" else method,
+            stack=choice(stack, get_args(Stack)),
         )
         with self._lock:
             options = c.options(
@@ -92,21 +99,21 @@ class Profile(Sampled):
                 sampling=ctypes.addressof(sampling),
                 profile=self.pointer,
                 path=encode(path),
+                counters=encode(counters),
+                metrics=encode(metrics),
             )
             capture = Handle("capture_open", self._context, options)
             capture._lock = self._lock  # a call on the capture is a use of the profile
             self._captures += 1
-        ended = threading.Event()
         try:
-            with capture, ThreadPoolExecutor(1, "pmutrace") as pool:
+            with capture:
                 capture._call("capture_start")
-                reading = pool.submit(_read_until, capture, ended)
-                try:
+                read, stop = (
+                    partial(capture._call, "capture_read", 0),
+                    partial(capture._call, "capture_stop"),
+                )
+                with in_background(capture, READ_EVERY_S, read, stop):
                     yield
-                finally:
-                    ended.set()
-                    capture._call("capture_stop")
-                    reading.result()
         finally:
             with self._lock:
                 self._captures -= 1
@@ -120,9 +127,68 @@ class Profile(Sampled):
     @property
     def summary(self) -> Summary:
         with self._lock:
-            row = self._row("profile_summary", c.ProfileSummary)
-            numbers = (row.samples, row.lost, row.unnamed, row.cut_short, row.throttled)
-            return Summary(*numbers, decode(row.text), row.unsampled_ns)
+            return from_row(Summary, self._row("profile_summary", c.ProfileSummary))
+
+    def reset(self) -> None:
+        """Forget the samples, as after the export of each period."""
+        self._call("profile_reset")
+
+    def set_label(self, key: str, value: str | None) -> None:
+        """Label this thread's samples from now on, for pprof. None takes the label off."""
+        self._call("profile_set_label", 0, 0, encode(key), encode(value))
+
+    @contextlib.contextmanager
+    def span(self, name: str) -> Iterator[None]:
+        """Add a with block as a span of this thread, to which a question can be narrowed."""
+        start = time.monotonic_ns()
+        try:
+            yield
+        finally:
+            self._call("profile_add_span", 0, 0, start, time.monotonic_ns(), encode(name))
+
+    def add_sample(
+        self, event: str, stack: Sequence[str], weight: int = 1, unit: Unit = "count"
+    ) -> None:
+        """Add a sample of your own, now and on this thread. The outermost name comes first."""
+        frames = (c.ProfileFrame * len(stack))(*(c.ProfileFrame(encode(name)) for name in stack))
+        number, place = ctypes.c_uint32(), ctypes.c_uint32()
+        with self._lock:
+            self._call(
+                "profile_add_event",
+                encode(event),
+                choice(unit, get_args(Unit)),
+                ctypes.byref(number),
+            )
+            self._call(
+                "profile_add_stack",
+                0,
+                frames,
+                ctypes.sizeof(c.ProfileFrame),
+                len(frames),
+                ctypes.byref(place),
+            )
+            task = os.getpid(), threading.get_native_id()
+            row = c.ProfileSample(time.monotonic_ns(), weight, number.value, place.value, *task)
+            self._call("profile_add_samples", ctypes.byref(row), ctypes.sizeof(row), 1)
+
+    def name_task(self, pid: int, tid: int, name: str) -> None:
+        self._call("profile_name_task", pid, tid, encode(name))
+
+    def add_point(self, track: str, value: float, unit: str = "") -> None:
+        """Add the level of a quantity, now, to a track of this process in the Firefox Profiler."""
+        with self._lock:
+            if track not in self._tracks:
+                number = ctypes.c_uint32()
+                self._call(
+                    "profile_add_track",
+                    encode(track),
+                    encode(unit),
+                    TRACK_LEVEL,
+                    os.getpid(),
+                    ctypes.byref(number),
+                )
+                self._tracks[track] = number.value
+            self._call("profile_add_point", self._tracks[track], time.monotonic_ns(), value)
 
     def export(
         self,
@@ -161,10 +227,3 @@ class Profile(Sampled):
             return Table(
                 f"profile_{view}", self, *map(encode, names), analysis_options(narrowing, by)
             )
-
-
-def _read_until(capture: Handle, ended: threading.Event) -> None:
-    while not ended.wait(READ_EVERY_S):
-        with capture._lock:
-            if not ended.is_set():
-                capture._call("capture_read", 0)

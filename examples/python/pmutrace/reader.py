@@ -3,13 +3,26 @@
 import contextlib
 import ctypes
 import enum
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, cast, get_args
 
 from . import _structs as c
-from ._library import Handle, Path, call, decode, encode, exception, function, texts
+from ._library import (
+    Handle,
+    Memory,
+    Path,
+    call,
+    choice,
+    decode,
+    encode,
+    exception,
+    from_row,
+    function,
+    texts,
+)
 from ._questions import Grouping, Narrowing, Sampled, analysis_options
 from .errors import Error, NotFoundError, UnsupportedError
 from .table import Table
@@ -25,6 +38,8 @@ INTEGER, STRING, ARRAY = 1, 2, 3
 SIGNED, DYNAMIC, COMMON = 1, 4, 8
 UNCOUNTED = 16
 STATES, SCHED, SYSCALLS, IO, SPANS = 1, 2, 3, 4, 5
+PRINTABLE = 4
+Style = Literal["text", "raw", "json"]
 COMPRESSIONS = {None: 0, "none": 1, "zstd": 2, "zlib": 3}
 
 
@@ -49,6 +64,25 @@ class Record:
     period: int | None
     ip: int
     fields: dict[str, int | str | list[int]]
+    comm: str | None = None
+    """The name that the thread had then."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where records come from, as in struct pmutrace_source_info. clocks has each buffer's."""
+
+    format: str
+    compression: str
+    arch: str
+    host: str
+    release: str
+    command_line: str
+    wall_time_ns: int
+    clock_time: int
+    cpu_count: int
+    clocks: dict[str, str]
+    options: list[tuple[int, bytes]]
 
 
 @dataclass(frozen=True)
@@ -74,15 +108,75 @@ class Field:
 class Reader(Sampled):
     """A trace.dat or perf.data file. Take a table() of an event, or iterate over it for records.
 
+    It may be given by its path, as its bytes, or as an open file. The reader of a Sampler or a
+    Tracer gives the records that are ready, each once.
+
     With salvage, a damaged file gives what can be read, and damage lists the rest. threads is how
     many threads may unpack it.
     """
 
-    def __init__(self, path: Path, *, salvage: bool = False, threads: int = 1) -> None:
-        options = c.options(c.ReaderOptions, flags=salvage * SALVAGE, threads=threads)
-        super().__init__("reader_open", None, encode(path), options)
+    def __init__(
+        self, path: Path | bytes | BinaryIO, *, salvage: bool = False, threads: int = 1
+    ) -> None:
+        io: Handle | None = None
+        if isinstance(path, bytes):
+            io = Memory(path)
+        elif not isinstance(path, str | os.PathLike):
+            io = Handle("io_from_fd", path.fileno())
+        options = c.options(
+            c.ReaderOptions, flags=salvage * SALVAGE, threads=threads, io=io.pointer if io else None
+        )
+        super().__init__("reader_open", None, None if io else encode(cast(Path, path)), options)
         self._threads = threads
         self._described: dict[int, tuple[str, list[Field]]] = {}
+        self._lender: Handle | None = None
+
+    @classmethod
+    def _lent(cls, lender: Handle, pointer: int) -> "Reader":
+        """The reader of a sampler or a tracer, which lasts as long as that does."""
+        reader = cls.__new__(cls)
+        reader._pointer, reader._lock, reader._free = pointer, lender._lock, lender._free
+        reader._threads, reader._described, reader._lender = 1, {}, lender
+        return reader
+
+    def close(self) -> None:
+        if not self._lender:
+            super().close()
+
+    def fileno(self) -> int:
+        """A descriptor that polls readable when a live source has records; -1 for a file."""
+        return int(function("reader_fd")(self.pointer))
+
+    @property
+    def at_end(self) -> bool:
+        """Whether a live source will have no more records."""
+        return bool(function("reader_at_end")(self.pointer))
+
+    @property
+    def source(self) -> Source:
+        with self._lock:
+            row = self._row("reader_info", c.SourceInfo)
+            buffers = [
+                self._row("reader_buffer", c.SourceBuffer, i) for i in range(row.buffer_count)
+            ]
+            options = [
+                self._row("reader_option", c.SourceOption, i) for i in range(row.option_count)
+            ]
+            return from_row(
+                Source,
+                row,
+                clocks={decode(each.name): decode(each.clock) for each in buffers},
+                options=[
+                    (each.id, ctypes.string_at(each.data or 0, each.size)) for each in options
+                ],
+            )
+
+    def kernel_symbol(self, address: int) -> str | None:
+        """The name that the source recorded at or below an address."""
+        try:
+            return decode(self._row("reader_symbol", c.SourceSymbol, address).name)
+        except NotFoundError:
+            return None
 
     def select(
         self,
@@ -155,13 +249,54 @@ class Reader(Sampled):
         self,
         path: Path,
         *,
+        format: Literal["trace.dat", "perf", "perfetto"] = "trace.dat",
         version: Literal[6, 7] = 7,
         compression: Literal["none", "zstd", "zlib"] | None = None,
     ) -> None:
-        """Write the selected records as a trace.dat file."""
-        chosen = {"version": version, "compression": COMPRESSIONS[compression]}
-        options = c.options(c.WriterOptions, threads=self._threads, **chosen)
-        self._call("reader_copy", encode(path), options)
+        """Write the selected records as trace.dat of that version, perf.data or for Perfetto."""
+        choice(format, ("trace.dat", "perf", "perfetto"))
+        packing = COMPRESSIONS[compression]
+        if format == "trace.dat":
+            options = c.options(
+                c.WriterOptions, threads=self._threads, version=version, compression=packing
+            )
+            with self._afresh() as reader:
+                reader._call("reader_copy", encode(path), options)
+            return
+        if version != 7 or (compression and format == "perfetto"):
+            raise ValueError(f"{format} takes no such version or compression")
+        with self._afresh() as reader:
+            if format == "perfetto":
+                call("perfetto_write", *_as_array(reader), encode(path), None)
+                return
+            options = c.options(c.PerfdataOptions, compression=packing)
+            with Handle("perfdata_open", *_as_array(reader), encode(path), options) as writer:
+                writer._call("perfdata_drain", 0)
+                writer._call("perfdata_finish")
+
+    def lines(self, style: Style = "text") -> Iterator[str]:
+        """The selected records as pmutrace-report prints them."""
+        options = c.options(
+            c.RendererOptions, flags=PRINTABLE, style=choice(style, get_args(Style))
+        )
+        text, size = ctypes.c_char_p(), ctypes.c_size_t()
+        self._call("reader_rewind", allow=UNSUPPORTED)
+        batches = _batches(self)
+        with Handle("renderer_new", self, options) as renderer:
+            while True:
+                with self._lock:
+                    rows, count = next(batches, (None, 0))
+                    if not count:
+                        return
+                    renderer._call(
+                        "renderer_render",
+                        rows,
+                        ctypes.sizeof(c.Record),
+                        count,
+                        ctypes.byref(text),
+                        ctypes.byref(size),
+                    )
+                yield from decode(ctypes.string_at(text, size.value)).splitlines()
 
     def table(
         self, name: str, fields: Sequence[str] | None = None, **narrowing: "Unpack[Narrowing]"
@@ -178,7 +313,7 @@ class Reader(Sampled):
             with self._lock:
                 return Table(
                     "reader_narrowed_table",
-                    *self._as_array(),
+                    *_as_array(self),
                     encode(name),
                     analysis_options(narrowing),
                 )
@@ -234,10 +369,7 @@ class Reader(Sampled):
 
     def _follow(self, view: int, narrowing: Narrowing) -> Table:
         with self._lock:
-            return Table("timeline_read", *self._as_array(), view, analysis_options(narrowing))
-
-    def _as_array(self) -> tuple[object, int]:
-        return ctypes.byref(ctypes.c_void_p(self.pointer)), 1
+            return Table("timeline_read", *_as_array(self), view, analysis_options(narrowing))
 
     def _ask(
         self, view: str, narrowing: Narrowing, *names: str, by: Grouping = "function"
@@ -289,6 +421,11 @@ class Reader(Sampled):
 
     def _record(self, row: c.Record) -> Record:
         name, fields = ("lost", []) if row.type == RecordType.LOST else self._describe(row.event)
+        comm = ctypes.c_char_p()
+        if row.type != RecordType.LOST:
+            self._call(
+                "reader_record_task_name", ctypes.byref(row), ctypes.sizeof(row), ctypes.byref(comm)
+            )
         return Record(
             RecordType(row.type),
             name,
@@ -296,6 +433,7 @@ class Reader(Sampled):
             None if row.flags & UNCOUNTED else row.period,
             row.ip,
             {field.name: field.value(row) for field in fields} if row.data else {},
+            decode(comm.value) or None,
         )
 
 
@@ -306,3 +444,7 @@ def _batches(reader: Handle) -> "Iterator[tuple[ctypes.Array[c.Record], int]]":
         if not count.value:
             return
         yield rows, count.value
+
+
+def _as_array(reader: Handle) -> tuple[object, int]:
+    return ctypes.byref(ctypes.c_void_p(reader.pointer)), 1

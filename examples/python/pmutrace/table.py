@@ -19,8 +19,13 @@ if TYPE_CHECKING:
 
 ALL = 2**64 - 1
 SHOWN_ROWS = 25
-TableFormat = Literal["text", "csv", "json"]
-ENDINGS: dict[str, TableFormat] = {".csv": "csv", ".json": "json", ".jsonl": "json"}
+TableFormat = Literal["text", "csv", "json", "prometheus"]
+ENDINGS: dict[str, TableFormat] = {
+    ".csv": "csv",
+    ".json": "json",
+    ".jsonl": "json",
+    ".prom": "prometheus",
+}
 
 
 class CellType(enum.IntEnum):
@@ -101,7 +106,7 @@ class Table(Handle):
     def write(
         self, path: Path, format: TableFormat | None = None, *, limit: int | None = None
     ) -> None:
-        """Write every row, or the first few. A path that ends in .csv or .json chooses a format."""
+        """Write every row, or the first few. An ending of .csv, .json or .prom chooses a format."""
         self._write(path, None, format or ENDINGS.get(os.path.splitext(path)[1], "text"), limit)
 
     def text(self, format: TableFormat = "text", *, limit: int | None = None) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from . import _structs as c
-from ._library import Handle, Path, encode, texts
+from ._library import Handle, Path, encode, function, texts
 
 CHILDREN, NO_CHILDREN, MACHINE, TREE, USER_FALLBACK = 1, 2, 4, 8, 16
 
@@ -53,6 +53,23 @@ class Target(Handle):
             cpus=encode(cpus),
         )
         super().__init__("target_new", None, options)
+
+    @property
+    def pid(self) -> int | None:
+        """A command's process, until a wait has seen it end."""
+        pid: int = function("target_pid")(self.pointer)
+        return pid if pid > 0 else None
+
+    @property
+    def omitted(self) -> int:
+        """How many more processes tree=True would take in now."""
+        count = ctypes.c_size_t()
+        self._call("target_omitted", ctypes.byref(count))
+        return count.value
+
+    def fileno(self) -> int:
+        """A descriptor that polls readable once a command has ended; otherwise -1."""
+        return int(function("target_fd")(self.pointer))
 
     def wait(self, timeout: float | None = None) -> int | None:
         """Let a command run, and return its exit status; None if the seconds pass first."""
