@@ -73,6 +73,16 @@ int pt_module_rule(struct pt_symbolizer *symbolizer, struct pt_module *module, u
 	if (!module->binary)
 		return 0;
 	pt_unwind_info_open(&module->unwind, module->binary, module->debug);
-	return pt_unwind_rule(&module->unwind, symbolizer->arch, address, &symbolizer->arena, rule,
-			      err);
+	pt_arena_clear(&symbolizer->newest_rule);
+	PT_TRY(pt_unwind_rule(&module->unwind, symbolizer->arch, address, &symbolizer->newest_rule,
+			      rule, err));
+	if (!*rule)
+		return 0;
+
+	/* Most addresses share a few rules, which then stay in the CPU's cache. */
+	uint32_t number = pt_intern_add(&symbolizer->rules, *rule,
+					sizeof(**rule) + (*rule)->count * sizeof(*(*rule)->saved));
+
+	*rule = number == PT_NONE ? NULL : (const void *)symbolizer->rules.all.items[number].bytes;
+	return *rule ? 0 : pt_no_memory(err);
 }

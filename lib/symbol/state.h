@@ -64,10 +64,10 @@ struct pt_symbolizer {
 	struct pt_map unmapped, in_guests; /* locations by address */
 	struct pt_map stored; /* locations by the address of their struct pt_stored_location */
 	struct pt_map disguised_pages;
-	struct pt_intern names;
+	struct pt_intern names, rules;
 	struct pt_map name_by_symbol;
 	struct pt_text scratch;
-	struct pt_arena arena;
+	struct pt_arena arena, newest_rule;
 	uint32_t epochs;
 	struct pt_recent recent[1 << PT_RECENT_BITS];
 

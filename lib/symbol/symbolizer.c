@@ -70,6 +70,8 @@ void pt_symbolizer_free_locations(struct pt_symbolizer *symbolizer)
 	pt_map_free(&symbolizer->name_by_symbol);
 	pt_text_free(&symbolizer->scratch);
 	pt_arena_free(&symbolizer->arena);
+	pt_intern_free(&symbolizer->rules);
+	pt_arena_free(&symbolizer->newest_rule);
 	memset(symbolizer->recent, 0, sizeof(symbolizer->recent));
 	symbolizer->epochs = 0;
 }

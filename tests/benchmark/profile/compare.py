@@ -36,7 +36,7 @@ SYSTEM_PYTHON = shutil.which("python3", path=os.defpath) or sys.executable
 # The name, perf's options, the command, its seconds and the least speed beside samply's.
 CASES = [
     ("fp", ["-F", "20000", "-g"], [*NODE, JAVASCRIPT], 10, 3),
-    ("dwarf", ["-F", "10000", "--call-graph", "dwarf"], [SYSTEM_PYTHON, "-c", PYTHON], 2, 2),
+    ("dwarf", ["-F", "10000", "--call-graph", "dwarf"], [SYSTEM_PYTHON, "-c", PYTHON], 2, 3),
 ]
 
 
