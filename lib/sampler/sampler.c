@@ -173,14 +173,19 @@ static int enable(struct pmutrace_sampler *sampler, struct pmutrace_error **err)
 		PT_TRY(pt_run_end(sampler, err));
 
 	uint64_t time = pt_sampler_now(sampler);
+	bool early = sampler->flags & PMUTRACE_SAMPLER_SWITCHES;
 	size_t queued = sampler->pending.records.count;
 
 	pt_gate_switch(sampler->gate, true);
 
 	int rc = pt_attach_switch(&sampler->attach, true, true, err);
 
-	rc = rc ?: pt_run_begin(sampler, time, err);
+	/* Samples would crowd the rings during the census, but a wait without one has no stack. */
+	if (!early)
+		rc = rc ?: pt_run_begin(sampler, time, err);
 	rc = rc ?: pt_attach_switch(&sampler->attach, false, true, err);
+	if (early)
+		rc = rc ?: pt_run_begin(sampler, time, err);
 	if (rc)
 		sampler->pending.records.count = queued;
 	sampler->in_run = !rc;

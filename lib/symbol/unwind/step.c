@@ -145,7 +145,7 @@ static int holds_up(const struct pt_walker *walker, struct pt_frame frame)
 
 		/* A rule that leads to a null word has not found the root. */
 		if (result == PT_STEP_ROOT)
-			return spot.rule->kind == PT_RULE_OUTERMOST;
+			return by_rule && spot.rule->kind == PT_RULE_OUTERMOST;
 		if (result)
 			return result == PT_STEP_UNKNOWN_REGISTER ||
 			       (result == PT_STEP_OFF_COPY && by_rule && depth) ||

@@ -14,7 +14,8 @@
 
 #define SIDE_BAND PMUTRACE_SAMPLER_SIDE_BAND
 #define THREAD PMUTRACE_SAMPLER_DRAIN_THREAD
-#define PERIOD 4000000
+/* It does not keep in step with the scheduler's tick. */
+#define PERIOD 3700000
 
 static uint64_t cpu_ns(void)
 {
@@ -206,7 +207,7 @@ static void read_a_map(struct region unused)
 {
 	static char value[65536];
 	static union bpf_attr make, get;
-	int key = 0;
+	static int key;
 
 	make.map_type = BPF_MAP_TYPE_ARRAY;
 	make.key_size = sizeof(key);
@@ -248,6 +249,7 @@ TEST_EACH(samples_that_a_map_system_call_drops_are_counted, ways)
 	struct pmutrace_sampler_totals totals = sampling_finish(sampler, &all);
 
 	ck_assert_uint_gt(totals.dropped, 10);
-	ck_assert_double_eq_tol((double)(totals.samples + totals.dropped), 200, 40);
+	ck_assert_double_eq_tol((double)(totals.samples + totals.dropped), 400e6 / (PERIOD / 2.0),
+				45);
 	drained_free(&all);
 }
