@@ -3,8 +3,6 @@
  * The spans and labels of an application. Any thread may add them, so they wait in the profile's
  * inbox until the thread that uses the profile takes them in.
  */
-#include <sys/syscall.h>
-
 #include "base/clock.h"
 #include "profile/profile.h"
 
@@ -21,7 +19,7 @@ static int post(struct pmutrace_profile *profile, struct annotation annotation, 
 	struct pt_text *items = &profile->inbox.items;
 	size_t name_size = strlen(name) + 1, value_size = strlen(value) + 1;
 
-	annotation.tid = annotation.tid ?: (int32_t)syscall(SYS_gettid);
+	annotation.tid = annotation.tid ?: gettid();
 
 	PT_LOCK(&profile->inbox.lock);
 

@@ -32,14 +32,14 @@ static void serve(struct run *run, struct pmutrace_profile *profile)
 static void periods(struct run *run)
 {
 	ROWS(profile_summary, summary, 1);
+	struct pmutrace_import_options names = { sizeof(names), PMUTRACE_IMPORT_NO_LINES };
 	const char *text;
 
 	MAKE(profile, profile, pmutrace_profile_new, NULL, NULL);
 	MAKE(capture, capture, pmutrace_capture_open, NULL,
 	     OPTIONS(capture_options, .flags = PMUTRACE_CAPTURE_NO_STACKS,
-		     .events = "page-faults/period=1/u",
-		     .import = OPTIONS(import_options, .flags = PMUTRACE_IMPORT_NO_LINES),
-		     .profile = profile, .counters = "page-faults:u"));
+		     .events = "page-faults/period=1/u", .import = &names, .profile = profile,
+		     .counters = "page-faults:u"));
 	TRY(pmutrace_capture_start, capture);
 	serve(run, profile);
 	if (run->status)
