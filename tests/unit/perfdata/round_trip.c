@@ -48,8 +48,8 @@ static void check_whole(struct pmutrace_reader *reader, uint64_t length)
 
 	ck_assert_uint_eq(story_check(reader), length);
 	ck_ok(pmutrace_reader_totals(reader, &totals, sizeof(totals), &test_error));
-	ck_assert_mem_eq(&totals, (&(struct pmutrace_source_totals){ 37, 1, 5, 1, 6, 7 }),
-			 sizeof(totals));
+	ck_assert(totals.lost == 37 && totals.uncounted_losses == 1 && totals.throttled == 1);
+	ck_assert(totals.filtered == 5 && totals.dropped == 6 && totals.gaps == 7);
 	ck_ok(pmutrace_reader_event(reader, 0, &event, sizeof(event), &test_error));
 	ck_assert_str_eq(test_format("%s %g %s", event.name, event.scale, event.unit),
 			 "loads 0.25 MiB");
