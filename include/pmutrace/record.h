@@ -132,10 +132,12 @@ struct pmutrace_record_branch {
  * @PMUTRACE_CHAIN_BRANCHES: from its branches, which are the calls that had not returned. The CPU
  *                           keeps only the last 8 to 32.
  * @PMUTRACE_CHAIN_NO_USER: from nowhere: it was not asked for, or was deferred and never came
+ * @PMUTRACE_CHAIN_UNWOUND: from a copy of the stack, which a recorder unwound and did not store
  */
 enum pmutrace_chain_flag {
 	PMUTRACE_CHAIN_BRANCHES = 1 << 0,
-	PMUTRACE_CHAIN_NO_USER = 1 << 1
+	PMUTRACE_CHAIN_NO_USER = 1 << 1,
+	PMUTRACE_CHAIN_UNWOUND = 1 << 2
 };
 
 /**

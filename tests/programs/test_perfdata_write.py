@@ -24,6 +24,7 @@ from probes import (
     need_user_events,
 )
 
+UNWOUND = 4
 PROFILE = ["pmutrace-profile", "-e", "cpu-clock:u", "-F", "2000"]
 
 
@@ -83,7 +84,7 @@ class Reference(Writing):
     def test_each_recording_keeps_its_records_and_perf_counts_the_manifests_totals(self):
         manifest = json.loads(shared("profiles/manifest.json").read_text())
         self.assertGreaterEqual(len(manifest), 30)
-        changed = {"user_stack", "user_stack_size", "registers", "stack", "inode"}
+        changed = {"user_stack", "user_stack_size", "registers", "stack", "chain_flags", "inode"}
         Path("nowhere").mkdir()
         for name, facts in manifest.items():
             with self.subTest(name):
@@ -216,6 +217,8 @@ class Live(Writing):
         samples = self.check_samples_with_perf("run.data")
         stacks = self.check_stacks_with_perf("run.data")
         self.assertEqual(stacks.most_common(1)[0][0], ("main", "split", "hot60"))
+        unwound = [s for s in self.read("run.data")[0] if s.get("chain_flags") == UNWOUND]
+        self.assertEqual({(len(s["registers"]), s["user_stack_size"]) for s in unwound}, {(0, 0)})
         middle = samples[len(samples) // 2][1][:-1]
         self.convert("run.data", "--start", middle)
         self.assertEqual(self.check_samples_with_perf("copy.data"), samples[len(samples) // 2 :])
@@ -240,6 +243,8 @@ class Live(Writing):
             self.convert("perf.data", "--compression", "none", *options)
             self.assertEqual(b"hunter2" in Path("copy.data").read_bytes(), bool(options))
             self.assertEqual(self.check_stacks_with_perf("copy.data"), wanted)
+            flags = {sample["chain_flags"] for sample in of_type(self.read("copy.data")[0], SAMPLE)}
+            self.assertEqual(UNWOUND in flags, not options)
 
     def test_names_outlast_the_program(self):
         shutil.copy(workload("fp"), "program")

@@ -66,7 +66,8 @@ static void choose_details(struct pt_attr *attr, const struct pt_attr *sampling,
 		fields &= ~(uint64_t)STACK_COPY_FIELDS;
 	attr->sample_type = fields | (attr->type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0);
 	attr->sample_regs_user = fields & PERF_SAMPLE_REGS_USER ? sampling->sample_regs_user : 0;
-	attr->sample_stack_user = fields & PERF_SAMPLE_STACK_USER ? sampling->sample_stack_user : 0;
+	/* Without its field, this still tells how long the copies were that got unwound. */
+	attr->sample_stack_user = sampling->sample_stack_user;
 	attr->sample_regs_intr = sampling->sample_regs_intr;
 }
 
@@ -238,6 +239,7 @@ int pt_declare_events(struct pt_declared *declared, const struct pt_declaration 
 										 err));
 	}
 	declared->clock = declared->clock ?: "";
+	declared->keeps_stack_copies = from->keeps_stack_copies;
 	if (!declared->events.count && !pt_vec_push(&declared->events, dummy))
 		return pt_no_memory(err);
 

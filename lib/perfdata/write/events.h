@@ -21,6 +21,7 @@ struct pt_declared {
 	PT_VEC(struct pt_declared_event) events;
 	struct pt_map by_reader[PT_PERF_MOST_READERS]; /* from a record's event to an index */
 	const char *clock;
+	bool keeps_stack_copies;
 	bool has_cpu; /* every record says its CPU, though that may be -1 */
 	struct pt_tracing *tracing; /* with the formats of just these events; or NULL */
 	struct pt_arena arena;

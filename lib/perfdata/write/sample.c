@@ -13,6 +13,7 @@ struct parts {
 	struct pt_written_stack stack;
 	size_t raw_size, copy_size;
 	uint32_t branch_count;
+	uint8_t chain_flags;
 };
 
 static bool has_registers(uint64_t wanted, uint64_t mask, const uint64_t *values)
@@ -57,7 +58,10 @@ static bool choose_parts(const struct pt_declared_event *event,
 	    has_registers(attr->sample_regs_user, detail->user_register_mask,
 			  detail->user_registers))
 		parts->copy_size = detail->user_stack_size;
-	if (!stack->chain || parts->copy_size) {
+	parts->chain_flags = detail->chain_flags;
+	if (stack->chain && !parts->copy_size) {
+		parts->chain_flags = PMUTRACE_CHAIN_UNWOUND;
+	} else {
 		stack->chain = detail->stack;
 		/* perf would show a user part and then unwind the same frames from the copy. */
 		stack->chain_depth = parts->copy_size && attr->sample_regs_user ?
@@ -127,10 +131,10 @@ static void put_late_fields(struct pt_text *out, const struct pt_attr *attr,
 }
 
 static void put_stored(struct pt_text *out, const struct pmutrace_record *record,
-		       const struct pmutrace_record_sample *detail, const struct parts *parts)
+		       const struct parts *parts)
 {
 	struct pt_stored_sample stored = { .record_flags = record->flags,
-					   .chain_flags = detail->chain_flags,
+					   .chain_flags = parts->chain_flags,
 					   .end = parts->stack.end,
 					   .data_size = parts->raw_size ? record->data_size : 0,
 					   .depth = parts->stack.depth };
@@ -176,13 +180,17 @@ enum pt_put pt_perf_put_sample(struct pt_text *out, const struct pt_declared *de
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(out, detail);
+	/* A sampler that copies in BPF has the kernel give only the registers, for unwinding. */
 	if (type & PERF_SAMPLE_REGS_USER)
 		put_registers(out, attr->sample_regs_user, detail->user_register_mask,
-			      detail->user_registers, detail->user_abi);
+			      detail->user_registers,
+			      detail->user_stack_size && !declared->keeps_stack_copies ?
+				      0 :
+				      detail->user_abi);
 	if (type & PERF_SAMPLE_STACK_USER)
 		put_stack_copy(out, detail->user_stack, parts.copy_size);
 	put_late_fields(out, attr, detail);
-	put_stored(out, record, detail, &parts);
+	put_stored(out, record, &parts);
 	pt_perf_end(out, start);
 	return parts.copy_size < detail->user_stack_size ? PT_PUT_WITHOUT_COPY : PT_PUT_WHOLE;
 }
