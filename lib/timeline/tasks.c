@@ -24,11 +24,12 @@ struct pt_timeline_cpu *pt_timeline_cpu(struct pt_timeline *timeline, int32_t id
 	struct pt_timeline_cpu *cpu = pt_arena_alloc(&timeline->arena, sizeof(*cpu));
 	struct pt_life *idle = pt_arena_alloc(&timeline->arena, sizeof(*idle));
 
-	if (!pt_timeline_got(timeline, cpu && idle && pt_vec_push(&timeline->lives, idle) &&
-					       pt_vec_push(&timeline->cpus, cpu) &&
-					       pt_map_set(&timeline->cpu_index, (uint32_t)id,
-							  timeline->cpus.count - 1)))
+	if (!cpu || !idle || !pt_vec_push(&timeline->lives, idle) ||
+	    !pt_vec_push(&timeline->cpus, cpu) ||
+	    !pt_map_set(&timeline->cpu_index, (uint32_t)id, timeline->cpus.count - 1)) {
+		timeline->failed = true;
 		return NULL;
+	}
 	begin_life(timeline, idle, 0);
 	idle->task.idle_cpu = cpu->id = id;
 	cpu->idle = idle;
@@ -97,8 +98,10 @@ struct pt_life *pt_life_add(struct pt_timeline_source *source, int32_t tid)
 	struct pt_life *life = take_unused(timeline);
 	const char *name = NULL;
 
-	if (!pt_timeline_got(timeline, life && pt_map_set(&timeline->life_index, tid, life->index)))
+	if (!life || !pt_map_set(&timeline->life_index, tid, life->index)) {
+		timeline->failed = true;
 		return NULL;
+	}
 	begin_life(timeline, life, tid);
 	life->first = source->first;
 	/* A list of names that cannot be read spoils no state: the task then has no name yet. */

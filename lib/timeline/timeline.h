@@ -245,6 +245,8 @@ void pt_timeline_free(struct pt_timeline *timeline);
 int pt_timeline_add_source(struct pt_timeline *timeline, struct pmutrace_reader *reader,
 			   uint64_t clock_hz, struct pt_timeline_source **source,
 			   struct pmutrace_error **err);
+/* Before the first record: look ahead in a file that does not say whose switches it has. */
+int pt_timeline_survey(struct pt_timeline_source *source, struct pmutrace_error **err);
 /*
  * Take a source's next record. Those of all sources must come in time order, or nearly. The caller
  * finds a sample's stack; for other records it is empty.

@@ -137,9 +137,12 @@ int pt_walk_new(const struct pt_walk_options *options, struct pt_walk **walk,
 	}
 	made->choice = timeline.choice;
 	PT_TRY(pt_timeline_new(&timeline, &made->timeline, err));
-	for (struct input *input = made->inputs; input < made->inputs + made->input_count; input++)
+	for (struct input *input = made->inputs; input < made->inputs + made->input_count;
+	     input++) {
 		PT_TRY(pt_timeline_add_source(made->timeline, input->reader, input->clock_hz,
 					      &input->source, err));
+		PT_TRY(pt_timeline_survey(input->source, err));
+	}
 	*walk = pt_take(made);
 	return 0;
 }

@@ -54,17 +54,12 @@ static void record(struct run *run)
 
 static void keep_mappings(struct run *run)
 {
-	const char *path = flow_output(run, ".dat");
-
 	MAKE(tracer, tracer, pmutrace_tracer_open, NULL,
 	     OPTIONS(tracer_options, .buffer_size = 16384));
-	TRY(pmutrace_tracer_record, tracer, path, NULL);
+	TRY(pmutrace_tracer_record, tracer, "/dev/null", NULL);
 	MAKE(mappings, mappings, pmutrace_mappings_open, tracer, OPTIONS(mappings_options, 0));
-	TRY(pmutrace_tracer_start, tracer);
 	flow_halfway(run);
 	TRY(pmutrace_mappings_drain, mappings, 1);
-	TRY(pmutrace_tracer_finish, tracer);
-	flow_written(run, false);
 }
 
 const struct flow time_question_flow = { "time_question", link_trace, ask };

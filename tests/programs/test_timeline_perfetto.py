@@ -159,7 +159,7 @@ class Files(Case):
 
 class ReferenceFiles(Export):
     # These lost events, follow one task or have only some CPUs, and Perfetto has no unknown state.
-    PARTIAL = "rt-extract-lost", "x64-procmap-hook", "x64-sparse"
+    PARTIAL = "rt-extract-lost", "x64-procmap-hook", "x64-allevents", "x64-sparse"
 
     def test_every_trace_loads_and_has_our_states_row_for_row(self):
         with shared("traces/manifest.tsv").open() as manifest:

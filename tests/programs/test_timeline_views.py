@@ -403,6 +403,15 @@ class ReferenceFiles(Views):
                 self.assertEqual(ends.get(row["tid"], row["start_ns"]), row["start_ns"], name)
                 ends[row["tid"]] = row["start_ns"] + row["duration_ns"]
 
+    def test_trace_cmds_recording_of_one_command_has_the_states_of_only_that(self):
+        for name, command in (
+            ("x64-allevents-v7-zstd", "ls"),
+            ("x64-procmap-hook-v7-zstd", "trace-cmd"),
+        ):
+            rows = self.ask("sched", "-i", self.unpack(name))
+            self.assertGreater(len(rows), 3)
+            self.assertEqual([row["comm"] for row in rows if any(parts(row)[:4])], [command])
+
     def test_raw_calls_of_other_machines_get_likely_names(self):
         for name in "s390x-instances-v7-none", "ppc64le-instances-v7-none", "i386-lost-v6":
             names = {row["name"] for row in self.ask("syscalls", "-i", self.unpack(name))}

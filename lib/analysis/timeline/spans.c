@@ -71,9 +71,8 @@ static struct account *innermost(struct spans_answer *answer, struct pt_timeline
 		if (open && (open->items = calloc(1, sizeof(*open->items))))
 			open->count = open->capacity = 1;
 	}
-	return pt_answer_got(&answer->base, open && open->count && !answer->base.failed) ?
-		       &open->items[open->count - 1] :
-		       NULL;
+	answer->base.failed |= !open || !open->count;
+	return open && !answer->base.failed ? &open->items[open->count - 1] : NULL;
 }
 
 /* A newcomer takes the place of the lightest, and its weight, so that a heavy one cannot be missed.
@@ -155,7 +154,8 @@ static void begin_span(void *context, struct pt_timeline_task *task)
 	struct account *account =
 		innermost(answer, task) ? pt_vec_add((accounts *)task->note) : NULL;
 
-	if (pt_answer_got(context, account))
+	answer->base.failed |= !account;
+	if (account)
 		account->earlier_losses = answer->base.facts->losses;
 }
 

@@ -216,11 +216,14 @@ static const struct pt_perfetto_event *event_of(struct pt_perfetto *out,
 	if (pt_likely(index != PT_NONE))
 		return &out->events.items[index];
 
-	struct pt_perfetto_event *event = format ? pt_vec_add(&out->events) : NULL;
+	if (!format)
+		return &generic;
 
-	if (!format ||
-	    !pt_perfetto_got(out, event && pt_map_set(&out->event_index, (uintptr_t)format,
-						      out->events.count - 1)))
+	struct pt_perfetto_event *event = pt_vec_add(&out->events);
+
+	pt_perfetto_got(out, event && pt_map_set(&out->event_index, (uintptr_t)format,
+						 out->events.count - 1));
+	if (!event)
 		return &generic;
 	for (const struct pt_native_event *native = natives; native < natives + PT_COUNT(natives);
 	     native++) {

@@ -66,7 +66,7 @@ static struct pt_span array_text(struct pt_perfetto *out, const struct pt_field 
 	size_t size = field->info.element_size;
 
 	pt_text_clear(&out->scratch);
-	for (size_t at = 0; at + size <= bytes.size; at += size)
+	for (size_t at = 0; size && at + size <= bytes.size; at += size)
 		pt_text_printf(&out->scratch, "%s0x%" PRIx64, at ? " " : "",
 			       load(out, field, bytes.data + at) & (UINT64_MAX >> (64 - 8 * size)));
 	pt_perfetto_got(out, !out->scratch.failed);

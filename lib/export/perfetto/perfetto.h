@@ -119,7 +119,7 @@ uint64_t pt_perfetto_cpu_track(struct pt_perfetto *out, int32_t cpu, enum pt_per
 /* A slice, or a moment if it has no length. Its format, if it has one, gives its arguments. */
 void pt_perfetto_slice(struct pt_perfetto *out, uint64_t track, const struct pt_slice *slice);
 void pt_perfetto_value(struct pt_perfetto *out, const struct pt_moment *value);
-void pt_perfetto_task(void *out, struct pt_timeline_task *task, enum pt_task_change change,
+void pt_perfetto_task(void *context, struct pt_timeline_task *task, enum pt_task_change change,
 		      uint64_t time);
 
 /* ftrace.c */
@@ -134,10 +134,10 @@ struct pt_perfetto_event {
 };
 
 /* Write the record if Perfetto has a message of its own for it. */
-void pt_perfetto_native(struct pt_perfetto *out, const struct pt_moment *record);
+void pt_perfetto_native(struct pt_perfetto *out, const struct pt_moment *moment);
 /* Write it with its fields unless Perfetto has such a message. */
 void pt_perfetto_generic(struct pt_perfetto *out, const struct pt_moment *moment);
-void pt_perfetto_switch_record(struct pt_perfetto *out, const struct pt_moment *record);
+void pt_perfetto_switch_record(struct pt_perfetto *out, const struct pt_moment *moment);
 /* A run whose switch was not recorded, as it began earlier. */
 void pt_perfetto_first_run(struct pt_perfetto *out, const struct pt_stretch *run);
 /* A task has ended, and the source has no last switch of it. */

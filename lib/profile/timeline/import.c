@@ -101,6 +101,7 @@ int pt_timeline_import_open(struct pmutrace_profile *profile, struct pmutrace_re
 	made->chosen_end = options.choice.end;
 	PT_TRY(pt_timeline_new(&options, &made->timeline, err));
 	PT_TRY(pt_timeline_add_source(made->timeline, reader, clock_hz, &made->source, err));
+	PT_TRY(pt_timeline_survey(made->source, err));
 	*import = pt_take(made);
 	return 0;
 }

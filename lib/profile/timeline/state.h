@@ -58,17 +58,17 @@ void pt_fields_marker(struct pt_timeline_import *import, uint32_t thread,
 uint32_t pt_cpu_thread(struct pmutrace_profile *profile, int32_t cpu);
 uint32_t pt_task_thread(struct pt_timeline_import *import, const struct pt_timeline_task *task,
 			uint64_t time);
-void pt_import_task_change(void *import, struct pt_timeline_task *task, enum pt_task_change change,
+void pt_import_task_change(void *context, struct pt_timeline_task *task, enum pt_task_change change,
 			   uint64_t time);
 
 /* states.c */
 
-void pt_import_stretch(void *import, const struct pt_stretch *stretch);
+void pt_import_stretch(void *context, const struct pt_stretch *stretch);
 
 /* events.c */
 
-void pt_import_slice(void *import, const struct pt_slice *slice);
-void pt_import_record(void *import, const struct pt_moment *moment);
-void pt_import_moment(void *import, struct pt_moment *moment);
-void pt_import_late_stack(void *import, const struct pt_late_stack *late);
-void pt_import_gap(void *import, const struct pt_gap *gap);
+void pt_import_slice(void *context, const struct pt_slice *slice);
+void pt_import_record(void *context, const struct pt_moment *moment);
+void pt_import_moment(void *context, struct pt_moment *moment);
+void pt_import_late_stack(void *context, const struct pt_late_stack *late);
+void pt_import_gap(void *context, const struct pt_gap *gap);

@@ -158,13 +158,13 @@ static void add_run(struct pt_timeline_import *import, const struct pt_stretch *
 
 /* With only perf's switch records, the samples show when a thread ran, and a new one has no stack.
  */
-void pt_import_stretch(void *import, const struct pt_stretch *stretch)
+void pt_import_stretch(void *context, const struct pt_stretch *stretch)
 {
 	bool traced = stretch->flags & PT_STRETCH_TRACED;
 
 	if (stretch->state == PT_STATE_RUNNING && traced)
-		add_run(import, stretch);
+		add_run(context, stretch);
 	else if (stretch->state > PT_STATE_RUNNING &&
 		 (traced || !(stretch->flags & PT_STRETCH_NEWBORN)))
-		add_wait(import, stretch);
+		add_wait(context, stretch);
 }
