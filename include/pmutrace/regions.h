@@ -147,7 +147,7 @@ int pmutrace_regions_table(struct pmutrace_regions *regions,
 			   struct pmutrace_table **table, struct pmutrace_error **error);
 
 /**
- * pmutrace_regions_free() - release the handle, with every thread's counters and its strands
+ * pmutrace_regions_free() - release the handle, with every thread's counters
  * @regions: the handle, or NULL
  *
  * No other thread that has used it may be in one of its calls, or exiting, meanwhile.
@@ -156,7 +156,7 @@ void pmutrace_regions_free(struct pmutrace_regions *regions);
 
 /**
  * pmutrace_strand_open() - start a nesting of regions that is not found by its thread
- * @regions: the regions that it adds to, which must outlive it
+ * @regions: the regions that it adds to, which it keeps alive
  * @strand: gets the strand
  * @error: gets the details of a failure; may be NULL
  *

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -162,7 +163,7 @@ static inline ssize_t pt_group_read_size(const struct pt_group *group)
 
 /*
  * Read into the buffer, and return the size or -errno. Each return that follows a system call is
- * mispredicted, so this is inline and calls read() itself unless a test stands in for the kernel.
+ * mispredicted, so this is inline and makes the call itself unless a test stands in for the kernel.
  */
 static inline ssize_t pt_group_fetch(struct pt_groups *groups, const struct pt_group *group,
 				     uint32_t *flags)
@@ -176,7 +177,8 @@ static inline ssize_t pt_group_fetch(struct pt_groups *groups, const struct pt_g
 	if (groups->kernel != &pt_real_kernel)
 		return groups->kernel->read(group->fd, groups->buffer.items, size);
 
-	ssize_t got = PT_RETRY(read(group->fd, groups->buffer.items, size));
+	/* The C library's read() takes more instructions once a process has a second thread. */
+	ssize_t got = PT_RETRY(syscall(SYS_read, group->fd, groups->buffer.items, size));
 
 	return got < 0 ? -errno : got;
 }

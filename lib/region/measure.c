@@ -211,7 +211,7 @@ static PT_COLD int adopt_thread(struct pmutrace_regions *regions, struct pmutrac
 	(*strand)->pinned = true;
 	if (!pthread_setspecific(regions->key, *strand))
 		return 0;
-	pmutrace_strand_free(*strand);
+	pt_strand_retire(*strand);
 	return pt_no_memory(err);
 }
 

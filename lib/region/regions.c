@@ -140,7 +140,7 @@ static int calibrate(struct pmutrace_regions *regions, struct pmutrace_error **e
 
 static void end_thread(void *strand)
 {
-	pmutrace_strand_free(strand);
+	pt_strand_retire(strand);
 }
 
 static int set_up(struct pmutrace_regions *regions, const struct pmutrace_events *events,
@@ -207,12 +207,10 @@ PT_EXPORT int pmutrace_regions_open(const struct pmutrace_events *events,
 	return rc;
 }
 
-PT_EXPORT void pmutrace_regions_free(struct pmutrace_regions *regions)
+static void release(struct pmutrace_regions *regions)
 {
-	if (!regions)
+	if (!pt_refs_put(&regions->refs))
 		return;
-	if (regions->has_key)
-		pthread_key_delete(regions->key);
 	for (struct pmutrace_strand *strand = regions->strands, *next; strand; strand = next) {
 		next = strand->next;
 		pt_strand_destroy(strand);
@@ -224,4 +222,43 @@ PT_EXPORT void pmutrace_regions_free(struct pmutrace_regions *regions)
 	pmutrace_metrics_free(regions->metrics);
 	pmutrace_events_free(regions->events);
 	free(regions);
+}
+
+PT_EXPORT void pmutrace_regions_free(struct pmutrace_regions *regions)
+{
+	if (!regions)
+		return;
+	if (regions->has_key)
+		pthread_key_delete(regions->key);
+	release(regions);
+}
+
+PT_EXPORT int pmutrace_strand_open(struct pmutrace_regions *regions,
+				   struct pmutrace_strand **strand, struct pmutrace_error **error)
+{
+	struct pmutrace_strand *made;
+
+	PT_REQUIRE(error, regions && strand);
+	PT_TRY(pt_strand_new(regions, &made, error));
+
+	int rc = pt_strand_open_counters(made, error);
+
+	if (rc) {
+		pt_strand_retire(made);
+		return rc;
+	}
+	pt_refs_get(&regions->refs);
+	*strand = made;
+	return 0;
+}
+
+PT_EXPORT void pmutrace_strand_free(struct pmutrace_strand *strand)
+{
+	if (!strand)
+		return;
+
+	struct pmutrace_regions *regions = strand->regions;
+
+	pt_strand_retire(strand);
+	release(regions);
 }

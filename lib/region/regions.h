@@ -24,6 +24,7 @@ struct pt_region_event {
 
 /* Only the members below the lock change once it is open. */
 struct pmutrace_regions {
+	struct pt_refs refs; /* the caller's, and one for each strand that it has opened */
 	pthread_key_t key;
 	bool has_key;
 	uint32_t every;
@@ -112,6 +113,8 @@ bool pt_strand_grow_frames(struct pmutrace_strand *strand);
 /* Move the nodes' counts to the strand's ledger, under the regions' lock. False if memory ran out.
  */
 bool pt_strand_bank(struct pmutrace_strand *strand);
+/* Give its counts to the regions, and release it. */
+void pt_strand_retire(struct pmutrace_strand *strand);
 /* Release it, without a lock and without keeping its counts. */
 void pt_strand_destroy(struct pmutrace_strand *strand);
 

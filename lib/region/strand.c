@@ -194,23 +194,6 @@ void pt_strand_destroy(struct pmutrace_strand *strand)
 	free(strand);
 }
 
-PT_EXPORT int pmutrace_strand_open(struct pmutrace_regions *regions,
-				   struct pmutrace_strand **strand, struct pmutrace_error **error)
-{
-	struct pmutrace_strand *made;
-
-	PT_REQUIRE(error, regions && strand);
-	PT_TRY(pt_strand_new(regions, &made, error));
-
-	int rc = pt_strand_open_counters(made, error);
-
-	if (rc)
-		pmutrace_strand_free(made);
-	else
-		*strand = made;
-	return rc;
-}
-
 /* False if memory ran out. What has not been handed over is then still the strand's. */
 static bool hand_over(struct pmutrace_strand *strand)
 {
@@ -228,10 +211,10 @@ static bool hand_over(struct pmutrace_strand *strand)
 	return true;
 }
 
-PT_EXPORT void pmutrace_strand_free(struct pmutrace_strand *strand)
+void pt_strand_retire(struct pmutrace_strand *strand)
 {
 	/* In a forked child the locks may be held for ever, and the regions' own free takes it. */
-	if (!strand || strand->regions->owner != getpid())
+	if (strand->regions->owner != getpid())
 		return;
 	pmutrace_counters_free(pt_take(strand->counters));
 

@@ -8,6 +8,7 @@
 #define PAGES 50
 
 RELEASE(regions);
+RELEASE(strand);
 
 static void fault(void)
 {
@@ -23,12 +24,11 @@ static void fault(void)
 
 static void count_regions(struct run *run)
 {
-	struct pmutrace_strand *strand; /* freed with its regions */
 	uint64_t rows;
 
 	MAKE(events, events, pmutrace_events_resolve, NULL, "faults:u", NULL);
 	MAKE(regions, regions, pmutrace_regions_open, events, OPTIONS(regions_options, .every = 1));
-	TRY(pmutrace_strand_open, regions, &strand);
+	MAKE(strand, strand, pmutrace_strand_open, regions);
 	TRY(pmutrace_regions_begin, regions, "outer");
 	TRY(pmutrace_regions_begin, regions, "inner");
 	flow_halfway(run);

@@ -297,6 +297,7 @@ TEST(strands_nest_apart_and_a_call_that_changes_thread_is_not_measured)
 	ck_faults(region_row(&all, "stays")->total, 30);
 	ck_assert(region_row(&all, "moves")->calls == 1 && isnan(region_row(&all, "moves")->total));
 	pmutrace_regions_free(regions);
+	pmutrace_strand_free(other);
 }
 
 TEST(regions_are_also_marks_if_a_recording_listens)
