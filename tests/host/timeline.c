@@ -6,8 +6,7 @@ RELEASE(mappings);
 
 static void link_trace(void)
 {
-	ck_assert_int_eq(symlink(test_source("tests/fuzz/seeds/timeline/questions"), "in.dat"),
-			 0);
+	ck_assert_int_eq(symlink(test_source("tests/fuzz/seeds/timeline/questions"), "in.dat"), 0);
 }
 
 static void ask(struct run *run)
