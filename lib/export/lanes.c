@@ -75,10 +75,10 @@ static void add_stand_in(struct pt_viewer *viewer, int32_t pid, const char *name
 	struct pt_thread *thread = pt_arena_alloc(&viewer->out->arena, sizeof(*thread));
 	struct pt_lane lane = { .thread = thread, .label = name, .process_name = name };
 
-	if (!pt_export_got(viewer->out, thread && pt_vec_push(&viewer->lanes, lane)))
-		return;
-	thread->pid = thread->tid = pid;
-	make_main(viewer, viewer->lanes.count - 1);
+	if (thread)
+		thread->pid = thread->tid = pid;
+	if (pt_export_got(viewer->out, thread && pt_vec_push(&viewer->lanes, lane)))
+		make_main(viewer, viewer->lanes.count - 1);
 }
 
 static void ensure_counter_main(struct pt_viewer *viewer, int32_t pid)

@@ -4,9 +4,6 @@
 
 #include "base/ascii.h"
 
-/* A stored stack with more frames than this did not come from the kernel's own walk. */
-#define DEEPER_THAN_CHAINS 1024
-
 bool pt_is_stored_wait(const struct pt_reader_event *event)
 {
 	return pt_skip_prefix(event->name, "offcpu-time") && !strcmp(event->unit, "ns");
@@ -54,7 +51,8 @@ static void describe_event(struct pmutrace_profile *profile, uint32_t index,
 	event->cycles = attr->type == PERF_TYPE_HARDWARE &&
 			(uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
 	event->user_only = attr->exclude_kernel;
-	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+	/* A recording that stores its stacks unwound keeps the size, though not the bit for it. */
+	if (attr->sample_stack_user)
 		profile->method.copy_size = attr->sample_stack_user;
 	if (attr->freq && attr->sample_freq)
 		event->interval_ns = PT_NS_PER_S / attr->sample_freq;
@@ -110,6 +108,7 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 		     struct pmutrace_error **err)
 {
 	struct pmutrace_profile *profile = import->profile;
+	const struct pmutrace_record_sample *detail = record->detail;
 	struct pt_stack found;
 
 	if (pt_unlikely(record->event >= import->events.count)) {
@@ -124,7 +123,8 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 
 	uint32_t stack = pt_namer_stack(&import->namer, record->tid, &found);
 
-	profile->method.unwound |= found.chain || found.depth > DEEPER_THAN_CHAINS;
+	profile->method.unwound |=
+		found.chain || (detail && (detail->chain_flags & PMUTRACE_CHAIN_UNWOUND));
 	PT_TRY(pt_timeline_import_add(import->timeline, record,
 				      (struct pt_found_stack){ stack, found.end }, err));
 	if ((record->flags & PMUTRACE_RECORD_ONGOING) ||

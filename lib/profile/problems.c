@@ -83,7 +83,7 @@ static void add_losses(struct collector *collector)
 	count(collector, PT_PROBLEM_THROTTLED, throttle, 0, quality->throttled);
 }
 
-/* A size of 0 is BPF's copy, or that of a recording that stored its stacks unwound. */
+/* A size of 0 is BPF's copy, which is the largest. */
 static const char *larger_copy(uint32_t size)
 {
 	if (!size)

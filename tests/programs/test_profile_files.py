@@ -245,6 +245,14 @@ class Events(Files):
             self.assertEqual(waits, 25e6)
             self.assertEqual(self.folded(name, "--wall").total(), work + waits)
 
+    def test_callers_come_from_a_branch_call_stack(self):
+        made = perfdata.Custom(perfdata.CALLCHAIN | perfdata.BRANCHES, branches=1 << 11)
+        calls = [2, 0x1500, 0x1200, 0, 0x1300, 0x14F0, 0]
+        sample = made.words(9, 2, perfdata.USER, 0x1234, *calls)
+        Path("lbr").write_bytes(made.file([made.mapping(1, b"/none/x", bytes(24)), sample]))
+        (stack,) = self.folded("lbr")
+        self.assertEqual(stack[1:], ("x+0x3300", "x+0x3500", "x+0x3234"))
+
     def test_a_kernel_with_no_mapping_gives_away_no_address(self):
         made = perfdata.Recording()
         kernel = made.pack("Q", 0xFFFFFFFF81234567)
