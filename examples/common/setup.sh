@@ -63,5 +63,5 @@ build() {
 		quietly meson configure "$dir" "$@"
 	fi
 	# shellcheck disable=SC2086 # it may name several
-	quietly nice ninja -C "$dir" ${TARGET:-all}
+	quietly nice ninja -k 0 -C "$dir" ${TARGET:-all}
 }
