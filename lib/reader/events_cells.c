@@ -152,7 +152,7 @@ struct known_name {
 	bool copied;
 };
 
-#define KNOWN_NAMES 16
+#define KNOWN_NAMES 32
 
 static inline void set_name(struct pt_cells *cells, size_t row, const char *name,
 			    struct known_name *known)
@@ -176,21 +176,46 @@ static inline void set_name(struct pt_cells *cells, size_t row, const char *name
 	cells->offsets[row + 1] = (int32_t)cells->bytes.size;
 }
 
+/* Whether a thread keeps its name from that record to the end of the run. */
+static bool keeps_name(const struct pt_event_run *run, const struct pmutrace_record *record)
+{
+	const struct pmutrace_reader *reader = run->reader;
+
+	return reader->buffers.count == 1 && !reader->former_names.count &&
+	       pt_task_history_at(&reader->history, record->tid, record->time) ==
+		       pt_task_history_at(&reader->history, record->tid,
+					  run->records[run->count - 1].time);
+}
+
+/* Finding a name takes several lookups, so remember those that hold for the rest of the run. */
 static int fill_comms(struct pt_cells *cells, const struct pt_event_run *run,
 		      struct pmutrace_error **err)
 {
-	struct known_name known[KNOWN_NAMES] = { 0 };
+	struct {
+		int32_t tid;
+		bool holds;
+		struct known_name known;
+	} threads[KNOWN_NAMES] = { 0 };
 
 	for (size_t i = 0; i < run->count; i++) {
 		const struct pmutrace_record *record = &run->records[i];
-		int32_t tid = record->tid;
-		const char *name = NULL;
+		__auto_type thread = &threads[(uint32_t)record->tid % KNOWN_NAMES];
+		const char *name = thread->known.name;
 
-		if (tid >= 0)
-			PT_TRY(pt_reader_task_name_at(run->reader, record->buffer, tid,
-						      record->time, &name, err));
-		set_name(cells, run->row + i, name || tid ? name : "<idle>",
-			 &known[(uint32_t)tid % KNOWN_NAMES]);
+		if (pt_unlikely(thread->tid != record->tid || !thread->holds)) {
+			name = NULL;
+			if (record->tid >= 0)
+				PT_TRY(pt_reader_task_name_at(run->reader, record->buffer,
+							      record->tid, record->time, &name,
+							      err));
+			name = name || record->tid ? name : "<idle>";
+			/* Only for a thread that comes again, or many threads would each pay twice.
+			 */
+			thread->holds =
+				name && thread->tid == record->tid && keeps_name(run, record);
+			thread->tid = record->tid;
+		}
+		set_name(cells, run->row + i, name, &thread->known);
 	}
 	return 0;
 }

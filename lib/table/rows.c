@@ -8,7 +8,7 @@
 /* Each batch has room for four times the rows of the last, so that a small table stays small. */
 #define FIRST_ROWS 64
 /* Enough to hide what a batch costs an Arrow consumer, and few enough to stay in the cache. */
-#define MOST_ROWS 16384
+#define MOST_ROWS 4096
 /* A batch ends early when its numbers, or its texts and lists, take this many bytes. */
 #define BATCH_BYTES (4 << 20)
 /* The most bytes of text and lists in one row, so that they fit Arrow's 32-bit offsets. */

@@ -196,6 +196,23 @@ class Sources(Case):
         self.assertEqual([row["name"] for row in pmutrace.Reader("trace.dat").spans()], ["job"])
         self.assertEqual(len(pmutrace.Reader("last.dat").table("sys_enter_getppid")), 1)
 
+    def test_each_row_has_the_name_that_its_thread_had_then(self):
+        script = """if True:
+            import os, pathlib, pmutrace
+            with pmutrace.Tracer("sys_enter_getppid", target=pmutrace.Target(tids=[0])) as tracer:
+                with tracer.record("trace.dat"):
+                    for name in ("first", "second", "first"):
+                        pathlib.Path("/proc/self/comm").write_text(name)
+                        for _ in range(5):
+                            os.getppid()
+        """
+        self.call(*need_tracefs(), sys.executable, "-c", script)
+        rows = pmutrace.Reader("trace.dat").table("sys_enter_getppid")
+        self.assertEqual(
+            [row["common_comm"] for row in rows],
+            [name for name in ("first", "second", "first") for _ in range(5)],
+        )
+
     def test_watching_ends_with_the_command_or_the_time(self):
         script = """if True:
             import pmutrace
