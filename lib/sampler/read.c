@@ -125,7 +125,8 @@ static void learn_shape(struct pmutrace_sampler *sampler, const uint8_t *bytes, 
 {
 	const struct pt_layout *layout = pt_layout_of(&sampler->decoder, bytes, size, true);
 
-	if (!layout || !layout->plain || size < layout->sample.size ||
+	/* A precise sample has a further flag, which would slow every other down. */
+	if (!layout || !layout->plain || layout->attr.precise_ip || size < layout->sample.size ||
 	    pt_gate_judges_by_note(sampler->gate, layout - sampler->decoder.layouts.items))
 		return;
 
@@ -168,7 +169,7 @@ static inline __attribute__((always_inline)) void store_plain(struct pmutrace_re
 {
 	record->time = pt_load64(at + fields + 16, false);
 	memcpy(MEMBER(record, type), &shape->kind, sizeof(shape->kind));
-	record->flags = pt_sample_flags(pt_load16(at + 4, false));
+	record->flags = pt_mode_flags(pt_load16(at + 4, false));
 	memcpy(MEMBER(record, buffer), &place, 8);
 	memcpy(MEMBER(record, pid), at + fields + 8, 8);
 	record->data = record->detail = NULL;

@@ -1,0 +1,2 @@
+benchmark('stacks', python, args: [files('measure.py'), programs['pmutrace-profile']],
+  timeout: 1800)
