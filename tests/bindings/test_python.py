@@ -335,6 +335,25 @@ class Profiling(Case):
         weights = [int(line.split()[-1]) for line in Path("out.folded").read_text().splitlines()]
         self.assertGreater(sum(weights), 240e6)
 
+    def test_the_default_target_has_every_thread_but_the_profilers_own(self):
+        def spin():
+            while time.thread_time() < 0.15:
+                sum(range(1000))
+
+        go = threading.Event()
+        threads = [threading.Thread(target=lambda: go.wait() and spin()) for _ in range(2)]
+        threads[0].start()
+        with pmutrace.Profile() as profile:
+            with profile.sample():
+                threads[1].start()
+                go.set()
+                for thread in threads:
+                    thread.join()
+            shares = {row["tid"]: row["self_share"] for row in profile.top("thread")}
+        for thread in threads:
+            self.assertAlmostEqual(shares[thread.native_id], 0.5, delta=0.12)
+        self.assertLessEqual(set(shares), {os.getpid(), *(each.native_id for each in threads)})
+
     def test_stacks_are_whole_by_default_and_a_notebook_shows_them(self):
         with pmutrace.Profile() as profile:
             self.assertIsNone(profile._repr_svg_())

@@ -8,7 +8,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
 from typing import Any, TypeVar, cast
 
 from . import errors
@@ -188,9 +188,13 @@ class Memory(Handle):
 
 @contextlib.contextmanager
 def in_background(
-    handle: Handle, seconds: float, step: Callable[[], object], last: Callable[[], object]
+    pool: Executor,
+    handle: Handle,
+    seconds: float,
+    step: Callable[[], object],
+    last: Callable[[], object],
 ) -> Iterator[None]:
-    """During a with block, a thread takes a step with the handle every so often."""
+    """During a with block, the pool's thread takes a step with the handle every so often."""
     ended = threading.Event()
 
     def repeat() -> None:
@@ -199,14 +203,13 @@ def in_background(
                 if not ended.is_set():
                     step()
 
-    with ThreadPoolExecutor(1, "pmutrace") as pool:
-        repeating = pool.submit(repeat)
+    repeating = pool.submit(repeat)
+    try:
+        yield
+    finally:
+        ended.set()
         try:
-            yield
+            with handle._lock:
+                last()
         finally:
-            ended.set()
-            try:
-                with handle._lock:
-                    last()
-            finally:
-                repeating.result()  # its failure came first
+            repeating.result()  # its failure came first

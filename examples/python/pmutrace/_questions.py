@@ -35,6 +35,8 @@ def analysis_options(
 ) -> "ctypes._CArgObject":
     if unknown := narrowing.keys() - Narrowing.__annotations__.keys():
         raise TypeError(f"{min(unknown)!r} is not one of {tuple(Narrowing.__annotations__)}")
+    if min(narrowing.get("start", 0), narrowing.get("end", 0)) < 0:
+        raise ValueError("start and end are times on the recording's clock, and not negative")
     pids, tids = narrowing.get("pids", ()), narrowing.get("tids", ())
     return c.options(
         c.AnalysisOptions,

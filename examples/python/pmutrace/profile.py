@@ -5,7 +5,8 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, get_args
@@ -14,6 +15,7 @@ from . import _structs as c
 from ._library import Handle, Memory, Path, call, choice, decode, encode, from_row, in_background
 from ._questions import Grouping, Narrowing, Sampled, analysis_options
 from .context import Context
+from .errors import NotFoundError
 from .reader import Reader
 from .sampler import Stack
 from .table import Table
@@ -23,6 +25,7 @@ OFF_CPU, NO_STACKS, THREAD = 1, 2, 4
 IMPORT_OFF_CPU = 2
 TRACK_LEVEL = 1
 READ_EVERY_S = 0.1
+OPEN_TRIES = 3
 Format = Literal["firefox", "gecko", "pprof", "folded", "svg"]
 Unit = Literal["count", "cpu_ns", "ns", "bytes"]
 
@@ -81,39 +84,49 @@ class Profile(Sampled):
 
         off_cpu adds the waits, as the events "off-cpu" and "wall". path gets the recording too, as
         perf.data. counters and metrics are drawn as tracks. Two threads run meanwhile: one empties
-        the kernel's rings, and one names stacks.
+        the kernel's rings, and one names stacks. They are left out of the default target.
         """
-        target = target or Target(pids=[0])
         sampling = c.sized(
             c.SamplerOptions,
             frequency_hz=frequency,
             period=period,
             stack=choice(stack, get_args(Stack)),
         )
-        with self._lock:
-            options = c.options(
-                c.CaptureOptions,
-                flags=THREAD | off_cpu * OFF_CPU | (stack == "none") * NO_STACKS,
-                target=target.pointer,
-                events=encode(events),
-                sampling=ctypes.addressof(sampling),
-                profile=self.pointer,
-                path=encode(path),
-                counters=encode(counters),
-                metrics=encode(metrics),
-            )
-            capture = Handle("capture_open", self._context, options)
-            capture._lock = self._lock  # a call on the capture is a use of the profile
-            self._captures += 1
-        try:
+
+        def open_on(tasks: Target) -> Handle:
+            with self._lock:
+                options = c.options(
+                    c.CaptureOptions,
+                    flags=THREAD | off_cpu * OFF_CPU | (stack == "none") * NO_STACKS,
+                    target=tasks.pointer,
+                    events=encode(events),
+                    sampling=ctypes.addressof(sampling),
+                    profile=self.pointer,
+                    path=encode(path),
+                    counters=encode(counters),
+                    metrics=encode(metrics),
+                )
+                capture = Handle("capture_open", self._context, options)
+                capture._lock = self._lock  # a call on the capture is a use of the profile
+                return capture
+
+        with self._in_use(), ThreadPoolExecutor(1, "pmutrace") as pool:
+            capture = open_on(target) if target else pool.submit(_open_on_others, open_on).result()
             with capture:
-                capture._call("capture_start")
+                pool.submit(capture._call, "capture_start").result()
                 read, stop = (
                     partial(capture._call, "capture_read", 0),
                     partial(capture._call, "capture_stop"),
                 )
-                with in_background(capture, READ_EVERY_S, read, stop):
+                with in_background(pool, capture, READ_EVERY_S, read, stop):
                     yield
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._lock:
+            self._captures += 1
+        try:
+            yield
         finally:
             with self._lock:
                 self._captures -= 1
@@ -227,3 +240,24 @@ class Profile(Sampled):
             return Table(
                 f"profile_{view}", self, *map(encode, names), analysis_options(narrowing, by)
             )
+
+
+def _other_threads() -> set[int]:
+    return {int(name) for name in os.listdir("/proc/self/task")} - {threading.get_native_id()}
+
+
+def _open_on_others(open_on: Callable[[Target], Handle]) -> Handle:
+    """Leave out the calling thread, whose naming of stacks could outweigh a short block.
+
+    A thread that starts meanwhile might be missed, so where they keep starting, take all.
+    """
+    for _ in range(OPEN_TRIES):
+        threads = _other_threads()
+        try:
+            capture = open_on(Target(tids=sorted(threads), children=True))
+        except NotFoundError:
+            continue  # a thread has ended; any other cause comes again below
+        if len(_other_threads() - threads) <= 1:  # the one that empties the rings
+            return capture
+        capture.close()
+    return open_on(Target(pids=[0]))

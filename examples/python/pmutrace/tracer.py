@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from . import _structs as c
@@ -99,8 +100,9 @@ class Tracer(Handle):
                 else:
                     self._call("tracer_drain", 0)
 
+            pool = stack.enter_context(ThreadPoolExecutor(1, "pmutrace"))
             self.start()
-            with in_background(self, DRAIN_EVERY_S, drain, lambda: drain(last=True)):
+            with in_background(pool, self, DRAIN_EVERY_S, drain, lambda: drain(last=True)):
                 yield
 
     def _mappings(self) -> Handle:
