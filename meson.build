@@ -1,8 +1,10 @@
-project('libpmutrace', 'c', version: '1.0.0', license: 'MIT', meson_version: '>= 1.0',
+project('libpmutrace', 'c', license: 'MIT', meson_version: '>= 1.0',
+        version: run_command('sh', files('pkgconfig/version'), check: true).stdout().strip(),
         default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
 
 cc = meson.get_compiler('c')
 fs = import('fs')
+fs.read('include/pmutrace/version.h') # so that a new version configures the build again
 python = find_program('python3', native: true)
 
 add_project_arguments('-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
@@ -27,7 +29,8 @@ features = {
 # The first list has pkg-config files; the second does not.
 lib_packages = [dependency('json-c'), dependency('libelf')]
 lib_system = [dependency('threads'), cc.find_library('m')]
-feature_args = []
+# With a section for each function and object, a static link can drop what a program does not use.
+feature_args = ['-ffunction-sections', '-fdata-sections']
 foreach name, package : features
   feature_args += '-DPT_HAVE_@0@=@1@'.format(name, package.found().to_int())
   if package.found()
