@@ -24,6 +24,7 @@ class Reason(enum.IntEnum):
     LOCKED_MEMORY = 15
     SAMPLE_RATE = 16
     GONE = 17
+    CLOCK_RATE = 18
 
     @classmethod
     def _missing_(cls, value: object) -> "Reason":
