@@ -191,7 +191,7 @@ static bool suits_live_stack(const struct pmutrace_sampler *sampler,
 			     const struct pt_attach_event *event)
 {
 	return sampler->may_use_bpf && options->stack == PMUTRACE_SAMPLER_STACK_AUTO &&
-	       UNWIND_REGISTERS && !(sampler->flags & PMUTRACE_SAMPLER_PER_THREAD) &&
+	       UNWIND_REGISTERS != 0 && !(sampler->flags & PMUTRACE_SAMPLER_PER_THREAD) &&
 	       !has_fields(event) && !(event->marks & PT_MARK_UNCORE);
 }
 
