@@ -23,12 +23,13 @@ static const struct option options[] = { { "json", no_argument, NULL, 'j' },
 					 CONTEXT_OPTIONS,
 					 CLI_OPTIONS_END };
 
-/* config3 is newer than some kernel headers. */
+/* config3 and config4 are newer than some kernel headers. */
 union wide_attr {
 	struct perf_event_attr attr;
-	uint64_t words[17];
+	uint64_t words[18];
 };
 #define CONFIG3(wide) ((wide).words[16])
+#define CONFIG4(wide) ((wide).words[17])
 
 struct resolved {
 	struct pmutrace_attr_info info;
@@ -91,9 +92,9 @@ static void print_json(const struct resolved *one, uint32_t leader, bool needs_s
 
 	print_key("{", "pmu", one->info.pmu);
 	printf(",\"type\":%u,\"config\":\"0x%llx\",\"config1\":\"0x%llx\",\"config2\":\"0x%llx\""
-	       ",\"config3\":\"0x%" PRIx64 "\",\"scale\":%.17g",
+	       ",\"config3\":\"0x%" PRIx64 "\",\"config4\":\"0x%" PRIx64 "\",\"scale\":%.17g",
 	       attr->type, attr->config, attr->config1, attr->config2, CONFIG3(one->raw),
-	       one->info.scale);
+	       CONFIG4(one->raw), one->info.scale);
 	print_key(",", "unit", one->info.unit);
 	printf(",\"period\":%llu,\"freq\":%llu,\"per_pkg\":%s,\"leader\":%u,\"precise_ip\":%u"
 	       ",\"bp_type\":%u,\"exclude\":[",
@@ -118,6 +119,7 @@ static void print_text(const struct resolved *one, size_t index)
 	} fields[] = { { "config1", attr->config1 },
 		       { "config2", attr->config2 },
 		       { "config3", CONFIG3(one->raw) },
+		       { "config4", CONFIG4(one->raw) },
 		       { "bp_type", attr->bp_type } };
 
 	printf("%s", one->info.leader == index ? "" : "  + ");

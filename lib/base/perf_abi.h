@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* struct perf_event_attr as of Linux 6.3, under the kernel's field names. */
+/* struct perf_event_attr as of Linux 6.19, under the kernel's field names. */
 struct pt_attr {
 	uint32_t type;
 	uint32_t size;
@@ -50,8 +50,9 @@ struct pt_attr {
 	uint32_t unused32;
 	uint64_t sig_data;
 	uint64_t config3;
+	uint64_t config4;
 };
-_Static_assert(sizeof(struct pt_attr) == 136, "PERF_ATTR_SIZE_VER8");
+_Static_assert(sizeof(struct pt_attr) == 144, "PERF_ATTR_SIZE_VER9");
 
 /* On a hybrid machine, a generic event names its PMU in the top half of config. */
 #define PT_PMU_TYPE_SHIFT 32

@@ -7,8 +7,8 @@
 #include "event/resolver.h"
 
 enum common_term {
-	TERM_CONFIG, /* and the next three */
-	TERM_PERIOD = TERM_CONFIG + PT_CONFIG_FIELDS,
+	TERM_CONFIG, /* and the next four */
+	TERM_PERIOD = TERM_CONFIG + 5,
 	TERM_FREQ,
 	TERM_PERCORE,
 	TERM_NAME,
@@ -18,10 +18,10 @@ enum common_term {
 };
 
 static const char *const common_terms[] = {
-	"config",	"config1",    "config2",	 "config3",    "period",      "freq",
-	"percore",	"name",	      "metric-id",	 "call-graph", "stack-size",  "max-stack",
-	"time",		"nr",	      "inherit",	 "no-inherit", "branch_type", "overwrite",
-	"no-overwrite", "aux-output", "aux-sample-size",
+	"config",    "config1",	     "config2",	   "config3",	      "config4",    "period",
+	"freq",	     "percore",	     "name",	   "metric-id",	      "call-graph", "stack-size",
+	"max-stack", "time",	     "nr",	   "inherit",	      "no-inherit", "branch_type",
+	"overwrite", "no-overwrite", "aux-output", "aux-sample-size",
 };
 
 /* Terms being applied, and the text that they are in. */
@@ -127,8 +127,8 @@ int pt_event_add(struct pt_resolver *resolver, struct pt_span name, size_t first
 
 static uint64_t *config_field(struct pt_attr *attr, unsigned int field)
 {
-	uint64_t *fields[PT_CONFIG_FIELDS] = { &attr->config, &attr->config1, &attr->config2,
-					       &attr->config3 };
+	uint64_t *fields[] = { &attr->config, &attr->config1, &attr->config2, &attr->config3,
+			       &attr->config4 };
 
 	return fields[field];
 }

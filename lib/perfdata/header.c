@@ -81,7 +81,7 @@ static void swap_attr(struct pt_attr *attr)
 {
 	/* The size of each member in turn; 0 stands for the eight bytes of bit-fields. */
 	static const uint8_t sizes[] = { 4, 4, 8, 8, 8, 8, 0, 4, 4, 8, 8, 8,
-					 8, 4, 4, 8, 4, 2, 2, 4, 4, 8, 8 };
+					 8, 4, 4, 8, 4, 2, 2, 4, 4, 8, 8, 8 };
 	uint8_t *at = (uint8_t *)attr;
 
 	for (size_t i = 0; i < PT_COUNT(sizes); at += sizes[i++] ?: 8) {
