@@ -62,7 +62,7 @@ static bool fits_beside_watchdog(struct probe *probe, const struct pt_place *pla
 		return true;
 	cycles.type = PERF_TYPE_HARDWARE;
 	cycles.config = pmu << PT_PMU_TYPE_SHIFT | PERF_COUNT_HW_CPU_CYCLES;
-	cycles.config1 = cycles.config2 = cycles.config3 = 0;
+	cycles.config1 = cycles.config2 = cycles.config3 = cycles.config4 = 0;
 	return add(probe, cycles, place) != -EINVAL;
 }
 

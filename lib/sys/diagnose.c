@@ -249,6 +249,7 @@ static const struct feature {
 	{ "aux_sample_size", "it needs Linux 5.5", { .aux_sample_size = UINT32_MAX } },
 	{ "sig_data", "it needs Linux 5.13", { .sig_data = UINT64_MAX, .sigtrap = 1 } },
 	{ "config3", "it needs Linux 6.3", { .config3 = UINT64_MAX } },
+	{ "config4", "it needs Linux 6.19", { .config4 = UINT64_MAX } },
 	{ "sampling",
 	  "count this event, and sample another, such as cpu-clock",
 	  { .sample_period = UINT64_MAX,

@@ -12,7 +12,7 @@
 #include "base/vec.h"
 #include "sys/cpuset.h"
 
-#define PT_CONFIG_FIELDS 4 /* config to config3 */
+#define PT_CONFIG_FIELDS 5 /* config to config4 */
 
 /* A file of format/: where a term's bits go, lowest first. */
 struct pt_pmu_format {

@@ -76,7 +76,7 @@ class Events(Handle):
         return [self._attr(index) for index in range(function("events_attr_count")(self.pointer))]
 
     def _attr(self, index: int) -> Attr:
-        raw = ctypes.create_string_buffer(136)  # PERF_ATTR_SIZE_VER8
+        raw = ctypes.create_string_buffer(144)  # PERF_ATTR_SIZE_VER9
         self._call("events_attr", index, raw, len(raw))
         return from_row(Attr, self._row("events_attr_info", c.AttrInfo, index), raw=raw.raw)
 
