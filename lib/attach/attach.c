@@ -31,6 +31,7 @@ int pt_attach_init(struct pt_attach *attach, const struct pmutrace_events *event
 			.name = source->event == PT_NONE ? "slots" :
 							   events->events.items[source->event].name,
 			.cpus = source->cpus,
+			.each_cpu = source->marks & PT_MARK_CHOSEN_CPUS,
 			.leader = source->leader,
 			.marks = source->marks,
 			.skipped = source->tool != PT_TOOL_NONE,
@@ -87,6 +88,18 @@ static int check_can_happen(const struct pt_attach_event *event, struct pmutrace
 	return PMUTRACE_E_UNSUPPORTED;
 }
 
+/* A ring that follows one thread from CPU to CPU cannot take an event that is bound to a CPU. */
+static int check_can_follow(const struct pt_attach *attach, const struct pt_attach_event *event,
+			    struct pmutrace_error **err)
+{
+	if (!(event->marks & PT_MARK_CHOSEN_CPUS) || !(attach->flags & PT_ATTACH_NO_INHERIT))
+		return 0;
+	return pt_fail(
+		err, PMUTRACE_E_UNSUPPORTED,
+		"cannot open %s: the term cpu needs a ring for each CPU, not for each thread",
+		event->name);
+}
+
 /* An event needs only one of its attrs to be open, since the target may lack a core type. */
 static int check_has_cpu(const struct pt_attach *attach, const struct pt_attach_event *event,
 			 struct pmutrace_error **err)
@@ -109,7 +122,8 @@ int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err)
 	pt_vec_for_each (event, &attach->events) {
 		event->attr.inherit = pt_attach_inherits(attach) && !event->whole_cpus;
 		if (must_run)
-			PT_TRY(check_can_happen(event, err));
+			PT_TRY(check_can_happen(event, err) ?:
+							      check_can_follow(attach, event, err));
 	}
 	PT_TRY(find_cpus(attach, err));
 	if (attach->cpus && pt_attach_inherits(attach))

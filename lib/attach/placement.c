@@ -55,7 +55,8 @@ int pt_choose_cpus(const struct pt_attach *attach, const struct pt_attach_event 
 		return choose_units(attach, leader->cpus, offered, chosen, err);
 	*chosen = offered ? *offered : *leader->cpus;
 	/* A core type's list lacks the CPUs that were offline, so for those the kernel decides. */
-	if (leader->cpus && !(leader->marks & PT_MARK_UNCORE) && !attach->late)
+	if (leader->cpus && !(leader->marks & PT_MARK_UNCORE) &&
+	    (!attach->late || leader->marks & PT_MARK_CHOSEN_CPUS))
 		pt_cpuset_intersect(chosen, leader->cpus);
 	return every_task && leader->marks & PT_MARK_PER_PKG ?
 		       keep_one_for_each_die(attach, chosen, err) :

@@ -70,6 +70,9 @@ struct pt_groups {
 	pid_t mapper; /* the process that has the pages, or 0 */
 };
 
+/* A task's event with one of these marks counts on only some CPUs, whatever the target is. */
+#define PT_ROAMING_MARKS (PT_MARK_HYBRID | PT_MARK_CHOSEN_CPUS)
+
 /* The flags that a cell has from its opening, and that no read changes. */
 #define PT_LASTING_FLAGS (PMUTRACE_COUNT_SPLIT | PMUTRACE_COUNT_USER_ONLY)
 

@@ -101,7 +101,8 @@ static bool add_group(struct pt_groups *groups, const struct pt_attach_group *op
 		group.software &= !!(event->marks & PT_MARK_SOFTWARE);
 	}
 	if (pt_place_is_task(&group.place))
-		group.roams = !group.is_witness && (attach->cpus || leader->marks & PT_MARK_HYBRID);
+		group.roams =
+			!group.is_witness && (attach->cpus || leader->marks & PT_ROAMING_MARKS);
 	else /* A cgroup's two times drift apart even if nothing is multiplexed. */
 		group.roams = group.software && (group.place.flags & PERF_FLAG_PID_CGROUP);
 	groups->roaming |= group.roams;

@@ -39,7 +39,7 @@ static int covers_all(struct pmutrace_counters *counters, bool *covers, struct p
 	return 0;
 }
 
-/* Where tasks are followed with no CPU, a witness is on each CPU that a hybrid event counts on. */
+/* Where tasks are followed with no CPU, a witness is on each CPU that a roaming event counts on. */
 static int place_on_core_types(struct pt_attach *attach, struct pt_attach_event *witness,
 			       struct pmutrace_error **err)
 {
@@ -48,7 +48,7 @@ static int place_on_core_types(struct pt_attach *attach, struct pt_attach_event 
 	if (!cpus)
 		return pt_no_memory(err);
 	pt_vec_for_each (attr, &attach->asked->attrs)
-		if ((attr->marks & PT_MARK_HYBRID) && attr->cpus)
+		if ((attr->marks & PT_ROAMING_MARKS) && attr->cpus)
 			pt_cpuset_for_each (cpu, attr->cpus)
 				pt_cpuset_add(cpus, cpu);
 	witness->cpus = cpus;
@@ -67,13 +67,16 @@ int pt_witness_plan(struct pmutrace_counters *counters, struct pmutrace_error **
 	};
 	struct pt_attach *attach = &counters->attach;
 	bool by_cpu = counters->target->cpus || counters->flags & PMUTRACE_COUNTERS_PER_CPU;
-	bool needed = false, covers = false;
+	bool needed = false, chosen = false, covers = false;
 
-	pt_vec_for_each (attr, &counters->events->attrs)
-		needed |= is_counted(counters, attr) && !(attr->marks & PT_MARK_SOFTWARE) &&
-			  (by_cpu || attr->marks & PT_MARK_HYBRID);
+	pt_vec_for_each (attr, &counters->events->attrs) {
+		if (!is_counted(counters, attr) || attr->marks & PT_MARK_SOFTWARE)
+			continue;
+		needed |= by_cpu || attr->marks & PT_ROAMING_MARKS;
+		chosen |= !!(attr->marks & PT_MARK_CHOSEN_CPUS);
+	}
 	needed &= pt_target_has_tasks(counters->target);
-	if (needed && !by_cpu)
+	if (needed && !by_cpu && !chosen)
 		PT_TRY(covers_all(counters, &covers, err));
 	needed &= !covers;
 	if (attach->events.count > counters->events->attrs.count) {
@@ -131,7 +134,8 @@ static void settle_by_witness(struct pt_groups *groups, const struct pt_group *g
 	for (uint32_t i = 0; i < group->witnesses; i++) {
 		const struct pt_group *witness = &groups->groups.items[group->witness + i];
 
-		if (group->place.cpu >= 0 || pt_cpuset_has(cpus, witness->place.cpu))
+		if (group->place.cpu >= 0 ? group->place.cpu == witness->place.cpu :
+					    pt_cpuset_has(cpus, witness->place.cpu))
 			due += cells[witness->first].history.now.running_ns;
 	}
 	for (uint32_t i = 0; i < group->count; i++) {

@@ -62,7 +62,9 @@ static void plan_kernel_only(struct pmutrace_counters *counters, struct pt_attac
 			    attr->config == PERF_COUNT_SW_CPU_MIGRATIONS   ? PT_TOOL_MIGRATIONS :
 									     PT_TOOL_NONE;
 
-	if (tool && pt_accounts_have(counters->target, figure_of(tool))) {
+	/* The accounts do not say on which CPU a switch was. */
+	if (tool && !(event->marks & PT_MARK_CHOSEN_CPUS) &&
+	    pt_accounts_have(counters->target, figure_of(tool))) {
 		use_tool(counters, event->source->event, tool);
 		return;
 	}

@@ -11,6 +11,8 @@ enum common_term {
 	TERM_PERIOD = TERM_CONFIG + 5,
 	TERM_FREQ,
 	TERM_PERCORE,
+	TERM_CPU,
+	TERM_RATIO_TO_PREV,
 	TERM_NAME,
 	TERM_METRIC_ID,
 	TERM_RECORDING, /* and all that follow: perf record's, which we set in options */
@@ -18,10 +20,10 @@ enum common_term {
 };
 
 static const char *const common_terms[] = {
-	"config",    "config1",	     "config2",	   "config3",	      "config4",    "period",
-	"freq",	     "percore",	     "name",	   "metric-id",	      "call-graph", "stack-size",
-	"max-stack", "time",	     "nr",	   "inherit",	      "no-inherit", "branch_type",
-	"overwrite", "no-overwrite", "aux-output", "aux-sample-size",
+	"config",     "config1",     "config2",	  "config3",	   "config4",	 "period",
+	"freq",	      "percore",     "cpu",	  "ratio-to-prev", "name",	 "metric-id",
+	"call-graph", "stack-size",  "max-stack", "time",	   "nr",	 "inherit",
+	"no-inherit", "branch_type", "overwrite", "no-overwrite",  "aux-output", "aux-sample-size",
 };
 
 /* Terms being applied, and the text that they are in. */
@@ -116,6 +118,9 @@ int pt_attr_add(struct pt_resolver *resolver, struct pt_pmu *pmu, struct pt_even
 
 int pt_event_add(struct pt_resolver *resolver, struct pt_span name, size_t first)
 {
+	if (resolver->events->attrs.items[first].marks & PT_MARK_CHOSEN_CPUS)
+		PT_TRY(pt_attrs_choose_cpus(resolver, first));
+
 	struct pmutrace_events *events = resolver->events;
 	const struct pt_event_attr *attr = &events->attrs.items[first];
 	struct pt_span shown = resolver->label.at ? resolver->label : name;
@@ -166,7 +171,10 @@ static int need_number(struct encoder *encoder, const struct pt_term *term)
 		    PT_SPAN(value));
 }
 
-/* The perf that cut values listed each box, so an entry that stands for several is whole. */
+/*
+ * Whether perf 6.3 may have cut this entry's values to 32 bits. That version lists each box by its
+ * full name, so an entry that stands for several boxes is from a later one.
+ */
 static bool may_be_cut(const struct encoder *encoder)
 {
 	const struct pt_catalog_event *entry = encoder->written ? NULL : encoder->definition->entry;
@@ -198,6 +206,17 @@ static int apply_format(struct encoder *encoder, const struct pt_pmu_format *for
 	return 0;
 }
 
+static int read_ratio(struct encoder *encoder, const struct pt_term *term)
+{
+	double *ratio = &encoder->attr->ratio_to_prev;
+
+	if (pt_scan_double(term->value.at, ratio) == term->value.at + term->value.length &&
+	    *ratio > 0)
+		return 0;
+	return fail(encoder, PMUTRACE_E_INVALID, term->value.at,
+		    "ratio-to-prev needs a number above 0, not '%.*s'", PT_SPAN(term->value));
+}
+
 static int apply_common(struct encoder *encoder, enum common_term which, const struct pt_term *term)
 {
 	struct pt_event_attr *attr = encoder->attr;
@@ -217,6 +236,16 @@ static int apply_common(struct encoder *encoder, enum common_term which, const s
 	if (which >= TERM_NAME) {
 		if (encoder->written && (which == TERM_NAME || !encoder->resolver->label.at))
 			encoder->resolver->label = term->value;
+		return 0;
+	}
+	if (which == TERM_RATIO_TO_PREV)
+		return read_ratio(encoder, term);
+	if (which == TERM_CPU && !encoder->written)
+		return fail(encoder, PMUTRACE_E_UNSUPPORTED, term->name.at,
+			    "the term 'cpu' is only for event strings");
+	if (which == TERM_CPU) {
+		/* pt_event_add() has its value read, once the event has all its attrs. */
+		attr->marks |= PT_MARK_CHOSEN_CPUS;
 		return 0;
 	}
 	PT_TRY(need_number(encoder, term));
@@ -339,15 +368,32 @@ static int apply_definition(struct encoder *encoder)
 	return rc;
 }
 
-/* Since Ice Lake, these pseudo-codes mean the slots counter and the fractions that it carries. */
-static int mark_topdown(struct pt_event_attr *attr, struct pt_pmu *pmu, struct pmutrace_error **err)
+/* Whether the event at hand is the first between a pair of braces. */
+static bool opens_group(const struct pt_resolver *resolver)
+{
+	const char *at = resolver->spec->text.at;
+
+	while (at > resolver->text && pt_is_space(at[-1]))
+		at--;
+	return at > resolver->text && at[-1] == '{';
+}
+
+/*
+ * Since Ice Lake, these pseudo-codes mean the slots counter and the fractions that it carries.
+ * Grouping moves what is marked, so with :X only a slots that already leads its group is.
+ */
+static int mark_topdown(struct pt_resolver *resolver, struct pt_event_attr *attr,
+			struct pt_pmu *pmu)
 {
 	uint64_t code = attr->attr.config & 0xffff;
 	const struct pt_pmu_alias *slots;
 
 	if (code != PT_SLOTS_CONFIG && (code & ~0x0700ULL) != 0x8000)
 		return 0;
-	PT_TRY(pt_pmu_alias(pmu, "slots", &slots, err));
+	if (resolver->spec->modifiers.bits & PT_MOD_NO_REGROUP &&
+	    (code != PT_SLOTS_CONFIG || !opens_group(resolver)))
+		return 0;
+	PT_TRY(pt_pmu_alias(pmu, "slots", &slots, resolver->err));
 	if (slots)
 		attr->marks |= code == PT_SLOTS_CONFIG ? PT_MARK_SLOTS : PT_MARK_TOPDOWN;
 	return 0;
@@ -387,6 +433,5 @@ int pt_attr_encode(struct pt_resolver *resolver, struct pt_event_attr *attr,
 		PT_TRY(apply_terms(&encoder, resolver->spec->terms.at));
 	}
 	pt_attr_classify(attr);
-	return formats_of && formats_of->is_core ? mark_topdown(attr, formats_of, resolver->err) :
-						   0;
+	return formats_of && formats_of->is_core ? mark_topdown(resolver, attr, formats_of) : 0;
 }

@@ -35,6 +35,7 @@ enum pt_mark {
 	PT_MARK_HITS =
 		1 << 21, /* a tracepoint, probe or breakpoint: by default each hit is sampled */
 	PT_MARK_KERNEL_ONLY = 1 << 22, /* with exclude_kernel it would never count */
+	PT_MARK_CHOSEN_CPUS = 1 << 28, /* by cpu=: even a task is counted only while on cpus */
 };
 
 /* One attr. An event has several if it expands to boxes or core types. */
@@ -48,6 +49,8 @@ struct pt_event_attr {
 	const char *pmu; /* "" if no PMU in sysfs has its type */
 	const struct pt_cpuset *cpus; /* NULL if it can count on any */
 	const char *cpu_list; /* the same as text; "" for any */
+	const char *chosen_cpus; /* the list that cpu= gave, of which cpus is a part; or NULL */
+	double ratio_to_prev; /* the term of that name, or 0 */
 	const char *source;
 	const char *tracepoint; /* "system:name" if it was found in tracefs, or NULL */
 	double scale;

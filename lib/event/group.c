@@ -20,6 +20,11 @@ static bool same_pmu(const struct pt_event_attr *a, const struct pt_event_attr *
 	return !strcmp(a->pmu, b->pmu);
 }
 
+static bool same_chosen_cpus(const struct pt_event_attr *a, const struct pt_event_attr *b)
+{
+	return !strcmp(a->chosen_cpus ?: "", b->chosen_cpus ?: "");
+}
+
 static bool same_filter(const struct pt_attr *a, const struct pt_attr *b)
 {
 	return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
@@ -61,9 +66,10 @@ static int take(struct grouper *grouper, struct pt_event_attr *attr)
 static int emit_implied_slots(struct grouper *grouper, struct pt_event_attr slots)
 {
 	slots.attr.config = PT_SLOTS_CONFIG;
-	slots.attr.config1 = slots.attr.config2 = slots.attr.config3 = 0;
+	slots.attr.config1 = slots.attr.config2 = slots.attr.config3 = slots.attr.config4 = 0;
+	slots.ratio_to_prev = 0;
 	slots.attr.sample_period = slots.attr.freq = slots.attr.precise_ip = 0;
-	slots.marks &= PT_MARK_CORE | PT_MARK_HYBRID | PT_MARK_WEAK_GROUP;
+	slots.marks &= PT_MARK_CORE | PT_MARK_HYBRID | PT_MARK_WEAK_GROUP | PT_MARK_CHOSEN_CPUS;
 	slots.marks |= PT_MARK_SLOTS | PT_MARK_IMPLIED;
 	slots.event = PT_NONE;
 	slots.source = "sysfs";
@@ -76,7 +82,8 @@ static int emit_implied_slots(struct grouper *grouper, struct pt_event_attr slot
 static bool joins_topdown(const struct pt_event_attr *attr, const struct pt_event_attr *first)
 {
 	return (attr->marks & (PT_MARK_SLOTS | PT_MARK_TOPDOWN)) && attr->pmu && !attr->leader &&
-	       same_pmu(attr, first) && same_filter(&attr->attr, &first->attr);
+	       same_pmu(attr, first) && same_chosen_cpus(attr, first) &&
+	       same_filter(&attr->attr, &first->attr);
 }
 
 static int gather_topdown(struct grouper *grouper, struct pt_event_attr *from,
@@ -177,8 +184,9 @@ static int split_group(struct grouper *grouper, struct pt_event_attr *from,
 		if (!attr->pmu || is_software(attr))
 			continue;
 
-		bool with_software = hybrid < end ? on_hybrid && (attr->marks & PT_MARK_HYBRID) :
-						    !software_placed && !attr->cpus;
+		bool with_software = hybrid < end ?
+					     on_hybrid && (attr->marks & PT_MARK_HYBRID) :
+					     !software_placed && !(attr->marks & PT_MARK_UNCORE);
 
 		PT_TRY(emit_part(grouper, from, end, *attr, with_software));
 		software_placed |= with_software;
@@ -191,6 +199,35 @@ static int split_group(struct grouper *grouper, struct pt_event_attr *from,
 		start_group(grouper);
 		if (attr->tool)
 			PT_TRY(take(grouper, attr));
+	}
+	return 0;
+}
+
+/* A group opens on one list of CPUs, so members that differ in cpu= cannot share one. */
+static int split_by_cpus(struct grouper *grouper, struct pt_event_attr *from,
+			 struct pt_event_attr *end)
+{
+	const struct pt_event_attr *unlike = from;
+
+	while (unlike < end && same_chosen_cpus(unlike, from))
+		unlike++;
+	if (unlike == end)
+		return split_group(grouper, from, end);
+
+	PT_AUTOFREE struct pt_event_attr *alike = malloc((end - from) * sizeof(*alike));
+
+	if (!alike)
+		return pt_no_memory(grouper->resolver->err);
+	for (struct pt_event_attr *first = from; first < end; first++) {
+		size_t count = 0;
+
+		for (struct pt_event_attr *attr = first; attr < end && (count || first->pmu);
+		     attr++)
+			if (attr->pmu && same_chosen_cpus(attr, first)) {
+				alike[count++] = *attr;
+				attr->pmu = NULL;
+			}
+		PT_TRY(split_group(grouper, alike, alike + count));
 	}
 	return 0;
 }
@@ -213,7 +250,7 @@ static int regroup(struct pt_resolver *resolver, size_t first)
 			next++;
 		start_group(&grouper);
 		if (attr->leader)
-			PT_TRY(split_group(&grouper, attr, next));
+			PT_TRY(split_by_cpus(&grouper, attr, next));
 		else if (attr->pmu && (attr->marks & (PT_MARK_SLOTS | PT_MARK_TOPDOWN)))
 			PT_TRY(gather_topdown(&grouper, attr, end));
 		else if (attr->pmu)
@@ -228,8 +265,9 @@ int pt_attrs_group(struct pt_resolver *resolver, size_t first)
 	size_t count = resolver->events->attrs.count;
 
 	for (size_t i = first; i < count; i++)
-		if (attrs[i].leader || (attrs[i].marks & PT_MARK_TOPDOWN))
-			return regroup(resolver, first);
+		if (attrs[i].leader || (attrs[i].marks & PT_MARK_TOPDOWN) ||
+		    attrs[i].ratio_to_prev > 0)
+			return regroup(resolver, first) ?: pt_attrs_apply_ratios(resolver, first);
 	for (size_t i = first; i < count; i++)
 		attrs[i].leader = i;
 	return 0;

@@ -1,4 +1,4 @@
 lib_sources += files(
-  'encode.c', 'events.c', 'group.c', 'listing.c', 'listing_table.c', 'nearest.c', 'own_attrs.c',
-  'resolve.c', 'suggest.c', 'syntax.c', 'units.c',
+  'cpu_term.c', 'encode.c', 'events.c', 'group.c', 'listing.c', 'listing_table.c', 'nearest.c',
+  'own_attrs.c', 'ratio_term.c', 'resolve.c', 'suggest.c', 'syntax.c', 'units.c',
 )

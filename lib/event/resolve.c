@@ -364,6 +364,25 @@ static int mark_some_cores(struct pt_resolver *resolver, size_t first)
 	return 0;
 }
 
+/* tool/duration_time/ and software/cpu-clock/ need no PMU of that name in sysfs. */
+static int try_builtin_pmu(struct pt_resolver *resolver, const char *pmu)
+{
+	const char *at = resolver->spec->terms.at;
+	bool tool = !strcmp(pmu, "tool");
+	char name[PT_MAX_NAME + 1];
+	struct pt_builtin builtin;
+	struct pt_term term;
+
+	if (!at || (!tool && strcmp(pmu, "software") != 0))
+		return 0;
+	while (pt_term_next(resolver->text, &at, &term, NULL) > 0)
+		if (!term.value.at && pt_builtin_find(pt_span_copy(term.name, name), &builtin) &&
+		    builtin.type == PERF_TYPE_SOFTWARE && tool == (builtin.tool != PT_TOOL_NONE))
+			return add_generic(resolver, &(struct request){ name, term.name.at },
+					   &builtin);
+	return 0;
+}
+
 static int resolve_name(struct pt_resolver *resolver)
 {
 	PT_AUTO_ERROR struct pmutrace_error *cause = NULL;
@@ -371,7 +390,10 @@ static int resolve_name(struct pt_resolver *resolver)
 	char name[PT_MAX_NAME + 1];
 	struct request request = { .name = pt_span_copy(spec->head, name) };
 	struct pt_builtin builtin;
+	int rc = try_builtin_pmu(resolver, name);
 
+	if (rc)
+		return PT_MIN(rc, 0);
 	if (spec->terms.at && !pt_builtin_find(name, &builtin)) {
 		PT_AUTO_PMU_SET struct pt_pmu_set set = { 0 };
 		struct pt_pmus *pmus;
@@ -383,8 +405,8 @@ static int resolve_name(struct pt_resolver *resolver)
 	}
 
 	size_t first = resolver->events->attrs.count;
-	int rc = try_local(resolver, &request) ?: try_perf(resolver, &request, &cause);
 
+	rc = try_local(resolver, &request) ?: try_perf(resolver, &request, &cause);
 	if (rc)
 		return rc < 0 ? rc : mark_some_cores(resolver, first);
 	rc = spec->terms.at && !strchr(name, '.') ? pt_unknown_pmu(resolver, spec->head) :
@@ -471,7 +493,7 @@ static int resolve_tracepoint(struct pt_resolver *resolver)
 		return rc < 0 ? pt_error_move(err, &failure) : 0;
 	if (rc != PMUTRACE_E_NO_MEMORY && names_event(resolver, system))
 		return pt_resolver_fail(resolver, PMUTRACE_E_SYNTAX, spec->tail.at,
-					"unknown modifier in '%s': the letters are ukhIGHpPSDWeb",
+					"unknown modifier in '%s': the letters are ukhIGHpPSDWebX",
 					name);
 	if (rc >= 0)
 		return pt_unknown_tracepoint(resolver);

@@ -47,6 +47,16 @@ bool pt_term_is_common(struct pt_span name);
 /* End the event at hand, which has the attrs from first on. It copies the name. */
 int pt_event_add(struct pt_resolver *resolver, struct pt_span name, size_t first);
 
+/* cpu_term.c */
+
+/* Apply the cpu= terms of the event at hand to its attrs, which are those from first on. */
+int pt_attrs_choose_cpus(struct pt_resolver *resolver, size_t first);
+
+/* ratio_term.c */
+
+/* Apply ratio-to-prev= to the attrs from first on, which are already in their groups. */
+int pt_attrs_apply_ratios(struct pt_resolver *resolver, size_t first);
+
 /* units.c */
 
 /* The loaded PMUs on which a catalog's entry counts. The set lasts as long as the context. */

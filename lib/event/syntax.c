@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* In the order of enum pt_modifier. */
-#define MODIFIER_BITS "ukhGHIPSDWeb"
+#define MODIFIER_BITS "ukhGHIPSDWebX"
 #define MODIFIER_LETTERS MODIFIER_BITS "pR"
 #define MAX_PRECISE 3
 #define QUOTED_AROUND 60
@@ -176,8 +176,9 @@ static int take_modifiers(struct parser *parser, struct pt_modifiers *modifiers)
 		const char *known = strchr(letters, *at);
 
 		if (*at == 'R')
-			return pt_fail_in(parser->err, PMUTRACE_E_UNSUPPORTED, parser->text, at,
-					  "the modifier R, for retire latency, is not supported");
+			return pt_fail_in(
+				parser->err, PMUTRACE_E_UNSUPPORTED, parser->text, at,
+				"the modifier R, for retire latency, is only for formulas");
 		if (*at == 'p' && ++modifiers->precise > MAX_PRECISE)
 			return fail(parser, at, "the modifier p may be given at most 3 times");
 		if (*at == 'p')

@@ -46,6 +46,7 @@ enum pt_modifier {
 	PT_MOD_WEAK = 1 << 9,
 	PT_MOD_EXCLUSIVE = 1 << 10,
 	PT_MOD_BPF = 1 << 11,
+	PT_MOD_NO_REGROUP = 1 << 12,
 };
 
 struct pt_modifiers {

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Which of this machine's PMUs a catalog's unit means. A table has thousands of events but few
- * units. */
+/*
+ * Which of this machine's PMUs a catalog's unit means. A table has thousands of events but few
+ * units, so each answer is kept.
+ */
 #include "base/ascii.h"
 #include "event/resolver.h"
 #include "sys/cpuid.h"
@@ -67,7 +69,9 @@ static int read_types(struct pmutrace_context *ctx, const struct pt_pmu *pmu,
 	return 0;
 }
 
-/* Arm's tables name no PMU. Where cores are mixed, keep the PMUs of the type that chose the table.
+/*
+ * Arm's tables name no PMU. Where cores are mixed, keep only the PMUs of the core type that chose
+ * the table.
  */
 static int keep_own_type(struct pmutrace_context *ctx, struct pt_pmu_set *set,
 			 struct pmutrace_error **err)
@@ -82,7 +86,9 @@ static int keep_own_type(struct pmutrace_context *ctx, struct pt_pmu_set *set,
 	if (!type_of(cpuid) || !set->pmus.count)
 		return 0;
 	PT_TRY(pt_cpuset_read(ctx, "online", &online, err));
-	/* If none is kept and the cores are alike, the caller chose the id, and all stay in place.
+	/*
+	 * If the cores are all alike and none has that type, the caller has set the CPU id on
+	 * purpose, and every PMU stays.
 	 */
 	pt_vec_for_each (pmu, &set->pmus) {
 		uint64_t types[2];

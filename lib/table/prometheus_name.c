@@ -91,7 +91,7 @@ static size_t stem_length(const char *subject)
 {
 	size_t size = strlen(subject), end = size;
 
-	while (end && strchr("ukhIGHpPSDWeb", subject[end - 1]))
+	while (end && strchr("ukhIGHpPSDWebX", subject[end - 1]))
 		end--;
 	return end > 1 && (subject[end - 1] == ':' || subject[end - 1] == '/') ? end - 1 : size;
 }

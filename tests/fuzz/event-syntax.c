@@ -15,6 +15,7 @@ static const char *const files[][2] = {
 	{ PMUS "cpu_core/cpus", "0" },
 	{ PMUS "cpu_core/format/event", "config:0-7,32-35" },
 	{ PMUS "cpu_core/format/umask", "config:8-15" },
+	{ PMUS "cpu_core/format/acr_mask", "config2:0-63" },
 	{ PMUS "cpu_core/events/slots", "umask=4" },
 	{ PMUS "cpu_core/events/td", "umask=0x80" },
 	{ PMUS "cpu_atom/type", "8" },
@@ -25,6 +26,8 @@ static const char *const files[][2] = {
 	{ PMUS "uncore_m_0/events/rd", "config=1,config1=?" },
 	{ PMUS "uncore_m_1/type", "10" },
 	{ PMUS "uncore_m_1/cpumask", "0" },
+	{ "devices/system/cpu/present", "0-1" },
+	{ "devices/system/cpu/online", "0-1" },
 	{ "kernel/tracing/trace", "" },
 	{ "kernel/tracing/events/s/t/id", "7" },
 };

@@ -2,7 +2,10 @@
 /* What strings mean on the stand-in machines, whose formats are in support/machine.c. */
 #include "common.h"
 
-/* Each attr as PMU:TYPE:CONFIG[:CONFIG1], then what is not the default. '+' joins a group. */
+/*
+ * Each attr as PMU:TYPE:CONFIG[:CONFIG1][#CONFIG2], then what is not the default. '+' joins a
+ * group.
+ */
 static const char *shown(void)
 {
 	const char *text = "";
@@ -16,6 +19,8 @@ static const char *shown(void)
 				   info.pmu, attr.type, attr.config);
 		if (attr.config1)
 			text = test_format("%s:%llx", text, attr.config1);
+		if (attr.config2 && !attr.bp_type)
+			text = test_format("%s#%llx", text, attr.config2);
 		if (attr.bp_type)
 			text = test_format("%s/%llu/%u", text, attr.bp_len, attr.bp_type);
 		if (attr.sample_period)
@@ -119,6 +124,79 @@ TEST(a_field_of_64_bits_keeps_its_whole_value)
 	      { "cpu/offcore_rsp=0xffffffffffffffff/", "cpu:4:0:ffffffffffffffff" });
 }
 
+TEST(the_term_cpu_takes_numbers_ranges_and_pmus)
+{
+	CHECK("hybrid", { "msr/tsc,cpu=cpu_atom/", "msr:10:0@4-7" },
+	      { "cs/cpu=1,cpu=5-6/", "software:1:3@1,5-6" },
+	      { "cs/cpu='0,2'/", "software:1:3@0,2" },
+	      { "cycles/cpu=1/", "cpu_core:0:400000000@1" },
+	      { "cycles/cpu=3-4/", "cpu_atom:0:800000000@4 cpu_core:0:400000000@3" },
+	      { "sched:sched_switch/cpu=2/", "tracepoint:2:12c@2" });
+	ck_fails(resolve("cpu_atom/cycles,cpu=0/"), PMUTRACE_E_NOT_FOUND, "none of those CPUs");
+}
+
+TEST(a_group_holds_only_members_with_the_same_cpus)
+{
+	CHECK("server",
+	      { "{cycles/cpu=1/,faults,cs/cpu=1/}", "cpu:0:0@1+software:1:3@1 software:1:2" },
+	      { "topdown-retiring/cpu=2/,topdown-fe-bound",
+		"cpu:4:400@2+cpu:4:8000@2 cpu:4:400+cpu:4:8200" },
+	      { "power/energy-pkg,cpu=6/", "power:11:2@4" });
+}
+
+TEST(the_modifier_x_leaves_an_event_where_it_is_written)
+{
+	CHECK("server", { "{mem-loads,slots}", "cpu:4:400+cpu:4:1cd:3" },
+	      { "{mem-loads,slots:X}", "cpu:4:1cd:3+cpu:4:400" },
+	      { "slots:X,topdown-retiring", "cpu:4:400 cpu:4:400+cpu:4:8000" },
+	      { "{ slots:X,topdown-retiring}", "cpu:4:400+cpu:4:8000" },
+	      { "cpu/topdown-retiring/X", "cpu:4:8000" });
+}
+
+/* The first group, with its masks and periods, is the example in perf's intel-acr.txt. */
+TEST(a_ratio_sets_the_other_period_and_both_reload_masks)
+{
+	test_write_text(DEVICES "cpu/format/acr_mask", "config2:0-63\n");
+	CHECK("server",
+	      { "{instructions,cycles/period=100000,ratio-to-prev=0.5/}",
+		"cpu:0:1#2*200000+cpu:0:0#3*100000" },
+	      { "{r1,cycles/period=100000/,instructions/ratio-to-prev=2/}",
+		"cpu:4:1+cpu:0:0#4*100000+cpu:0:1#6*200000" });
+	ck_fails(resolve("r1,cycles/period=9,ratio-to-prev=2/"), PMUTRACE_E_INVALID, "before it");
+	ck_fails(resolve("{cs,cycles/period=9,ratio-to-prev=2/}"), PMUTRACE_E_INVALID, "same PMU");
+	ck_fails(resolve("{r1,cycles/ratio-to-prev=2/}"), PMUTRACE_E_INVALID,
+		 "period= on just one");
+	ck_fails(resolve("{r1,cycles/period=1,ratio-to-prev=9/}"), PMUTRACE_E_INVALID,
+		 "at least 1");
+	ck_fails(resolve("{cs,faults/period=9,ratio-to-prev=2/}"), PMUTRACE_E_UNSUPPORTED,
+		 "acr_mask");
+}
+
+TEST(config4_is_set_by_name_or_by_a_format)
+{
+	const char *texts[] = { "cpu/config4=0x50/", "cpu/sources=5/" };
+	uint64_t words[18];
+
+	test_write_text(DEVICES "cpu/format/sources", "config4:4-63\n");
+	use_machine("server");
+	for (size_t i = 0; i < 2; i++) {
+		ck_ok(pmutrace_events_resolve(context, texts[i], NULL, &events, &test_error));
+		ck_ok(pmutrace_events_attr(events, 0, words, 144, &test_error));
+		ck_assert_uint_eq(words[17], 0x50);
+		ck_fails(pmutrace_events_attr(events, 0, words, 136, &test_error),
+			 PMUTRACE_E_SHORT_BUFFER, "144 bytes");
+		pmutrace_events_free(events);
+		events = NULL;
+	}
+}
+
+TEST(a_built_in_name_may_be_written_under_its_pmu)
+{
+	CHECK("virtual", { "software/cpu-clock,name=c/", "software:1:0" },
+	      { "tool/duration_time/", "software:1:9" });
+	ck_assert(info.flags & PMUTRACE_ATTR_TOOL);
+}
+
 static const struct {
 	const char *text;
 	int code, column;
@@ -136,6 +214,12 @@ static const struct {
 	{ "cycles:uu", PMUTRACE_E_SYNTAX, 9, "given twice" },
 	{ "cycles:pppp", PMUTRACE_E_SYNTAX, 11, "at most 3 times" },
 	{ "cycles:R", PMUTRACE_E_UNSUPPORTED, 8, "retire latency" },
+	{ "cs/cpu=8/", PMUTRACE_E_NOT_FOUND, 8, "no CPU 8" },
+	{ "cs/cpu=3-1/", PMUTRACE_E_SYNTAX, 8, "a CPU, a range or a PMU" },
+	{ "cs/cpu=cpu_core/", PMUTRACE_E_NOT_FOUND, 8, "cpu_core" },
+	{ "cs/cpu/", PMUTRACE_E_SYNTAX, 4, "needs a value" },
+	{ "user_time/cpu=0/", PMUTRACE_E_UNSUPPORTED, 1, "cannot be limited to CPUs" },
+	{ "cycles/ratio-to-prev=0/", PMUTRACE_E_INVALID, 22, "above 0" },
 	{ "cycles\xc2\xa0", PMUTRACE_E_SYNTAX, 7, "the byte 0xc2" },
 	{ "mem:0x1000/3", PMUTRACE_E_SYNTAX, 12, "length is 1, 2, 4 or 8" },
 	{ "mem:0x1000:wx", PMUTRACE_E_SYNTAX, 12, "both code and data" },
