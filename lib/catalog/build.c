@@ -146,10 +146,13 @@ static void put_event(struct pt_text *out, const struct pt_catalog_event *event)
 {
 	pt_text_putc(out, (char)(event->per_pkg * PT_IMAGE_PER_PKG |
 				 event->deprecated * PT_IMAGE_DEPRECATED |
-				 event->cut_to_32_bits * PT_IMAGE_CUT_TO_32_BITS));
+				 event->cut_to_32_bits * PT_IMAGE_CUT_TO_32_BITS |
+				 event->has_latency * PT_IMAGE_HAS_LATENCY));
 	pt_text_putc(out, (char)-event->error_code);
 	put_double(out, event->scale);
 	put64(out, event->period);
+	if (event->has_latency)
+		put_double(out, event->latency);
 	for (size_t i = 0; i < PT_COUNT(pt_image_event_strings); i++)
 		put_string(out, *pt_image_string(event, pt_image_event_strings[i]));
 }
@@ -189,7 +192,7 @@ static void index_name(struct pt_text *out, size_t slots, size_t slot_count, con
 	patch32(out, slots + slot * 8 + 4, out->size);
 }
 
-/* Sorted names keep an event beside its kin, so a run of look-ups reads few blocks. */
+/* Names are sorted, so that related events lie together and looking several up reads few blocks. */
 static void put_events(struct pt_builder *builder, struct item *items, size_t table)
 {
 	struct pt_text *out = &builder->contents;
@@ -299,7 +302,10 @@ int pt_builder_add_json(struct pt_builder *builder, const char *name, struct pt_
 {
 	PT_AUTO_JSON_LIST struct pt_json_list list = { 0 };
 	const char *base = strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
-	/* A source that is read in place is its own file, and needs no second name. */
+	/*
+	 * Errors name the source and then the file. When a lone file is opened, not compiled, the
+	 * two are the same, so the file's name is left empty.
+	 */
 	struct pt_vendor_file file = { .name = builder->cpuid ? "" : base };
 	uint32_t table;
 

@@ -9,7 +9,7 @@
 #include "catalog/image.h"
 #include "catalog/json.h"
 
-/* Starts zeroed, apart from the first three. */
+/* Set the first three members, and zero the rest. */
 struct pt_builder {
 	const struct pmutrace_context *ctx;
 	const char *cpuid; /* only this CPU's tables are read; NULL means all */
@@ -30,7 +30,7 @@ void pt_builder_free(struct pt_builder *builder);
 /* A copy that lasts until the table is written, without trailing white space. NULL for NULL. */
 char *pt_builder_keep(struct pt_builder *builder, const char *text);
 PT_PRINTF(2, 3) const char *pt_builder_format(struct pt_builder *builder, const char *fmt, ...);
-/* Give an event its error, unless it has one. */
+/* Record why an event cannot be used. The first reason is kept. */
 #define pt_builder_fault(builder, event, code, ...)                               \
 	do {                                                                      \
 		if (!(event)->error) {                                            \

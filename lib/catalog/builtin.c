@@ -87,7 +87,10 @@ static const char *const results[][SPELLINGS] = {
 	{ "misses", "miss" },
 };
 
-/* What follows whichever spelling starts the text as a whole part, or NULL. */
+/*
+ * If the text starts with one of the spellings, and then a dash or its end, return the rest;
+ * otherwise NULL.
+ */
 static const char *skip_part(const char *text, const char *const spellings[SPELLINGS])
 {
 	for (int i = 0; i < SPELLINGS && spellings[i]; i++) {

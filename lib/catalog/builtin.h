@@ -11,7 +11,9 @@ enum pt_tool {
 	PT_TOOL_DURATION,
 	PT_TOOL_USER_TIME,
 	PT_TOOL_SYSTEM_TIME,
-	/* These have no names. They stand in for the scheduler's events where those are forbidden.
+	/*
+	 * These have no names: they replace context-switches and cpu-migrations for a user who may
+	 * not count in the kernel.
 	 */
 	PT_TOOL_SWITCHES,
 	PT_TOOL_MIGRATIONS,

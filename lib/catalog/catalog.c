@@ -56,7 +56,7 @@ static int get_stack(struct pmutrace_context *ctx, struct stack **stack,
 	return *stack ? 0 : pt_no_memory(err);
 }
 
-/* Takes the source over. */
+/* Put a source at that place in the stack, which then owns it. On failure it is freed. */
 static int insert(struct pmutrace_context *ctx, struct stack *stack, size_t place,
 		  struct pt_source source, struct pmutrace_error **err)
 {
@@ -137,7 +137,10 @@ static int append_installed(struct pmutrace_context *ctx, struct stack *stack,
 	return 0;
 }
 
-/* The installed catalog is looked for only when a search gets that far. */
+/*
+ * Append the installed catalog. This waits until a search has found nothing in the caller's own
+ * sources.
+ */
 static int complete(struct pmutrace_context *ctx, struct stack *stack, struct pmutrace_error **err)
 {
 	if (stack->have_installed || (ctx->flags & PMUTRACE_CONTEXT_NO_DEFAULT_CATALOG))

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/context.h"
 
 /* Where an entry is meant to be counted. */
@@ -22,6 +24,8 @@ struct pt_catalog_event {
 	const char *unit;
 	double scale; /* 0 if the source gives none: then a sysfs alias of this name may */
 	uint64_t period; /* the default for sampling, or 0 */
+	double latency; /* the mean retirement latency in cycles, if has_latency */
+	bool has_latency;
 	bool per_pkg;
 	bool deprecated;
 	/* The source cut values to 32 bits: refuse the entry if a term's format is wider. */
@@ -50,6 +54,14 @@ struct pt_catalog_metric {
 	const char *error; /* if not empty, why the entry cannot be used */
 };
 
+/* The folder of the kernel's tree whose metrics are for every CPU of every architecture. */
+#define PT_CATALOG_COMMON "common/"
+
+static inline bool pt_catalog_metric_is_common(const struct pt_catalog_metric *metric)
+{
+	return !strncmp(metric->file, PT_CATALOG_COMMON, strlen(PT_CATALOG_COMMON));
+}
+
 /*
  * The entries for a name, in any case, from the first source that knows it; none is not a failure.
  * There is one for each unit that has the name. Never runs perf, but once perf has run, its
@@ -73,7 +85,9 @@ int pt_catalog_event_fail(const struct pt_catalog_event *entry, struct pmutrace_
 /* Put the same names before an error that was just stored, such as "unknown term". */
 void pt_catalog_event_blame(const struct pt_catalog_event *entry, struct pmutrace_error **err);
 
-/* Whether a unit means this sysfs PMU. alias and identifier are its files of those names, or NULL.
+/*
+ * Whether an entry counts on this PMU. alias and identifier are the text of the PMU's sysfs files
+ * of those names, or NULL.
  */
 bool pt_catalog_applies(const struct pt_catalog_unit *where, const char *pmu, const char *alias,
 			const char *identifier, bool is_core);

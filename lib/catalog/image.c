@@ -39,7 +39,7 @@ struct table {
 	const struct pt_catalog_metric *decoded_metrics;
 };
 
-/* The entries of one name. */
+/* The entries that have one name: one for each PMU or core type. */
 struct group {
 	const struct pt_catalog_event *entries;
 	uint32_t count;
@@ -72,7 +72,7 @@ uint32_t pt_image_name_hash(const char *name)
 	return hash;
 }
 
-/* Each step is one-to-one, so a change within one word always changes the result. */
+/* Each step is reversible, so damage within any one word always changes the sum. */
 static uint64_t checksum(uint64_t sum, const uint8_t *bytes, size_t size)
 {
 	for (size_t at = 0; at + 8 <= size; at += 8) {
@@ -153,7 +153,7 @@ static void forget_blocks(struct pt_image *image)
 	pt_map_free(&image->block_index);
 }
 
-/* A block that is not yet checked, and its size, which is short at the end of the file. */
+/* Read a block, without checking its sum. *size is less than a block if the file ends early. */
 static int read_block(struct pt_image *image, uint32_t number, const uint8_t **block, size_t *size,
 		      struct pmutrace_error **err)
 {
@@ -253,7 +253,7 @@ static int use_table(struct pt_image *image, uint32_t offset, struct pmutrace_er
 	table.metrics = pt_cursor_u32(&in);
 	table.metrics_size = pt_cursor_u32(&in);
 	table.metric_count = pt_cursor_u32(&in);
-	/* An aligned slot never spans blocks. */
+	/* Tables are aligned to 8 bytes, so that no slot of the index lies across two blocks. */
 	if (offset % 8 || !table.slot_count || image->tables.count == MAX_TABLES ||
 	    table.metric_count > table.metrics_size / PT_COUNT(pt_image_metric_strings))
 		return malformed(image, offset, err);
@@ -332,7 +332,10 @@ static int read_header(struct pt_image *image, const char *cpuid, struct pmutrac
 	if (status.st_size < (off_t)image->block_count * PT_IMAGE_BLOCK)
 		return damaged(image, status.st_size, "it is cut short", err);
 	PT_TRY(choose_tables(image, header, cpuid, err));
-	/* The first look-up can reuse this memory, and a fresh page costs more than its read. */
+	/*
+	 * Free the directory's blocks, which are not needed again. The first look-up then reuses
+	 * their memory, and a page fault on new memory would cost more than a read.
+	 */
 	forget_blocks(image);
 	return 0;
 }
@@ -393,14 +396,14 @@ size_t pt_image_table_count(const struct pt_image *image)
 	return image->tables.count;
 }
 
-static double read_scale(struct pt_cursor *in)
+static double read_double(struct pt_cursor *in)
 {
 	uint64_t bits = pt_cursor_u64(in);
-	double scale;
+	double value;
 
-	memcpy(&scale, &bits, sizeof(scale));
-	in->failed |= !isfinite(scale);
-	return scale;
+	memcpy(&value, &bits, sizeof(value));
+	in->failed |= !isfinite(value);
+	return value;
 }
 
 static void read_event(struct pt_cursor *in, struct pt_catalog_event *event)
@@ -411,8 +414,10 @@ static void read_event(struct pt_cursor *in, struct pt_catalog_event *event)
 	event->deprecated = flags & PT_IMAGE_DEPRECATED;
 	event->cut_to_32_bits = flags & PT_IMAGE_CUT_TO_32_BITS;
 	event->error_code = -pt_cursor_u8(in);
-	event->scale = read_scale(in);
+	event->scale = read_double(in);
 	event->period = pt_cursor_u64(in);
+	event->has_latency = flags & PT_IMAGE_HAS_LATENCY;
+	event->latency = event->has_latency ? read_double(in) : 0;
 	for (size_t i = 0; i < PT_COUNT(pt_image_event_strings); i++)
 		*pt_image_string(event, pt_image_event_strings[i]) = pt_cursor_string(in);
 	in->failed |= !*event->error != !event->error_code;
@@ -514,7 +519,7 @@ static int read_metrics(struct pt_image *image, struct table *table, struct pmut
 		return pt_no_memory(err);
 	for (struct pt_catalog_metric *at = metrics; at < metrics + table->metric_count; at++) {
 		at->source = image->name;
-		at->scale = read_scale(&in);
+		at->scale = read_double(&in);
 		for (size_t i = 0; i < PT_COUNT(pt_image_metric_strings); i++)
 			*pt_image_string(at, pt_image_metric_strings[i]) = pt_cursor_string(&in);
 	}

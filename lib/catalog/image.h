@@ -10,7 +10,7 @@
 
 #define PT_IMAGE_MAGIC "PMUTRCAT"
 #define PT_IMAGE_MAGIC_SIZE 8
-#define PT_IMAGE_VERSION 1
+#define PT_IMAGE_VERSION 2
 #define PT_IMAGE_BLOCK 4096
 #define PT_IMAGE_PAYLOAD (PT_IMAGE_BLOCK - 8) /* the rest is the checksum */
 #define PT_IMAGE_MAX_SIZE ((size_t)1 << 30)
@@ -34,7 +34,8 @@ enum pt_image_row {
 enum pt_image_event_flag {
 	PT_IMAGE_PER_PKG = 1 << 0,
 	PT_IMAGE_DEPRECATED = 1 << 1,
-	PT_IMAGE_CUT_TO_32_BITS = 1 << 2
+	PT_IMAGE_CUT_TO_32_BITS = 1 << 2,
+	PT_IMAGE_HAS_LATENCY = 1 << 3 /* since version 2: it follows the period */
 };
 
 /* The offsets of a record's strings in its struct, in the order in which they are stored. */

@@ -11,7 +11,7 @@
 #define MAX_DEPTH 16
 
 static const struct {
-	char name[20];
+	char name[23];
 	uint8_t length;
 } keys[] = {
 #define KEY_ROW(name) { #name, sizeof(#name) - 1 },

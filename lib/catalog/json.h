@@ -14,8 +14,9 @@
 	X(Encoding) X(Equal) X(EventAlias) X(EventCode) X(EventName) X(EventType) X(EventidCode) \
 	X(ExtSel) X(FCMask) X(FILTER_VALUE) X(Filter) X(Invert) X(MSRIndex) X(MSRValue) \
 	X(MetricConstraint) X(MetricExpr) X(MetricGroup) X(MetricName) X(MetricThreshold) \
-	X(NodeType) X(PerPkg) X(PortMask) X(PublicDescription) X(RdWrMask) X(SampleAfterValue) \
-	X(ScaleUnit) X(SliceId) X(ThreadMask) X(Topic) X(UMask) X(UMaskExt) X(Unit)
+	X(NodeType) X(PerPkg) X(PortMask) X(PublicDescription) X(RdWrMask) \
+	X(RetirementLatencyMean) X(SampleAfterValue) X(ScaleUnit) X(SliceId) X(ThreadMask) \
+	X(Topic) X(UMask) X(UMaskExt) X(Unit)
 /* clang-format on */
 
 enum pt_key {

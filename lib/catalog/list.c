@@ -10,10 +10,13 @@
 struct capture {
 	struct pt_builder *builder;
 	const char *file;
-	/* Something shows that this perf is newer than those which cut values to 32 bits. */
+	/*
+	 * perf 6.3 cuts values to 32 bits, and the list gives no version. This is set by anything
+	 * that only a later perf writes.
+	 */
 	bool newer;
 	struct pt_intern encoded; /* the names that have an encoding */
-	struct pt_intern metrics; /* numbered as the builder's are */
+	struct pt_intern metrics; /* the core type and name of each of the builder's metrics */
 };
 
 bool pt_is_perf_list(const struct pt_json_list *list)
@@ -46,7 +49,10 @@ static bool shows_newer_perf(const struct pt_json_entry *entry)
 	       (type_starts(entry, "Hardware cache") && topic && !pt_casecmp(topic, "cache"));
 }
 
-/* Help text in the shape of an entry, or a tracepoint, whose id holds for one boot only. */
+/*
+ * Entries to leave out: help text, as for raw codes, and tracepoints, whose ids hold for one boot
+ * only.
+ */
 static bool is_not_a_name(const struct pt_json_entry *entry)
 {
 	return type_starts(entry, "Raw") || type_starts(entry, "Hardware breakpoint") ||
@@ -192,7 +198,10 @@ static void add_metric(struct capture *capture, const struct pt_json_entry *entr
 	builder->summary.repeated++;
 }
 
-/* A name that is listed both with and without an encoding has it. */
+/*
+ * Once the whole list is read: mark whether values may be cut, and drop each entry with no encoding
+ * whose name also has one.
+ */
 static void settle_events(struct capture *capture)
 {
 	struct pt_builder *builder = capture->builder;

@@ -11,9 +11,13 @@
 #define MAX_DEPTH 16
 #define MAX_STEPS 20000
 
-/* Bit n: the pattern so far can end after n bytes of the text. With sets nothing backtracks. */
+/*
+ * A set of positions in the text: bit n is set if the pattern so far can end after n bytes. Each
+ * step maps one set to the next, so all ways of matching advance together and nothing backtracks.
+ */
 typedef unsigned __int128 places;
 
+/* One pass over a pattern. bad is set once the pattern proves malformed or too costly. */
 struct walk {
 	const char *at;
 	const char *text;
@@ -180,7 +184,10 @@ static places piece(struct walk *w, places from)
 	return to;
 }
 
-/* The first of them has already got as far as reached. */
+/*
+ * Match A|B|... from the positions in from, up to a ')' or the end. A starts at reached, which
+ * differs from from only if the caller has already matched the start of A.
+ */
 static places alternatives(struct walk *w, places from, places reached)
 {
 	places to = 0;
@@ -205,7 +212,10 @@ static bool is_plain(char c)
 	return pt_is_alpha(c) || pt_is_digit(c) || c == '-';
 }
 
-/* How many bytes at the start of a pattern stand for themselves, once each, and match the text. */
+/*
+ * The length of the pattern's leading literal text that the text also starts with. A byte with a
+ * quantifier after it is left for the general walk.
+ */
 static size_t plain_start(const char *pattern, const char *text, size_t length)
 {
 	size_t same = 0;
@@ -243,7 +253,10 @@ static size_t count_dashes(const char *text)
 	return count;
 }
 
-/* Most keys differ from the CPU in the plain text that they start with, which is quick to see. */
+/*
+ * A quick refusal: most keys start with literal text, such as a vendor's name, that this CPU's id
+ * does not have.
+ */
 static bool starts_otherwise(const char *key, const char *cpuid)
 {
 	size_t same = 0;

@@ -6,7 +6,8 @@
 
 /*
  * Whether a POSIX extended regular expression matches the whole text: 1 or 0, or -1 if the pattern
- * is malformed or too costly. The pattern is walked as it is written, with nothing compiled or
- * allocated. A text of more than 127 bytes never matches.
+ * is malformed or too costly. A text of more than 127 bytes never matches. Nothing is compiled or
+ * allocated: with regcomp(), a program's first name takes over twice as long
+ * (docs/benchmarks/catalogs.md).
  */
 int pt_pattern_match(const char *pattern, const char *text, size_t length);

@@ -61,7 +61,9 @@ static int open_pipes(struct child *child, struct pmutrace_error **err)
 		if (pipe2(ends, O_CLOEXEC))
 			return pt_fail_errno(err, errno, "cannot make a pipe for perf");
 		child->reading[stream] = ends[0];
-		/* A host with no standard streams gets their numbers here, which the child needs.
+		/*
+		 * If the host has closed its standard streams, the pipe may have got 0, 1 or 2.
+		 * Move it above those, which the child's own streams will replace.
 		 */
 		child->writing[stream] = fcntl(ends[1], F_DUPFD_CLOEXEC, 3);
 
@@ -74,7 +76,7 @@ static int open_pipes(struct child *child, struct pmutrace_error **err)
 	return 0;
 }
 
-/* Gives an errno. */
+/* Start perf. Returns 0 or a positive errno. */
 static int spawn(struct child *child, char *const *environment)
 {
 	char *const argv[] = { (char *)"perf", (char *)"list", (char *)"-j", NULL };
@@ -153,7 +155,7 @@ static int too_slow(struct pmutrace_error **err)
 		       TIMEOUT_S);
 }
 
-/* Closes the descriptor at its end. */
+/* Append what a pipe has ready. At the end of its data, close it. */
 static int read_some(int *fd, struct pt_text *text, struct pmutrace_error **err)
 {
 	if (!pt_text_reserve(text, 1 << 16))

@@ -22,7 +22,10 @@ static bool is_compiled(const char *start, size_t size)
 	return size >= PT_IMAGE_MAGIC_SIZE && !memcmp(start, PT_IMAGE_MAGIC, PT_IMAGE_MAGIC_SIZE);
 }
 
-/* Gives the shape. Anything else than a directory or a compiled file, a pipe too, is read whole. */
+/*
+ * Open a source and return its enum shape. All but a directory or a compiled file, a pipe too, is
+ * read whole into bytes.
+ */
 static int inspect(const char *path, int *fd, struct pt_text *bytes, struct pmutrace_error **err)
 {
 	char start[PT_IMAGE_MAGIC_SIZE];
@@ -39,7 +42,7 @@ static int inspect(const char *path, int *fd, struct pt_text *bytes, struct pmut
 	return IN_MEMORY;
 }
 
-/* Without bytes, the name is a directory. */
+/* Compile this CPU's tables in memory: from bytes, or if that is NULL from the directory name. */
 static int open_json(struct pmutrace_context *ctx, const char *name, struct pt_text *bytes,
 		     struct pt_source *source, struct pmutrace_error **err)
 {

@@ -13,7 +13,7 @@
 #define MAX_DEPTH 4
 #define ANY_MIDR "0x[[:xdigit:]]{16}"
 
-/* A table that several keys may share. */
+/* A table that is already in the catalog. Other keys with the same paths share it. */
 struct written {
 	const char *paths;
 	uint32_t offset;
@@ -24,7 +24,7 @@ struct map {
 	struct pt_builder *builder;
 	const char *root; /* of the source */
 	const char *dir; /* within the source: empty, or ending in a slash */
-	bool *chosen; /* the builder's one CPU has found its row in this source */
+	bool *chosen; /* when only one CPU is wanted: a row of this source has matched it */
 	struct pt_mapfile file;
 	PT_VEC(struct written) tables;
 	PT_VEC(struct pt_json_list) standard_files;
@@ -44,7 +44,7 @@ static void free_map(struct map *map)
 	pt_arena_free(&map->arena);
 }
 
-/* Gives 1 if the path exists. */
+/* Returns 1 if the path exists, and 0 if it does not. */
 static int exists(const char *root, const char *dir, const char *name, struct pmutrace_error **err)
 {
 	PT_AUTOFREE char *path = pt_format("%s/%s%s", root, dir, name);
@@ -156,7 +156,10 @@ static int gather_row(struct map *map, const struct pt_map_row *row, struct pmut
 	return dir ? gather_dir(map, dir, err) : pt_no_memory(err);
 }
 
-/* The table of some rows, written only if no earlier key had the same ones. */
+/*
+ * Find the offset of the table that these rows make, and write it if no earlier key had the same
+ * rows.
+ */
 static int table_of(struct map *map, struct pt_map_row *const *rows, size_t count, uint32_t *offset,
 		    struct pmutrace_error **err)
 {
@@ -189,7 +192,10 @@ static bool take_spelling(char *part, size_t length, const char *name)
 	return true;
 }
 
-/* Respell a path that does not exist in the case of one that does. Gives 1 if there is one. */
+/*
+ * Change a path that does not exist into one that does and that differs only in letter case.
+ * Returns 1 if there is one.
+ */
 static int find_other_case(const struct map *map, char *path, struct pmutrace_error **err)
 {
 	for (char *part = path; *part; part += strspn(part, "/")) {
@@ -332,7 +338,29 @@ static int add_map(const struct map *place, uint32_t *kind, struct pmutrace_erro
 	return *kind == PMUTRACE_CATALOG_PERFMON_TREE ? 0 : add_system_table(&map, err);
 }
 
-/* Gives how many of the subdirectories have a map file. */
+/*
+ * Keep only the metrics of the common folder. Its events are perf's own description of the generic,
+ * software and tool events, which are built in here. It comes last, so a CPU's own metric wins.
+ */
+static int add_common_table(const struct map *place, struct pmutrace_error **err)
+{
+	struct pt_builder *builder = place->builder;
+	struct map map = *place;
+	uint32_t offset;
+	int found = exists(map.root, PT_CATALOG_COMMON, PT_CATALOG_COMMON, err);
+
+	if (found <= 0)
+		return found;
+	map.have_standard = true;
+	PT_TRY(gather_dir(&map, PT_CATALOG_COMMON PT_CATALOG_COMMON, err));
+	builder->summary.repeated += builder->events.count;
+	builder->events.count = 0;
+	PT_TRY(pt_builder_table(builder, &offset, err));
+	pt_builder_row(builder, PT_IMAGE_ROW_SYSTEM, "", "common", offset);
+	return 0;
+}
+
+/* Returns how many of the subdirectories have a map file. */
 static int add_architectures(struct map *place, const struct pt_tree_dir *listing, uint32_t *kind,
 			     struct pmutrace_error **err)
 {
@@ -346,7 +374,7 @@ static int add_architectures(struct map *place, const struct pt_tree_dir *listin
 		place->dir = dir;
 		if (found)
 			PT_TRY(add_map(place, kind, err));
-		else
+		else if (strcmp(dir, PT_CATALOG_COMMON) != 0)
 			note_unmapped(place->builder, dir);
 		place->dir = "";
 		count += found;
@@ -404,7 +432,7 @@ int pt_builder_add_tree(struct pt_builder *builder, const char *path, uint32_t *
 	int count = add_architectures(&place, &listing, kind, err);
 
 	if (count)
-		return PT_MIN(count, 0);
+		return count < 0 ? count : add_common_table(&place, err);
 	if (listing.files.count)
 		return add_model(&place, err);
 	return pt_fail(err, PMUTRACE_E_NOT_FOUND,

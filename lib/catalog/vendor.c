@@ -89,7 +89,10 @@ static bool is_unset(const char *value)
 	return !value || is_word(value, "na") || is_word(value, "null");
 }
 
-/* Of a list such as "0xB7, 0xBB", whose members are alternatives, the first. */
+/*
+ * A field as a number; 0 if it is unset. A list such as "0xB7, 0xBB" offers alternatives, and the
+ * first is taken.
+ */
 static uint64_t number(const struct draft *draft, enum pt_key key)
 {
 	const char *text = draft->entry->values[key];
@@ -193,6 +196,24 @@ static void add_filter(const struct draft *draft, bool perfmon)
 				 "no term is known for the filter register '%.64s'", filter);
 }
 
+static void read_latency(const struct draft *draft)
+{
+	const char *text = VALUE(draft->entry, RetirementLatencyMean);
+	double mean;
+
+	if (is_unset(text))
+		return;
+
+	const char *rest = pt_scan_double(text, &mean);
+
+	draft->event->has_latency = rest && !*pt_skip_space(rest) && isfinite(mean) && mean >= 0;
+	if (draft->event->has_latency)
+		draft->event->latency = mean;
+	else
+		pt_builder_fault(draft->builder, draft->event, PMUTRACE_E_CORRUPT,
+				 "RetirementLatencyMean '%.64s' is not a number from 0 up", text);
+}
+
 static bool counter_is(const struct pt_json_entry *entry, const char *kind)
 {
 	return is_word(VALUE(entry, CounterType), kind) || is_word(VALUE(entry, Counter), kind);
@@ -205,6 +226,7 @@ static void encode(const struct draft *draft, bool perfmon)
 
 	event->per_pkg = is_true(draft, PT_KEY_PerPkg) || (perfmon && uncore);
 	event->period = number(draft, PT_KEY_SampleAfterValue);
+	read_latency(draft);
 	for (size_t i = 0; i < PT_COUNT(fixed_counters); i++)
 		if (!strcmp(event->name, fixed_counters[i].name)) {
 			pt_text_puts(draft->terms, fixed_counters[i].terms);
@@ -334,7 +356,10 @@ void pt_builder_nameless(struct pt_builder *builder, const char *file, size_t in
 	       "%s: entry %zu: left out, as it names no event or metric", file, index + 1);
 }
 
-/* Take what the entry lacks from the one that its ArchStdEvent names. False if there is none. */
+/*
+ * Fill the entry's missing fields from the standard entry that its ArchStdEvent names. False if
+ * there is no such entry.
+ */
 static bool inherit(struct pt_json_entry *entry, const struct pt_vendor_file *file)
 {
 	const char *name = VALUE(entry, ArchStdEvent);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The compiled file. */
 #include <pmutrace/job.h>
+#include <pmutrace/listing.h>
+#include <pmutrace/metrics.h>
 
 #include "common.h"
 
@@ -32,11 +34,70 @@ TEST(a_catalog_of_the_first_release_still_resolves)
 		 "x86/newlake/cache.json: event loads.broken");
 }
 
+/* Every event and metric that a source has for a CPU, as text. */
+static const char *contents(const char *source, const char *cpuid)
+{
+	struct pmutrace_listing_options options = { sizeof(options), .pattern = "*.*" };
+	struct pmutrace_listing *listing;
+	struct pmutrace_listing_info row;
+	struct pmutrace_metric_info metrics[4];
+	const char *text = "";
+	size_t count;
+
+	new_context(cpuid, NO_DEFAULT);
+	ck_ok(add_path(source));
+	ck_ok(pmutrace_listing_new(context, &options, &listing, &test_error));
+	for (size_t i = 0; i < pmutrace_listing_count(listing); i++) {
+		ck_ok(pmutrace_listing_info(listing, i, &row, sizeof(row), &test_error));
+		text = test_format("%s%s|%s|%s|%s|%s|%u\n", text, row.name, row.pmu, row.topic,
+				   row.description, row.terms, row.flags);
+	}
+	pmutrace_listing_free(listing);
+	ck_ok(pmutrace_context_metrics(context, metrics, sizeof(*metrics), 4, &count, &test_error));
+	for (const struct pmutrace_metric_info *at = metrics; at < metrics + count; at++)
+		text = test_format("%s%s|%s|%s|%s|%s|%g\n", text, at->name, at->expression,
+				   at->threshold, at->groups, at->unit, at->scale);
+	return text;
+}
+
+static const struct {
+	const char *cpuid, *entry;
+} first_tables[] = {
+	{ NEWLAKE, "remote_share|" },
+	{ "AcmeCorp-6-F0-3", "event=0xcb" },
+	{ "AcmeCorp-6-F2-0", "cpu_atom" },
+	{ "0x00000000aa1f0010", "mesh.flits" },
+};
+
+TEST_EACH(a_catalog_of_the_first_release_has_all_that_its_sources_have, first_tables)
+{
+	const char *pmus[] = { "cpu_core", "cpu_atom", "uncore_mesh_0" };
+
+	for (size_t i = 0; i < 3; i++)
+		write_pmu_file(pmus[i], "type", test_format("%zu\n", 30 + i));
+	write_pmu_file("uncore_mesh_0", "identifier", "43401\n");
+
+	const char *stored = contents(COMPILED, first_tables[_i].cpuid);
+
+	ck_contains(stored, first_tables[_i].entry);
+	ck_assert_str_eq(stored, contents(TREE, first_tables[_i].cpuid));
+}
+
 TEST(the_same_sources_give_the_same_bytes_wherever_they_lie)
 {
-	ck_assert_int_eq(test_shell("cp -r '%s' elsewhere", TREE).status, 0);
+	ck_assert_int_eq(test_shell("cp -r '%s-1.1' elsewhere", TREE).status, 0);
 	ck_ok(compile("elsewhere", "new.bin", NULL));
-	ck_assert_int_eq(test_shell("cmp new.bin '%s'", COMPILED).status, 0);
+	ck_assert_int_eq(
+		test_shell("cmp new.bin '%s'", test_source("tests/abi/fixtures/catalog-1.1.bin"))
+			.status,
+		0);
+}
+
+TEST(a_mean_latency_that_is_no_number_fails_its_event)
+{
+	new_context(NEWLAKE, NO_DEFAULT);
+	ck_ok(add_text("[{\"EventName\":\"a.b\",\"RetirementLatencyMean\":\"3,5\"}]"));
+	ck_fails(resolve("a.b"), PMUTRACE_E_CORRUPT, "RetirementLatencyMean '3,5'");
 }
 
 TEST(every_entry_is_accounted_for)
@@ -157,9 +218,9 @@ TEST(a_short_or_newer_file_is_refused)
 		test_write_file("bad.bin", bytes, cuts[i]);
 		ck_fails(add_path("bad.bin"), PMUTRACE_E_CORRUPT, "cut short");
 	}
-	bytes[8] = 2;
+	bytes[8] = 3;
 	test_write_file("bad.bin", bytes, size);
-	ck_fails(add_path("bad.bin"), PMUTRACE_E_UNSUPPORTED, "format version 2");
+	ck_fails(add_path("bad.bin"), PMUTRACE_E_UNSUPPORTED, "format version 3");
 	ck_assert_int_eq(test_count_fds(), fds);
 }
 
