@@ -116,8 +116,8 @@ enum pmutrace_metrics_flag {
  * struct pmutrace_metrics_options - options for pmutrace_metrics_resolve()
  * @size: the size of this struct
  * @flags: PMUTRACE_METRICS_* bits
- * @target: what will be counted, which decides #core_wide; by default the calling thread, or the
- *          whole machine if the counts are supplied
+ * @target: what will be counted, which decides #core_wide and #target_cpu; by default the calling
+ *          thread, or the whole machine if the counts are supplied
  * @events: an event string to count as well; its events come first
  * @modifiers: modifiers for every event that the metrics need, such as "u"
  * @topdown_level: also choose the metrics of the top-down levels from 1 to this
@@ -203,7 +203,8 @@ const struct pmutrace_events *pmutrace_metrics_events(const struct pmutrace_metr
 /**
  * enum pmutrace_metric_status - how far a metric's value can be trusted
  * @PMUTRACE_METRIC_EXACT: every event was counted for all of the time
- * @PMUTRACE_METRIC_ESTIMATED: a count is an estimate, or the events could not be kept in one group
+ * @PMUTRACE_METRIC_ESTIMATED: a count is an estimate, the events could not be kept in one group,
+ *                             or a retirement latency is the mean from a catalog
  * @PMUTRACE_METRIC_UNDEFINED: an event was not counted, or the formula divides by zero
  * @PMUTRACE_METRIC_UNSUPPORTED: an event could not be opened or was not supplied, or the metric
  *                               cannot be used; see pmutrace_metrics_reason()
@@ -259,7 +260,7 @@ struct pmutrace_metric_value {
  * pmutrace_metrics_evaluate() - evaluate metrics from the counts of their plan
  * @metrics: the metrics
  * @counts: one row for each of pmutrace_metrics_events(), in order: the totals, an interval, or the
- *          rows of one CPU or thread. Only the estimate, status and flags are read.
+ *          rows of one CPU or thread. Only the estimate, status, flags and sources are read.
  * @count_size: the size of one of @counts
  * @count: how many @counts holds
  * @values: gets one row for each metric

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* From the names that a caller asks for to a handle. */
+#include <math.h>
+
 #include "base/ascii.h"
 #include "base/sized.h"
 #include "event/nearest.h"
@@ -9,27 +11,41 @@
 #define KNOWN_FLAGS \
 	(PMUTRACE_METRICS_SUPPLIED | PMUTRACE_METRICS_THRESHOLDS | PMUTRACE_METRICS_NO_GROUPS)
 
-/* One of the names asked for; or, with no name, a top-down level. */
+/*
+ * One item of the caller's request: a metric, a group or a wildcard. With no name, it is a top-down
+ * level.
+ */
 struct wish {
 	const char *name;
 	uint32_t level;
 	bool by_name; /* it is a metric's own name */
 };
 
+static int no_latency(const struct pt_metric *metric, const char *name, struct pmutrace_error **err)
+{
+	pt_fail(err, PMUTRACE_E_UNSUPPORTED,
+		"metric %s needs the retirement latency %.255s, and its table has no mean for it",
+		metric->info.name, name);
+	pt_error_hint(err, "define a metric named '%.255s' as the latency in cycles", name);
+	return PMUTRACE_E_UNSUPPORTED;
+}
+
 static int check_events(struct pt_planner *planner, const struct pt_metric *metric,
 			struct pmutrace_error **err)
 {
 	for (uint32_t i = 0; i < metric->input_count && !pt_planner_supplied(planner); i++) {
 		const struct pt_input *input = &metric->inputs[i];
-		const struct pt_probe *probe;
+		const struct pt_lookup *lookup;
 
-		if (!input->for_value)
+		if (input->for_value && input->is_latency && isnan(input->mean_latency))
+			return no_latency(metric, input->name, err);
+		if (!input->for_value || input->is_latency)
 			continue;
-		PT_TRY(pt_probe(planner, input->name, input->core, &probe, err));
-		if (!probe->failure)
+		PT_TRY(pt_look_up(planner, input->name, input->core, &lookup, err));
+		if (!lookup->failure)
 			continue;
 
-		int rc = pt_probe_fail(planner, input->name, input->core, err);
+		int rc = pt_lookup_fail(planner, input->name, input->core, err);
 
 		pt_error_prefix(err, "metric %s needs %.255s", metric->info.name, input->name);
 		pt_error_position(err, -1);
@@ -38,14 +54,32 @@ static int check_events(struct pt_planner *planner, const struct pt_metric *metr
 	return 0;
 }
 
-/* To a metric of one core type, NAME and CORE/NAME/ are the same event. */
+/* The value of an event's name= term; at is NULL if it has none. */
+static struct pt_span find_label(const char *event)
+{
+	const char *at = strchr(event, '/');
+	struct pt_term term;
+
+	for (at = at ? at + 1 : ""; pt_term_next(event, &at, &term, NULL) > 0;)
+		if (pt_span_is(term.name, "name"))
+			return term.value;
+	return (struct pt_span){ 0 };
+}
+
+/*
+ * List what a supplied count of an input may be called. An event with name= is saved under that
+ * name, and to a metric of one core type, NAME and CORE/NAME/ are the same event.
+ */
 static int add_keys(struct pmutrace_metrics *metrics, struct pt_input *input)
 {
 	const char *core = input->core, *rest = pt_skip_prefix(input->name, core);
 	PT_AUTO_TEXT struct pt_text key = { 0 }, other = { 0 };
-	bool qualified = rest && *rest == '/' && strchr(rest + 1, '/');
+	struct pt_span label = find_label(input->name);
+	bool qualified = !label.at && rest && *rest == '/' && strchr(rest + 1, '/');
 
-	if (qualified)
+	if (label.at)
+		pt_text_add(&other, label.at, label.length);
+	else if (qualified)
 		pt_text_printf(&other, "%.*s%s%s", (int)strcspn(rest + 1, "/"), rest + 1,
 			       strrchr(rest, '/')[1] ? ":" : "", strrchr(rest, '/') + 1);
 	else
@@ -59,7 +93,7 @@ static int add_keys(struct pmutrace_metrics *metrics, struct pt_input *input)
 
 	for (size_t i = 0; i < PT_INPUT_KEYS; i++) {
 		input->keys[i] = PT_NONE;
-		if (i && !*core)
+		if (i && !*core && !label.at)
 			continue;
 		pt_input_key(&key, spellings[i][0], spellings[i][1]);
 		if (!key.failed)
@@ -93,7 +127,10 @@ static int keep(struct pt_planner *planner, struct pt_metric *metric, int rc,
 	return 0;
 }
 
-/* One with a '?' in its events becomes NAME_0, NAME_1 and so on, for each chip or core. */
+/*
+ * Link and keep a metric. On POWER, one with a '?' in its events becomes NAME_0, NAME_1 and so on,
+ * one for each chip or core.
+ */
 static int add_metric(struct pt_planner *planner, struct pt_metric_definition *definition,
 		      struct pmutrace_error **err)
 {
@@ -135,7 +172,7 @@ static bool matches(const struct wish *wish, const struct pmutrace_metric_info *
 	return pt_glob(wish->name, info->name, true);
 }
 
-/* Add the metrics that a wish means, and give their number. */
+/* Add the metrics that a wish matches, and return how many it does. */
 static int add_matches(struct pt_planner *planner, const struct wish *wish,
 		       struct pmutrace_error **err)
 {
@@ -156,9 +193,18 @@ static int add_matches(struct pt_planner *planner, const struct wish *wish,
 	return found;
 }
 
+/* Whether any metric is known but those that the kernel's tree has for every CPU. */
+static bool knows_this_cpu(const struct pt_planner *planner)
+{
+	pt_vec_for_each (definition, &planner->definitions)
+		if (!definition->entry || !pt_catalog_metric_is_common(definition->entry))
+			return true;
+	return false;
+}
+
 static const char *advice(const struct pt_planner *planner)
 {
-	if (planner->definitions.count)
+	if (knows_this_cpu(planner))
 		return "pmutrace-list shows the metrics of this machine";
 	return "no catalog has metrics for this CPU; compile one with pmutrace-catalog";
 }
@@ -193,7 +239,7 @@ static int unknown_metric(const struct pt_planner *planner, const char *name,
 	return PMUTRACE_E_NOT_FOUND;
 }
 
-/* Fail unless one of the metrics that a name has, or of them all for NULL, can be used. */
+/* Fail if none of the chosen metrics with that name can be used. With NULL, if none at all can. */
 static int check_usable(const struct pmutrace_metrics *metrics, const char *name,
 			struct pmutrace_error **err)
 {
@@ -264,16 +310,30 @@ static int add_levels(struct pt_planner *planner, struct pmutrace_error **err)
 	return 0;
 }
 
-/* perf is asked only if the context allows it, and nothing else has any metric. */
-static int get_definitions(struct pt_planner *planner, struct pmutrace_error **cause,
-			   struct pmutrace_error **err)
+static bool are_all_known(const struct pt_planner *planner, const char *names)
+{
+	char name[PT_MAX_NAME + 1];
+	size_t count = names && !planner->options.topdown_level;
+
+	while (count && *names) {
+		struct pt_span span = { names, strcspn(names, ",") };
+
+		pt_metric_definitions_find(&planner->definitions, pt_span_copy(span, name), &count);
+		names += span.length + !!names[span.length];
+	}
+	return count;
+}
+
+/* perf is asked only if the context allows it, and nothing else has metrics for this CPU. */
+static int get_definitions(struct pt_planner *planner, const char *names,
+			   struct pmutrace_error **cause, struct pmutrace_error **err)
 {
 	struct pmutrace_context *ctx = planner->metrics->ctx;
 	const struct pt_catalog_event *entries;
 	size_t count;
 
 	PT_TRY(pt_metric_definitions_get(ctx, &planner->definitions, err));
-	if (planner->definitions.count)
+	if (knows_this_cpu(planner) || are_all_known(planner, names))
 		return 0;
 	PT_TRY(pt_catalog_ask_perf(ctx, "", &entries, &count, cause, err));
 	return pt_metric_definitions_get(ctx, &planner->definitions, err);
@@ -293,7 +353,7 @@ static int resolve(struct pt_planner *planner, const char *names, struct pmutrac
 			PT_TRY(pt_events_append(metrics->events, planner->options.events,
 						&(struct pt_resolve_options){ 0 }, err));
 	}
-	PT_TRY(get_definitions(planner, &cause, err));
+	PT_TRY(get_definitions(planner, names, &cause, err));
 
 	int rc = (names ? add_named(planner, names, err) : 0) ?: add_levels(planner, err);
 
@@ -305,9 +365,9 @@ static int resolve(struct pt_planner *planner, const char *names, struct pmutrac
 
 static void free_planner(struct pt_planner *planner)
 {
-	pt_vec_free(&planner->probes);
+	pt_vec_free(&planner->lookups);
 	pt_vec_free(&planner->definitions);
-	pt_intern_free(&planner->probed);
+	pt_intern_free(&planner->looked_up);
 	pt_intern_free(&planner->identities);
 	pt_arena_free(&planner->arena);
 	pmutrace_metrics_free(planner->metrics);
@@ -345,6 +405,7 @@ PT_EXPORT int pmutrace_metrics_resolve(struct pmutrace_context *context, const c
 		.every_task =
 			target ? target->kind == PT_TARGET_CPUS : pt_planner_supplied(&planner),
 		.cpus = target ? target->cpus : NULL,
+		.on_cpus = target && !pt_target_has_tasks(target),
 	};
 	PT_TRY(resolve(&planner, names, error));
 	*metrics = pt_take(planner.metrics);

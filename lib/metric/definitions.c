@@ -239,9 +239,9 @@ static int add_entry(struct pmutrace_context *ctx, pt_metric_definitions *all,
 		PT_TRY(pt_unit_pmus(ctx, &entry->where, &set, err));
 		definition.pmu_absent = !set->pmus.count;
 	}
-	if (!*entry->where.pmu && !*entry->where.compat)
+	if (!*entry->where.pmu && !*entry->where.compat && !pt_catalog_metric_is_common(entry))
 		PT_TRY(narrow_to_own_type(ctx, &definition, err));
-	/* Such an entry is for another chip. */
+	/* If no PMU matches its Compat, the entry is for another chip, and is not even listed. */
 	if (definition.pmu_absent && *entry->where.compat)
 		return 0;
 	return pt_vec_push(all, definition) ? 0 : pt_no_memory(err);

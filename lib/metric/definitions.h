@@ -12,11 +12,11 @@ struct pt_metric_definition {
 	const struct pt_catalog_metric *entry; /* NULL if it is the caller's */
 	bool pmu_absent; /* it is for a PMU that this machine lacks */
 
-	/* These are the linker's. */
+	/* link.c keeps its notes here, so that a metric used twice is expanded once. */
 	struct pt_formula formula; /* empty until it is parsed */
 	bool open; /* it is being linked, so a reference to it closes a cycle */
 	uint32_t program; /* the serial number of the last program that it was linked into */
-	uint32_t op; /* its value there */
+	uint32_t op; /* the op that is its value in that program */
 	uint32_t height; /* how many metrics deep it goes */
 	bool chosen;
 };

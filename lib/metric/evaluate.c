@@ -28,7 +28,19 @@ static struct pt_reading read_input(const struct run *run, const struct pt_input
 			return run->readings[input->keys[i]];
 	if (!run->by_key && input->row != PT_NONE)
 		return run->readings[input->row];
+	if (input->is_latency && !isnan(input->mean_latency))
+		return (struct pt_reading){ input->mean_latency, PMUTRACE_COUNT_ESTIMATED };
 	return (struct pt_reading){ .status = PMUTRACE_COUNT_UNSUPPORTED };
+}
+
+/* Supplied counts tell at most their boxes. Each is taken to be summed over the whole machine. */
+static double counters_summed(const struct pt_input *input, const struct pt_reading *reading)
+{
+	if (reading->counters)
+		return reading->counters;
+	if (!input->boxes)
+		return NAN;
+	return input->counters * (reading->sources ?: input->boxes) / input->boxes;
 }
 
 static struct result run_leaf(const struct run *run, const struct pt_metric *metric,
@@ -47,6 +59,10 @@ static struct result run_leaf(const struct run *run, const struct pt_metric *met
 		return (struct result){ .value = reading.status != PMUTRACE_COUNT_UNSUPPORTED };
 	if (op->code == PT_OP_SOURCE_COUNT)
 		value = reading.sources ?: input->boxes ?: 1;
+	if (op->code == PT_OP_AGGR_NR)
+		value = counters_summed(input, &reading);
+	if (op->code == PT_OP_AGGR_NR && isnan(value))
+		reading.status = PMUTRACE_COUNT_UNSUPPORTED;
 	return (struct result){ value, reading.status, input->name };
 }
 
@@ -55,7 +71,10 @@ static struct result run_operator(const struct run *run, const struct pt_op *op)
 	struct result result = { 0 };
 	double values[3] = { 0 };
 
-	/* A condition that read no count is has_event(), which says that a branch is not needed. */
+	/*
+	 * A condition with no status read no count, so it is has_event(). Only the branch that it
+	 * picks matters, and the other's missing counts do not spoil the result.
+	 */
 	if (op->code == PT_OP_IF && !run->results[op->operands[1]].status)
 		return run->results[op->operands[run->results[op->operands[1]].value == 0 ? 2 : 0]];
 	for (unsigned int i = 0; i < pt_op_arity(op->code); i++) {
@@ -175,7 +194,8 @@ PT_EXPORT int pmutrace_metrics_evaluate(const struct pmutrace_metrics *metrics,
 				       i);
 		if (row.status == PMUTRACE_COUNT_EXACT && (row.flags & DOUBTS))
 			row.status = PMUTRACE_COUNT_ESTIMATED;
-		readings[i] = (struct pt_reading){ (double)row.estimate, row.status, 0 };
+		readings[i] = (struct pt_reading){ (double)row.estimate, row.status,
+						   .counters = row.sources };
 	}
 	return pt_metrics_run(metrics, readings, false, values, value_size, error);
 }

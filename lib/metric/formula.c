@@ -35,18 +35,25 @@ static const struct {
 	{ "max", PT_OP_MAX },
 	{ "d_ratio", PT_OP_RATIO },
 	{ "source_count", PT_OP_SOURCE_COUNT },
+	{ "aggr_nr", PT_OP_AGGR_NR },
 	{ "has_event", PT_OP_HAS_EVENT },
 	{ "strcmp_cpuid_str", PT_OP_IS_CPU },
 };
 
 static int parse_conditional(struct parser *parser);
 
+/* Between a pair of '@', the tables write some '=' with no backslash. */
 static size_t word_length(const char *start)
 {
+	bool in_terms = false;
+
 	for (const char *at = start;; at++)
 		if (*at == '\\' && at[1] >= ' ' && at[1] <= '~')
 			at++;
-		else if (!pt_is_alpha(*at) && !pt_is_digit(*at) && !(*at && strchr("_.:@?", *at)))
+		else if (*at == '@')
+			in_terms = !in_terms;
+		else if (!(in_terms && *at == '=') && !pt_is_alpha(*at) && !pt_is_digit(*at) &&
+			 !(*at && strchr("_.:?", *at)))
 			return at - start;
 }
 
@@ -126,7 +133,7 @@ static int parse_name(struct parser *parser, enum pt_opcode code)
 	return emit(parser, (struct pt_op){ code, .name = name });
 }
 
-/* What follows the opening parenthesis. */
+/* Parse a function's arguments, from after the opening parenthesis. */
 static int parse_call(struct parser *parser, enum pt_opcode code)
 {
 	int first, second;
@@ -171,7 +178,8 @@ static int parse_word(struct parser *parser)
 	for (size_t i = 0; i < PT_COUNT(functions); i++)
 		if (take_word(parser, functions[i].name) && take(parser, '('))
 			return parse_call(parser, functions[i].code);
-	return unexpected(parser, "min, max, d_ratio, source_count, has_event or strcmp_cpuid_str");
+	return unexpected(
+		parser, "min, max, d_ratio, source_count, aggr_nr, has_event or strcmp_cpuid_str");
 }
 
 static int parse_operand(struct parser *parser)
@@ -262,7 +270,10 @@ static bool is_true(double value)
 	return value < 0 || value > 0;
 }
 
-/* Where NaN does not spread, it is as in perf, whose vendor formulas were written for that. */
+/*
+ * min, max, d_ratio and the conditional treat NaN as perf does, because vendors' formulas rely on
+ * that.
+ */
 double pt_op_apply(enum pt_opcode code, const double values[3])
 {
 	double a = values[0], b = values[1];

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* From a definition to a program that stands alone. */
+/*
+ * Linking turns a metric's definition into a program: one array of operations, in which the metrics
+ * that it names are expanded and all that is constant on this machine is worked out.
+ */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "base/ascii.h"
+#include "metric/latency.h"
 #include "metric/planner.h"
 #include "sys/cpuid.h"
 
@@ -15,7 +19,7 @@ struct linker {
 	uint32_t parameter;
 	PT_VEC(struct pt_op) ops;
 	PT_VEC(struct pt_input) inputs;
-	struct pt_intern named; /* numbered as inputs are */
+	struct pt_intern named; /* the core type and name of each of inputs, in its order */
 	/* The metrics on the way from the root to the one at hand. */
 	struct pt_metric_definition *path[PT_MAX_METRIC_DEPTH];
 	unsigned int depth;
@@ -67,6 +71,23 @@ static int emit_folded(struct linker *linker, struct pt_op op)
 	return emit(linker, op);
 }
 
+/* Note what source_count() or aggr_nr() gives on this machine, for counts that do not tell. */
+static int count_sources(struct linker *linker, enum pt_opcode code, struct pt_input *input)
+{
+	const struct pt_lookup *lookup;
+	double online = 0;
+
+	PT_TRY(pt_look_up(linker->planner, input->name, input->core, &lookup, linker->err));
+	input->boxes = lookup->boxes;
+	if (code != PT_OP_AGGR_NR)
+		return 0;
+	if (lookup->boxes && !lookup->counters)
+		PT_TRY(pt_literal(&linker->planner->literals, "num_cpus_online", &online,
+				  linker->err));
+	input->counters = lookup->counters + lookup->boxes * online;
+	return 0;
+}
+
 static int emit_input(struct linker *linker, enum pt_opcode code, const char *name,
 		      const char *core)
 {
@@ -91,23 +112,24 @@ static int emit_input(struct linker *linker, enum pt_opcode code, const char *na
 							  text.data),
 					  core, .is_time = pt_is_time(name), .row = PT_NONE };
 
+		input.is_latency = pt_is_latency(name);
+		if (input.is_latency)
+			PT_TRY(pt_latency_mean(linker->planner->metrics->ctx, name, core,
+					       &input.mean_latency, linker->err));
 		if (!input.name || !pt_vec_push(&linker->inputs, input))
 			return pt_no_memory(linker->err);
 	}
 	if (number == PT_NONE)
 		return pt_no_memory(linker->err);
-	if (code == PT_OP_SOURCE_COUNT) {
-		const struct pt_probe *probe;
-
-		PT_TRY(pt_probe(linker->planner, text.data, core, &probe, linker->err));
-		linker->inputs.items[number].boxes = probe->boxes;
-	}
+	if (code == PT_OP_SOURCE_COUNT || code == PT_OP_AGGR_NR)
+		PT_TRY(count_sources(linker, code, &linker->inputs.items[number]));
 	return emit(linker, (struct pt_op){ code, .input = number });
 }
 
 /*
- * Find the metric that a name means to a formula of one core type, if there is one. A catalog's
- * formula with no core type is from perf's list, which leaves that out: it could be for either.
+ * Find the metric, if any, that a name refers to in a formula for one core type. `perf list -j`
+ * does not give a formula's core type, so from there a name that has one metric for each type is
+ * refused as ambiguous.
  */
 static int find_nested(const struct linker *linker, const char *name, const char *core,
 		       struct pt_metric_definition **nested)
@@ -133,13 +155,13 @@ static int find_nested(const struct linker *linker, const char *name, const char
 static int link_name(struct linker *linker, const char *name, const char *core)
 {
 	struct pt_metric_definition *nested;
-	const struct pt_probe *probe;
+	const struct pt_lookup *lookup;
 
 	PT_TRY(find_nested(linker, name, core, &nested));
 	/* A metric may be named after an event that it reads. */
 	if (nested && nested->open) {
-		PT_TRY(pt_probe(linker->planner, name, core, &probe, linker->err));
-		if (!probe->failure)
+		PT_TRY(pt_look_up(linker->planner, name, core, &lookup, linker->err));
+		if (!lookup->failure)
 			nested = NULL;
 	}
 	return nested ? link_metric(linker, nested) : emit_input(linker, PT_OP_NAME, name, core);
@@ -163,27 +185,35 @@ static int link_is_cpu(struct linker *linker, const char *key)
 static int link_leaf(struct linker *linker, struct pt_op op, const char *core)
 {
 	struct pt_planner *planner = linker->planner;
-	const struct pt_probe *probe;
+	const struct pt_lookup *lookup;
 	double value;
 
 	switch (op.code) {
 	case PT_OP_NAME:
 		return link_name(linker, op.name, core);
 	case PT_OP_SOURCE_COUNT:
+	case PT_OP_AGGR_NR:
 		return emit_input(linker, op.code, op.name, core);
 	case PT_OP_HAS_EVENT:
-		PT_TRY(pt_probe(planner, op.name, core, &probe, linker->err));
-		/* These do not say that the event is absent. */
-		if (probe->failure == PMUTRACE_E_CORRUPT || probe->failure == PMUTRACE_E_SYSTEM ||
-		    probe->failure == PMUTRACE_E_LIMIT)
-			return pt_probe_fail(planner, op.name, core, linker->err);
-		/* Supplied counts may come from a machine that has it. */
-		if (probe->failure && pt_planner_supplied(planner))
+		if (pt_is_latency(op.name))
 			return emit_input(linker, op.code, op.name, core);
-		return emit_number(linker, !probe->failure);
+		PT_TRY(pt_look_up(planner, op.name, core, &lookup, linker->err));
+		/* After these failures the event may still exist, so 0 would be a guess. */
+		if (lookup->failure == PMUTRACE_E_CORRUPT || lookup->failure == PMUTRACE_E_SYSTEM ||
+		    lookup->failure == PMUTRACE_E_LIMIT)
+			return pt_lookup_fail(planner, op.name, core, linker->err);
+		/* Supplied counts may come from a machine that has it. */
+		if (lookup->failure && pt_planner_supplied(planner))
+			return emit_input(linker, op.code, op.name, core);
+		return emit_number(linker, !lookup->failure);
 	case PT_OP_IS_CPU:
 		return link_is_cpu(linker, op.name);
 	case PT_OP_LITERAL:
+		/* Saved counts do not name their target, but only those of CPUs have cpu-clock. */
+		if (pt_planner_supplied(planner) && !planner->options.target &&
+		    !pt_casecmp(op.name, "target_cpu") &&
+		    !pt_literal_is_set(planner->metrics->ctx, op.name, &value))
+			return emit_input(linker, PT_OP_HAS_EVENT, "cpu-clock", core);
 		PT_TRY(pt_literal(&planner->literals, op.name, &value, linker->err));
 		return isnan(value) ? emit(linker, op) : emit_number(linker, value);
 	default:
@@ -216,7 +246,7 @@ static int link_formula(struct linker *linker, const struct pt_formula *formula,
 	return at;
 }
 
-/* Gives 1 if the constraint forbids a group on this machine as it is now. */
+/* Returns 1 if a MetricConstraint forbids one group on this machine as it is set up now. */
 static int forbids_group(struct linker *linker, const char *constraint)
 {
 	struct pt_planner *planner = linker->planner;
@@ -231,7 +261,9 @@ static int forbids_group(struct linker *linker, const char *constraint)
 	if (!pt_casecmp(constraint, "NO_GROUP_EVENTS_NMI") ||
 	    !pt_casecmp(constraint, "NO_NMI_WATCHDOG"))
 		return pt_sysctl(planner->metrics->ctx, "nmi_watchdog", 0) != 0;
-	/* This one is about a threshold's events, which never join a group of the value's anyway.
+	/*
+	 * NO_THRESHOLD_AND_NMI only keeps a threshold's events out of the value's group, as
+	 * planning does anyway. Any other constraint, known or not, forbids the group.
 	 */
 	return pt_casecmp(constraint, "NO_THRESHOLD_AND_NMI") != 0;
 }
@@ -334,7 +366,10 @@ static int link_threshold(struct linker *linker, const struct pt_metric_definiti
 	return emit_number(linker, NAN);
 }
 
-/* Give uses[] the uses of each op, and the inputs theirs. Returns how many ops are used. */
+/*
+ * Walk back from the value and the threshold, and set in uses[] the enum use bits of each op that
+ * they reach. Inputs get the same marks. Returns how many ops are reached.
+ */
 static int mark_uses(struct linker *linker, struct pt_metric *metric, uint32_t *uses)
 {
 	int used = 0;
@@ -348,7 +383,8 @@ static int mark_uses(struct linker *linker, struct pt_metric *metric, uint32_t *
 		used += !!uses[i];
 		for (unsigned int j = 0; j < pt_op_arity(op->code); j++)
 			uses[op->operands[j]] |= uses[i];
-		if (op->code == PT_OP_NAME || op->code == PT_OP_SOURCE_COUNT) {
+		if (op->code == PT_OP_NAME || op->code == PT_OP_SOURCE_COUNT ||
+		    op->code == PT_OP_AGGR_NR) {
 			linker->inputs.items[op->input].for_value |= !!(uses[i] & FOR_VALUE);
 			linker->inputs.items[op->input].for_threshold |=
 				!!(uses[i] & FOR_THRESHOLD);
@@ -370,7 +406,10 @@ static int mark_uses(struct linker *linker, struct pt_metric *metric, uint32_t *
 	return used;
 }
 
-/* Keep the ops that are used. */
+/*
+ * Copy the ops that are used into the metric. places[] holds first their uses, and then their new
+ * indexes.
+ */
 static int finish(struct linker *linker, struct pt_metric *metric)
 {
 	struct pt_arena *arena = &linker->planner->metrics->arena;

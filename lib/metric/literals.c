@@ -20,7 +20,7 @@
 
 /* The functions that find a value leave it as NaN if the machine does not tell. */
 
-/* Gives 1, or 0 if there is no such file. */
+/* Read the first line of a file of sysfs. Returns 1, or 0 if there is no such file. */
 static int read_file(const struct pmutrace_context *ctx, const char *file, struct pt_text *text,
 		     struct pmutrace_error **err)
 {
@@ -159,6 +159,12 @@ static int core_wide(struct pt_literals *literals, double *value, struct pmutrac
 	return 0;
 }
 
+static int target_cpu(struct pt_literals *literals, double *value, struct pmutrace_error **err)
+{
+	*value = literals->on_cpus;
+	return 0;
+}
+
 static int has_pmem(struct pt_literals *literals, double *value, struct pmutrace_error **err)
 {
 	PT_AUTOFREE char *path =
@@ -239,7 +245,7 @@ static int system_tsc_freq(struct pt_literals *literals, double *value, struct p
 
 	PT_TRY(read_number(ctx, CPU_DIRECTORY "cpu0/tsc_freq_khz", value, err));
 	*value *= 1e3;
-	/* This processor cannot speak for another machine. */
+	/* CPUID describes this processor, so it is not asked for another machine's sysfs. */
 	if (isnan(*value) && !strcmp(ctx->sysfs_root, "/sys"))
 		*value = ask_tsc_frequency();
 	return 0;
@@ -259,6 +265,7 @@ static const struct {
 	{ "slots", slots },
 	{ "smt_on", smt_on },
 	{ "system_tsc_freq", system_tsc_freq },
+	{ "target_cpu", target_cpu },
 };
 
 static int unknown_literal(const char *name, struct pmutrace_error **err)

@@ -4,13 +4,14 @@
 
 #include "sys/target.h"
 
-#define PT_LITERALS 10
+#define PT_LITERALS 11
 
-/* Starts zeroed, but for the first three fields. The caller holds the context's lock. */
+/* Starts zeroed, but for the first four fields. The caller holds the context's lock. */
 struct pt_literals {
 	struct pmutrace_context *ctx;
 	bool every_task; /* the counts cover all that runs on their CPUs */
 	const struct pt_cpuset *cpus; /* those CPUs; NULL for all */
+	bool on_cpus; /* the events are opened on CPUs, as for a cgroup too, and not on tasks */
 	bool known[PT_LITERALS];
 	double values[PT_LITERALS];
 };

@@ -1,4 +1,4 @@
 lib_sources += files(
-  'choose.c', 'definitions.c', 'evaluate.c', 'formula.c', 'link.c', 'literals.c', 'metrics.c',
-  'plan.c', 'probe.c', 'saved.c', 'share.c', 'table.c', 'stat_lines.c',
+  'choose.c', 'definitions.c', 'evaluate.c', 'formula.c', 'latency.c', 'link.c', 'literals.c',
+  'lookup.c', 'metrics.c', 'plan.c', 'saved.c', 'share.c', 'table.c', 'stat_lines.c',
 )

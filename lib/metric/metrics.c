@@ -18,7 +18,10 @@ void pt_input_key(struct pt_text *key, const char *core, const char *name)
 bool pt_is_time(const char *name)
 {
 	static const char *const times[] = { "duration_time", "user_time", "system_time" };
-	size_t length = strcspn(name, ":");
+
+	name = pt_skip_prefix(name, "tool/") ?: name;
+
+	size_t length = strcspn(name, ":/,");
 
 	for (size_t i = 0; i < PT_COUNT(times); i++)
 		if (length == strlen(times[i]) && !pt_ncasecmp(name, times[i], length))

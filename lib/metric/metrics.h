@@ -14,13 +14,15 @@
 struct pt_input {
 	const char *name;
 	const char *core; /* the core type of the formula that names it, or "" */
-	bool for_value; /* otherwise only the threshold reads it, or it is only asked after */
+	bool for_value; /* the value reads it, not just the threshold or has_event() */
 	bool for_threshold;
 	bool is_time; /* counted in nanoseconds, and read in seconds */
-	uint32_t boxes; /* how many this machine has, if source_count() asks or it is planned */
+	bool is_latency; /* see latency.h */
+	double mean_latency; /* then, what stands in for a figure that is not supplied; or NaN */
+	uint32_t boxes; /* how many this machine has, if it is planned or a function asks */
+	double counters; /* those boxes times their CPUs, if aggr_nr() asks */
 	uint32_t row; /* its event in the plan, or PT_NONE */
-	uint32_t keys[PT_INPUT_KEYS]; /* what a supplied count may be called, best first; or PT_NONE
-				       */
+	uint32_t keys[PT_INPUT_KEYS]; /* indexes of metrics->keys, best first; or PT_NONE */
 };
 
 /*
@@ -45,7 +47,7 @@ struct pmutrace_metrics {
 	struct pmutrace_context *ctx;
 	struct pmutrace_events *events; /* NULL if counts are supplied */
 	PT_VEC(struct pt_metric) metrics;
-	uint32_t most_ops; /* of any one metric */
+	uint32_t most_ops; /* the op_count of the longest program */
 	struct pt_intern keys; /* see pt_input_key() */
 	struct pt_arena arena;
 };
@@ -62,17 +64,24 @@ static inline struct pmutrace_metrics *pt_metrics_ref(const struct pmutrace_metr
 struct pt_reading {
 	double count;
 	uint32_t status; /* PMUTRACE_COUNT_*; 0 if there is no such reading */
-	uint32_t sources;
+	uint32_t sources; /* how many boxes were summed; 0 if that is not known */
+	uint32_t counters; /* likewise, but with each box once for each CPU or thread */
 };
 
-/* Replace the text with the form in which supplied counts are matched. */
+/*
+ * Set key to the form in which supplied counts are matched: the core type, a space and the name, in
+ * lower case, with '/' for '@' and no backslashes.
+ */
 void pt_input_key(struct pt_text *key, const char *core, const char *name);
 /* Whether it names one of the times that formulas read in seconds. */
 bool pt_is_time(const char *name);
 
 int pt_metrics_check_output(const struct pmutrace_metrics *metrics, const void *values,
 			    size_t value_size, size_t capacity, struct pmutrace_error **err);
-/* There is a reading for each key, or else for each event of the plan. */
+/*
+ * Evaluate every metric. With by_key, readings has one entry for each of metrics->keys, as for
+ * supplied counts. Otherwise it has one for each planned event.
+ */
 int pt_metrics_run(const struct pmutrace_metrics *metrics, const struct pt_reading *readings,
 		   bool by_key, struct pmutrace_metric_value *values, size_t value_size,
 		   struct pmutrace_error **err);

@@ -9,22 +9,23 @@
 /* Every core has this many general counters, even with SMT on. */
 #define SURE_COUNTERS 4
 
+/* One event that one metric reads, and the group that it is given. */
 struct need {
 	struct pt_metric *metric;
 	struct pt_input *input;
-	const struct pt_probe *probe;
-	uint64_t set; /* the same for those of a metric that belong together */
+	const struct pt_lookup *lookup;
+	uint64_t set; /* equal for the needs of one metric that should be in one group */
 	uint32_t group;
 };
 
-/* A run of needs that belong together. */
+/* The needs of one metric that should be counted in one group. They are adjacent once sorted. */
 struct set {
 	struct need *needs;
 	size_t count;
 };
 
 struct group {
-	PT_VEC(const struct pt_probe *) members;
+	PT_VEC(const struct pt_lookup *) members;
 	uint32_t pmus;
 	uint32_t counters;
 	uint32_t first_row;
@@ -40,9 +41,9 @@ struct plan {
 	struct pmutrace_error **err;
 };
 
-static uint32_t place_in(const struct plan *plan, size_t group, const struct pt_probe *probe)
+static uint32_t place_in(const struct plan *plan, size_t group, const struct pt_lookup *lookup)
 {
-	return pt_map_get(&plan->members, (uint64_t)group << 32 | probe->encoding);
+	return pt_map_get(&plan->members, (uint64_t)group << 32 | lookup->encoding);
 }
 
 static int add_needs(struct plan *plan, struct pt_metric *metric)
@@ -52,21 +53,22 @@ static int add_needs(struct plan *plan, struct pt_metric *metric)
 
 	for (uint32_t i = 0; i < metric->input_count; i++) {
 		struct pt_input *input = &metric->inputs[i];
-		const struct pt_probe *probe;
+		const struct pt_lookup *lookup;
 
-		if (!input->for_value && !input->for_threshold)
+		if ((!input->for_value && !input->for_threshold) || input->is_latency)
 			continue;
-		PT_TRY(pt_probe(plan->planner, input->name, input->core, &probe, plan->err));
-		if (probe->failure)
+		PT_TRY(pt_look_up(plan->planner, input->name, input->core, &lookup, plan->err));
+		if (lookup->failure)
 			continue;
-		input->boxes = probe->boxes;
+		input->boxes = lookup->boxes;
 
-		bool alone =
-			probe->kind == PT_PROBE_FREE || (apart && probe->kind != PT_PROBE_TOPDOWN);
-		uint64_t set =
-			(uint64_t)!input->for_value << 32 | (alone ? probe->encoding : probe->pmus);
+		bool alone = lookup->kind == PT_LOOKUP_FREE ||
+			     (apart && lookup->kind != PT_LOOKUP_TOPDOWN);
+		uint64_t set = (uint64_t)!input->for_value << 32 |
+			       (alone ? lookup->encoding : lookup->pmus);
 
-		if (!pt_vec_push(&plan->needs, (struct need){ metric, input, probe, set, PT_NONE }))
+		if (!pt_vec_push(&plan->needs,
+				 (struct need){ metric, input, lookup, set, PT_NONE }))
 			return pt_no_memory(plan->err);
 	}
 	return 0;
@@ -107,14 +109,17 @@ static int find_sets(struct plan *plan)
 	return 0;
 }
 
-/* A group that has all of a set, or else one that has some and room for the rest; or PT_NONE. */
+/*
+ * The first group that has all of a set's events. Failing that, the first that has some, and enough
+ * counters for the rest. PT_NONE if the set needs a new group.
+ */
 static uint32_t choose_group(const struct plan *plan, const struct set *set)
 {
-	const struct pt_probe *first = set->needs->probe;
+	const struct pt_lookup *first = set->needs->lookup;
 	uint32_t roomy = PT_NONE, from = PT_NONE;
 
 	for (size_t i = 0; i < set->count; i++)
-		from = PT_MIN(from, pt_map_get(&plan->homes, set->needs[i].probe->encoding));
+		from = PT_MIN(from, pt_map_get(&plan->homes, set->needs[i].lookup->encoding));
 	for (size_t number = from; number < plan->groups.count; number++) {
 		const struct group *group = &plan->groups.items[number];
 		size_t lacking = 0, counters = 0;
@@ -122,13 +127,13 @@ static uint32_t choose_group(const struct plan *plan, const struct set *set)
 		if (group->pmus != first->pmus)
 			continue;
 		for (size_t i = 0; i < set->count; i++)
-			if (place_in(plan, number, set->needs[i].probe) == PT_NONE) {
+			if (place_in(plan, number, set->needs[i].lookup) == PT_NONE) {
 				lacking++;
-				counters += set->needs[i].probe->kind != PT_PROBE_TOPDOWN;
+				counters += set->needs[i].lookup->kind != PT_LOOKUP_TOPDOWN;
 			}
 		if (!lacking)
 			return number;
-		if (roomy == PT_NONE && lacking < set->count && first->kind != PT_PROBE_OTHER &&
+		if (roomy == PT_NONE && lacking < set->count && first->kind != PT_LOOKUP_OTHER &&
 		    (!counters || group->counters + counters <= SURE_COUNTERS))
 			roomy = number;
 	}
@@ -141,17 +146,17 @@ static int place_set(struct plan *plan, const struct set *set)
 
 	if (number == PT_NONE) {
 		number = plan->groups.count;
-		if (!pt_vec_push(&plan->groups, (struct group){ .pmus = set->needs->probe->pmus }))
+		if (!pt_vec_push(&plan->groups, (struct group){ .pmus = set->needs->lookup->pmus }))
 			return pt_no_memory(plan->err);
 	}
 
 	struct group *group = &plan->groups.items[number];
 
 	for (struct need *need = set->needs; need < set->needs + set->count; need++) {
-		uint32_t encoding = need->probe->encoding;
+		uint32_t encoding = need->lookup->encoding;
 
 		need->group = number;
-		if (place_in(plan, number, need->probe) != PT_NONE)
+		if (place_in(plan, number, need->lookup) != PT_NONE)
 			continue;
 		if (plan->members.count == PT_MAX_ATTRS)
 			return pt_fail(plan->err, PMUTRACE_E_LIMIT,
@@ -160,9 +165,9 @@ static int place_set(struct plan *plan, const struct set *set)
 				group->members.count) ||
 		    !pt_map_set(&plan->homes, encoding,
 				PT_MIN(number, pt_map_get(&plan->homes, encoding))) ||
-		    !pt_vec_push(&group->members, need->probe))
+		    !pt_vec_push(&group->members, need->lookup))
 			return pt_no_memory(plan->err);
-		group->counters += need->probe->kind != PT_PROBE_TOPDOWN;
+		group->counters += need->lookup->kind != PT_LOOKUP_TOPDOWN;
 	}
 	return 0;
 }
@@ -200,7 +205,10 @@ static int resolve_group(struct plan *plan, struct group *group)
 		const char *shown = group->members.items[i]->shown;
 		const char **name = &events->events.items[group->first_row + i].name;
 
-		/* The name must say what was left out of the count. */
+		/*
+		 * The row's name shows the modifiers, so that a count of :u does not pass for the
+		 * whole.
+		 */
 		pt_text_clear(&text);
 		pt_text_puts(&text, shown);
 		if (*modifiers && !pt_is_time(shown))
@@ -218,18 +226,21 @@ static int bind_rows(struct plan *plan)
 	PT_AUTO_MAP struct pt_map used = { 0 }; /* from a metric and its PMUs to a group */
 
 	pt_vec_for_each (need, &plan->needs) {
-		/* A threshold makes do with an event that is counted anyway. */
+		/*
+		 * A threshold that was given no group can still read an event that another metric
+		 * counts.
+		 */
 		if (need->group == PT_NONE)
-			need->group = pt_map_get(&plan->homes, need->probe->encoding);
+			need->group = pt_map_get(&plan->homes, need->lookup->encoding);
 		if (need->group == PT_NONE)
 			continue;
 		need->input->row = plan->groups.items[need->group].first_row +
-				   place_in(plan, need->group, need->probe);
-		if (!need->input->for_value || need->probe->kind == PT_PROBE_FREE)
+				   place_in(plan, need->group, need->lookup);
+		if (!need->input->for_value || need->lookup->kind == PT_LOOKUP_FREE)
 			continue;
 
 		uint64_t metric = need->metric - plan->planner->metrics->metrics.items;
-		uint64_t key = metric << 32 | need->probe->pmus;
+		uint64_t key = metric << 32 | need->lookup->pmus;
 		uint32_t other = pt_map_get(&used, key);
 
 		need->metric->split |= other != PT_NONE && other != need->group;

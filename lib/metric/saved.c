@@ -5,22 +5,24 @@
 #include "base/ascii.h"
 #include "base/file.h"
 #include "event/resolve.h"
+#include "metric/latency.h"
 #include "metric/stat_lines.h"
 
 /* One event's count in one interval and place. */
 struct part {
 	uint32_t key;
 	bool idle; /* it was not counted because nothing ran there */
+	bool is_latency;
 	struct pt_reading reading;
 };
 
 struct loader {
 	const struct pmutrace_metrics *metrics;
-	struct pt_intern places; /* numbered as parts are */
+	struct pt_intern places; /* the event, interval and place of each of parts, in its order */
 	PT_VEC(struct part) parts;
 	double *scales; /* for each key, what perf multiplied it by; 0 until it is known */
 	bool any_whole; /* some count other than a time is not of user space alone */
-	bool drop_u; /* take those that are for the events without the modifier */
+	bool drop_u; /* second pass: let EVENT:u serve formulas that name EVENT */
 	struct pt_text key;
 	struct pmutrace_error **err;
 };
@@ -62,12 +64,14 @@ static int add_count(void *data, const struct pt_stat_line *line, struct pmutrac
 {
 	struct loader *loader = data;
 	struct pt_text *key = &loader->key;
-	struct part part = { .idle = line->idle, .reading = line->reading };
+	struct part part = { .idle = line->idle,
+			     .is_latency = pt_is_latency(line->event),
+			     .reading = line->reading };
 
 	pt_input_key(key, line->pmu, line->event);
 	if (key->failed)
 		return pt_no_memory(loader->err);
-	loader->any_whole |= !user_suffix(key) && !pt_is_time(line->event);
+	loader->any_whole |= !user_suffix(key) && !pt_is_time(line->event) && !part.is_latency;
 	if (loader->drop_u) {
 		if (!user_suffix(key))
 			return 0;
@@ -107,7 +111,11 @@ static void sum_parts(const struct loader *loader, struct pt_reading *totals)
 
 		if (part->idle)
 			continue;
-		total->count += part->reading.count;
+		/* A latency is a mean. perf gives it for one CPU, and 0 for the others. */
+		if (!part->is_latency)
+			total->count += part->reading.count;
+		else if (part->reading.count > 0)
+			total->count += (part->reading.count - total->count) / ++total->counters;
 		total->status = PT_MAX(total->status, part->reading.status);
 		total->sources = PT_MAX(total->sources, part->reading.sources);
 	}

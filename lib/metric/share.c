@@ -36,10 +36,14 @@ static bool are_twins(const struct pmutrace_events *events, const struct row *a,
 	const struct pt_event_attr *right = &events->attrs.items[b->first];
 
 	return a->count == b->count && left->tool == right->tool && left->scale == right->scale &&
+	       !strcmp(left->chosen_cpus ?: "", right->chosen_cpus ?: "") &&
 	       !memcmp(&left->attr, &right->attr, sizeof(left->attr));
 }
 
-/* Of two twins, the one that is in no group gives way. If both are in groups, both must stay. */
+/*
+ * Twins are an event of the caller's and one of a metric's with the same attrs. The one that is in
+ * no group is dropped, and the other counts for both. If both are in groups, both stay.
+ */
 static void match(const struct pmutrace_events *events, struct row *rows, size_t asked)
 {
 	for (struct row *row = rows + asked; row < rows + events->events.count; row++)

@@ -23,7 +23,7 @@ enum field {
 	FIRST_PLACE
 };
 
-/* From FIRST_PLACE on, they tell apart the parts of one total. */
+/* The keys of a line. Those from FIRST_PLACE on say where it was counted, such as on which CPU. */
 static const char *const fields[] = {
 	"event",   "counter-value", "unit",	"event-runtime", "pcnt-running", "pmu",
 	"sources", "gap",	    "interval", "cpu",		 "core",	 "cluster",

@@ -12,8 +12,11 @@ static struct pmutrace_metrics *make_metrics(void)
 						  .flags = PMUTRACE_CONTEXT_NO_DEFAULT_CATALOG };
 	struct pmutrace_metrics_options options = { .size = sizeof(options),
 						    .flags = PMUTRACE_METRICS_SUPPLIED };
-	struct pmutrace_metric_info info = { "m", "cpu_core",
-					     .expression = "a / source_count(b) / duration_time" };
+	struct pmutrace_metric_info info = {
+		"m", "cpu_core",
+		.expression =
+			"a / source_count(b) / duration_time if #target_cpu else a:R / aggr_nr(cs)"
+	};
 	PT_AUTO_CONTEXT struct pmutrace_context *ctx = NULL;
 	struct pmutrace_metrics *metrics;
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Each line is the formula of m0, m1 and so on, with a threshold after a ';'. */
 #include <math.h>
+#include <pmutrace/catalog.h>
 #include <pmutrace/counters.h>
 #include <pmutrace/events.h>
 #include <pmutrace/metrics.h>
@@ -9,6 +10,7 @@
 #include "base/context.h"
 
 #define MAX_METRICS 8
+#define VENDOR "[{\"EventName\":\"l\",\"RetirementLatencyMean\":2.5}]"
 
 static void check(const struct pmutrace_metrics *metrics,
 		  const struct pmutrace_metric_value *values)
@@ -62,7 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	PT_AUTO_CONTEXT struct pmutrace_context *ctx = NULL;
 	char name[] = "m0", *rest = text;
 
-	if (!text || pmutrace_context_new(&options, &ctx, NULL))
+	if (!text || pmutrace_context_new(&options, &ctx, NULL) ||
+	    pmutrace_context_add_catalog_buffer(ctx, "vendor", VENDOR, strlen(VENDOR), NULL))
 		return 0;
 	for (char *line; name[1] < '0' + MAX_METRICS && (line = strsep(&rest, "\n")); name[1]++) {
 		struct pmutrace_metric_info info = { .name = name,

@@ -44,7 +44,8 @@ static void note_events(struct run *run, const struct pmutrace_events *events)
 static void resolve(struct run *run)
 {
 	const char *text = "{INSTRUCTIONS,cpu/mem-loads,ldlat=9/}:u,power/energy-pkg/,"
-			   "uncore_imc/cas_count_read/,loads.remote,unc_cha_lines.read";
+			   "uncore_imc/cas_count_read/,loads.remote,unc_cha_lines.read,"
+			   "{cs/cpu=1-2/,faults}";
 	ROWS(listing_info, row, 1);
 
 	CONTEXT(context);
@@ -86,7 +87,9 @@ static void catalog(struct run *run)
 static void metric(struct run *run)
 {
 	const struct pmutrace_metric_info own = {
-		.name = "own", .expression = "remote_share * 1.5 * #num_packages + #smt_on"
+		.name = "own",
+		.expression =
+			"remote_share * 1.5 * #num_packages + #smt_on + has_event(loads.miss:R)"
 	};
 	const struct pmutrace_metric_input input = { .name = "loads.miss", .count = 4 };
 	ROWS(metric_info, infos, 4);
