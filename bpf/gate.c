@@ -120,6 +120,15 @@ PROGRAM(gate_verdict, void *ctx, uint64_t keep)
 	return 1;
 }
 
+PROGRAM(gate_probe, void *ctx, uint64_t keep)
+{
+	struct pt_bpf_stripe *stripe = own_stripe();
+
+	if (!keep && stripe->on && !PARAM(SHARED))
+		__sync_fetch_and_add(&stripe->filtered, 1);
+	return keep;
+}
+
 /* Rebuild the record that perf would have delivered, and give its size. */
 INLINE uint64_t copy_record(uint8_t *record, void *ctx)
 {

@@ -43,6 +43,7 @@ static long (*const map_update)(void *map, const void *key, const void *value,
 				uint64_t flags) = (void *)2;
 static long (*const map_delete)(void *map, const void *key) = (void *)3;
 static uint64_t (*const monotonic_ns)(void) = (void *)5;
+static uint32_t (*const random_bits)(void) = (void *)7;
 static uint32_t (*const current_cpu)(void) = (void *)8;
 static uint64_t (*const current_pid_tgid)(void) = (void *)14;
 static uint64_t (*const current_uid_gid)(void) = (void *)15;
@@ -59,6 +60,7 @@ static uint64_t (*const current_cgroup)(void) = (void *)80;
 static long (*const current_name)(void *name, uint32_t size) = (void *)16;
 static uint64_t (*const jiffies)(void) = (void *)118;
 static void *(*const current_typed_task)(void) = (void *)158;
+static uint64_t (*const link_cookie)(void *ctx) = (void *)174;
 static uint64_t (*const user_registers)(void *typed_task) = (void *)175;
 /* These give zeros where they cannot read. */
 static long (*const read_user)(void *to, uint32_t size, uint64_t from) = (void *)112;

@@ -4,7 +4,7 @@ bpf_compile = [clang, '-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpf
   '-fno-strict-aliasing', '-Wall', '-I', meson.project_source_root() / 'lib']
 
 bpf_programs = []
-foreach name : ['cgroups', 'count', 'family', 'gate', 'tally', 'terms']
+foreach name : ['alloc', 'cgroups', 'count', 'family', 'gate', 'latency', 'tally', 'terms']
   bpf_programs += custom_target(input: name + '.c', output: name + '.bpf', depfile: name + '.d',
     command: [bpf_compile, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

@@ -118,22 +118,24 @@ INLINE void ordered_add(uint64_t *word, uint64_t amount)
 	OPAQUE(before);
 }
 
-/* The current task's entry, which may be written until table_leave(). */
-INLINE struct pt_bpf_entry *table_enter(struct pt_bpf_cpu *cpu)
+/* The entry of one of the current task's keys, which may be written until table_leave(). */
+INLINE struct pt_bpf_entry *table_enter_at(struct pt_bpf_cpu *cpu, const struct pt_bpf_key *key)
 {
-	union {
-		struct pt_bpf_key parts;
-		uint64_t words[4];
-	} key = { 0 };
-
-	describe_current(&key.parts);
 	ordered_add(&cpu->busy, 1);
 
-	struct pt_bpf_entry *entry = find_or_add(key.words);
+	struct pt_bpf_entry *entry = find_or_add((const uint64_t *)key);
 
-	if (entry)
+	if (entry && PARAM(KEYS) != PT_BPF_BY_BUCKET)
 		label(entry);
 	return entry;
+}
+
+INLINE struct pt_bpf_entry *table_enter(struct pt_bpf_cpu *cpu)
+{
+	struct pt_bpf_key key = { 0 };
+
+	describe_current(&key);
+	return table_enter_at(cpu, &key);
 }
 
 INLINE void table_leave(struct pt_bpf_cpu *cpu)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Summing sample periods by key. The filter's code runs first, and supplies the later arguments. */
+#include "members.h"
 #include "sums.h"
 
 INLINE struct pt_bpf_dropped *dropped(struct pt_bpf_cpu *cpu)
@@ -41,33 +42,13 @@ PROGRAM(tally_sample, void *ctx, uint64_t keep, uint64_t period)
 	return 0;
 }
 
-/*
- * A tracepoint's program runs for every task, so the tasks of a target are kept in a map: those
- * that it names by number, and their descendants by address.
- */
-INLINE uint64_t *find_member(void)
-{
-	uint64_t key = current_task(), *state = map_lookup(POINTER(MEMBERS), &key);
-
-	if (state)
-		return state;
-	key = current_tid();
-	return map_lookup(POINTER(MEMBERS), &key);
-}
-
 PROGRAM(tally_hit, const uint64_t *args, uint64_t keep)
 {
 	struct pt_bpf_cpu *cpu = element(POINTER(CPUS), current_cpu());
 
 	/* Any other result would hide the hit from all of perf's users. */
-	if (!cpu || !cpu->on || outside_cgroup())
+	if (!cpu || !cpu->on || outside_target())
 		return 1;
-	if (PARAM(MEMBERS)) {
-		const uint64_t *state = find_member();
-
-		if (!state || *state != PT_BPF_MEMBER_NOW)
-			return 1;
-	}
 	add(cpu, keep, PARAM(WEIGHTED) ? peek64((uint64_t)args + 8) : 1);
 	return 1;
 }

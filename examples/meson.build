@@ -2,7 +2,7 @@ subdir('common')
 
 program_sources = files(
   'agent.c', 'flight.c', 'microbench.c', 'pmutrace-analyze.c', 'pmutrace-catalog.c',
-  'pmutrace-convert.c',
+  'pmutrace-convert.c', 'pmutrace-latency.c',
   'pmutrace-list.c', 'pmutrace-llcstat.c', 'pmutrace-metric.c', 'pmutrace-openclose.c',
   'pmutrace-profile.c', 'pmutrace-record.c', 'pmutrace-report.c', 'pmutrace-resolve.c',
   'pmutrace-stat.c', 'region.c', 'service.c', 'wakeups.c', 'write.c',

@@ -1,24 +1,32 @@
 // SPDX-License-Identifier: MIT
-/* List the events and metrics of a machine. */
+/* List the events and metrics of a machine, or what can be probed in a file. */
 #include <string.h>
 
 #include <pmutrace/listing.h>
+#include <pmutrace/probes.h>
+#include <pmutrace/target.h>
 
 #include "common/context.h"
 #include "common/table.h"
 
 static const char help[] =
 	"usage: pmutrace-list [options] [PATTERN]\n"
+	"       pmutrace-list --probes PATH [-p PID] [PATTERN]\n"
 	"\n"
 	"List this machine's events and metrics, with descriptions and where each came from.\n"
 	"PATTERN is part of a name, a whole name with wildcards, a PMU, a vendor's topic, a metric\n"
 	"group, or a kind: hardware, software, tool, cache, pmu, vendor, tracepoint or metric. It\n"
 	"exits with 1 if nothing matches.\n"
 	"\n"
-	"  -j, --json             print one JSON object for each event or metric\n" CONTEXT_HELP
+	"      --probes PATH      list the USDT probes and functions of a file, a program on PATH or\n"
+	"                         a library such as libc; the kinds are usdt, function and indirect\n"
+	"  -p, --pid PID          find PATH as this process sees it\n"
+	"  -j, --json             print one JSON object for each event, metric or probe\n" CONTEXT_HELP
 		CLI_HELP_END;
 
 static const struct option options[] = { { "json", no_argument, NULL, 'j' },
+					 { "probes", required_argument, NULL, CLI_OPTION_OWN },
+					 { "pid", required_argument, NULL, 'p' },
 					 CONTEXT_OPTIONS,
 					 CLI_OPTIONS_END };
 
@@ -94,6 +102,14 @@ static void print_metric(const struct row *metric)
 	print_wrapped(*description ? description : text_of(metric, "expression"));
 }
 
+static void print_probe(const struct row *probe)
+{
+	print_part("", text_of(probe, "event"));
+	print_part("  [", text_of(probe, "kind"));
+	print_part(" with ", text_of(probe, "arguments") ?: "");
+	printf("]\n");
+}
+
 static void print_rows(struct pmutrace_table *table, void (*print)(const struct row *row))
 {
 	struct pmutrace_cursor *cursor;
@@ -124,17 +140,22 @@ static uint64_t show(struct pmutrace_table *table, bool json, void (*print)(cons
 	return count;
 }
 
-int main(int argc, char **argv)
+static void list_probes(const char *path, int32_t pid, const char *pattern, bool json)
 {
-	bool json = false;
+	struct pmutrace_target_options process = { sizeof(process), .pids = &pid, .pid_count = 1 };
+	struct pmutrace_target *target = NULL;
+	struct pmutrace_table *table;
 
-	for (int option; (option = cli_option(argc, argv, "j", options, help)) != -1;)
-		if (!context_option(option, optarg))
-			json = true;
-	if (argc - optind > 1)
-		cli_usage("only one pattern may be given");
+	if (pid)
+		cli_check(pmutrace_target_new(context_get(), &process, &target, &cli_error));
+	cli_check(pmutrace_target_probes_table(target, path, pattern, &table, &cli_error));
+	pmutrace_target_free(target);
+	if (!show(table, json, print_probe))
+		cli_fail("no function or USDT probe of %s matches '%s'", path, pattern);
+}
 
-	const char *pattern = optind < argc ? argv[optind] : "";
+static void list_events(const char *pattern, bool json)
+{
 	struct pmutrace_listing_options wanted = { .size = sizeof(wanted), .pattern = pattern };
 	struct pmutrace_listing *listing;
 	struct pmutrace_table *table;
@@ -148,5 +169,34 @@ int main(int argc, char **argv)
 	cli_check(pmutrace_context_metrics_table(context_get(), pattern, &table, &cli_error));
 	if (!show(table, json, print_metric) && !events)
 		cli_fail("no event or metric matches '%s'", pattern);
+}
+
+int main(int argc, char **argv)
+{
+	const char *path = NULL;
+	bool json = false;
+	int32_t pid = 0;
+
+	for (int option; (option = cli_option(argc, argv, "jp:", options, help)) != -1;) {
+		if (option == CLI_OPTION_OWN && path)
+			cli_usage("--probes may be given only once");
+		else if (option == CLI_OPTION_OWN)
+			path = optarg;
+		else if (option == 'p')
+			pid = (int32_t)cli_number("-p", optarg, 1, INT32_MAX);
+		else if (!context_option(option, optarg))
+			json = true;
+	}
+	if (argc - optind > 1)
+		cli_usage("only one pattern may be given");
+	if (pid && !path)
+		cli_usage("-p goes with --probes");
+
+	const char *pattern = optind < argc ? argv[optind] : "";
+
+	if (path)
+		list_probes(path, pid, pattern, json);
+	else
+		list_events(pattern, json);
 	return cli_finish(0);
 }

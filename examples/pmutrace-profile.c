@@ -32,6 +32,8 @@ static const char help[] =
 	"  -e, --event EVENTS     what to sample (default cpu-clock); tracepoints also give markers\n"
 	"  -F, --freq HZ          about this many samples a second\n"
 	"  -c, --count N          a sample every N occurrences\n"
+	"      --alloc            sample malloc and its relatives, once in N bytes (default 16384):\n"
+	"                         the bytes allocated, and as inuse_space those held at the end\n"
 	"      --call-graph HOW   auto (the default), fp, dwarf, dwarf,BYTES or none\n"
 	"      --filter EXPR      keep only the samples that pass, such as 'uid == alice'\n"
 	"      --field-filter EXPR  keep only the tracepoint hits whose fields pass, such as 'fd == 1'\n"
@@ -44,6 +46,7 @@ static const char help[] =
 
 enum {
 	OPTION_CALL_GRAPH = CLI_OPTION_OWN,
+	OPTION_ALLOC,
 	OPTION_FILTER,
 	OPTION_FIELD_FILTER,
 	OPTION_COUNTER,
@@ -56,6 +59,7 @@ static const struct option long_options[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "alloc", no_argument, NULL, OPTION_ALLOC },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "filter", required_argument, NULL, OPTION_FILTER },
 	{ "field-filter", required_argument, NULL, OPTION_FIELD_FILTER },
@@ -145,6 +149,8 @@ static void take_option(int option)
 		append(&metrics, optarg);
 	else if (option == 'I')
 		recipe.interval_ms = cli_number("-I", optarg, 1, 3600000);
+	else if (option == OPTION_ALLOC)
+		recipe.flags |= PMUTRACE_CAPTURE_ALLOCATIONS;
 	else if (option == OPTION_MARKS)
 		marks = true;
 	else if (option == OPTION_OVERWRITE)

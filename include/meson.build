@@ -7,6 +7,6 @@ public_headers = files(
   'pmutrace/reader.h', 'pmutrace/record.h', 'pmutrace/regions.h', 'pmutrace/render.h', 'pmutrace/sampler.h',
   'pmutrace/source.h', 'pmutrace/stat.h', 'pmutrace/symbolizer.h', 'pmutrace/table.h', 'pmutrace/tally.h',
   'pmutrace/target.h', 'pmutrace/timeline.h', 'pmutrace/tracer.h', 'pmutrace/version.h',
-  'pmutrace/writer.h',
+  'pmutrace/probes.h', 'pmutrace/writer.h',
 )
 install_headers(public_headers, subdir: 'pmutrace')

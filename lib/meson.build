@@ -5,6 +5,7 @@ foreach module : [
   'sys', 'codec', 'record',
   'catalog', 'bpf', 'table', 'tracedat', 'symbol',
   'event', 'filter', 'perfdata', 'render', 'stack',
+  'probe',
   'attach',
   'counter', 'sampler', 'tally', 'tracer', 'reader',
   'metric', 'timeline',

@@ -37,12 +37,18 @@ struct pmutrace_capture;
  * @PMUTRACE_CAPTURE_THREAD: start a thread that empties the kernel's rings, so that no sample is
  *                           lost while names are looked up. Set this unless threads are unwelcome.
  * @PMUTRACE_CAPTURE_OVERWRITE_PARTIAL: replace the partial file that an earlier recording left
+ * @PMUTRACE_CAPTURE_ALLOCATIONS: sample the calls of malloc and its relatives, in place of events.
+ *                                The profile gets the events alloc_space and alloc_objects and, at
+ *                                the stop, inuse_space and inuse_objects for what is still held.
+ *                                The sampler's period is in bytes, by default 16384. It needs what
+ *                                probes and BPF need, and cannot go with a file, a filter or waits.
  */
 enum pmutrace_capture_flag {
 	PMUTRACE_CAPTURE_OFF_CPU = 1 << 0,
 	PMUTRACE_CAPTURE_NO_STACKS = 1 << 1,
 	PMUTRACE_CAPTURE_THREAD = 1 << 2,
-	PMUTRACE_CAPTURE_OVERWRITE_PARTIAL = 1 << 3
+	PMUTRACE_CAPTURE_OVERWRITE_PARTIAL = 1 << 3,
+	PMUTRACE_CAPTURE_ALLOCATIONS = 1 << 4
 };
 
 /**

@@ -18,6 +18,7 @@
 #include <pmutrace/marks.h>
 #include <pmutrace/metrics.h>
 #include <pmutrace/perfdata.h>
+#include <pmutrace/probes.h>
 #include <pmutrace/profile.h>
 #include <pmutrace/reader.h>
 #include <pmutrace/record.h>

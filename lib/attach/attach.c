@@ -3,7 +3,9 @@
 
 #include "attach/cpus.h"
 #include "attach/fallback.h"
+#include "attach/probes.h"
 #include "base/clock.h"
+#include "probe/define.h"
 
 int pt_attach_init(struct pt_attach *attach, const struct pmutrace_events *events,
 		   const struct pmutrace_target *target, uint32_t flags,
@@ -39,6 +41,7 @@ int pt_attach_init(struct pt_attach *attach, const struct pmutrace_events *event
 		/* The fall-backs bring it down to what the machine can do. */
 		if (source->marks & PT_MARK_PRECISE_MAX)
 			event->attr.precise_ip = 3;
+		PT_TRY(pt_attach_probe(attach, event, err));
 	}
 	return 0;
 }
@@ -177,6 +180,9 @@ void pt_attach_close(struct pt_attach *attach)
 	pt_vec_for_each (watch, &attach->watches)
 		attach->kernel->close(watch->fd);
 	pt_vec_free(&attach->watches);
+	pt_vec_for_each (pin, &attach->pins)
+		attach->kernel->close(*pin);
+	pt_vec_free(&attach->pins);
 	pt_vec_free(&attach->subjects);
 	free(pt_take(attach->cpus));
 	attach->late = attach->incomplete = attach->any_closed = false;
@@ -186,6 +192,7 @@ void pt_attach_close(struct pt_attach *attach)
 void pt_attach_done(struct pt_attach *attach)
 {
 	pt_attach_close(attach);
+	pt_probe_undefine(&attach->probes);
 	pt_vec_free(&attach->events);
 	pt_vec_free(&attach->groups);
 	pt_vec_free(&attach->fds);

@@ -9,7 +9,10 @@
 
 #include "attach/attachment.h"
 
-/* flags are PT_ATTACH_* bits, and hooks may be NULL. Tool events start as skipped. */
+/*
+ * flags are PT_ATTACH_* bits, and hooks may be NULL. Tool events start as skipped. Probes are
+ * defined, and from then on look like tracepoints.
+ */
 int pt_attach_init(struct pt_attach *attach, const struct pmutrace_events *events,
 		   const struct pmutrace_target *target, uint32_t flags,
 		   const struct pt_attach_hooks *hooks, struct pmutrace_error **err);

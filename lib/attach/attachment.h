@@ -19,6 +19,8 @@ struct pt_attach_event {
 	bool whole_cpus; /* open it for every task on the target's CPUs, whatever the target is */
 	bool skipped; /* never open it; also set for an event that was refused */
 
+	/* The definition of a probe, which is private: a program may drop its hits. Or NULL. */
+	struct pt_defined_probe *probe;
 	bool opened; /* somewhere, so its attr is final */
 	bool fits; /* the part that it leads was seen to get counters */
 	bool user_only; /* it fell back to user space */
@@ -55,6 +57,8 @@ enum pt_attach_flag {
 	PT_ATTACH_MUST_RUN =
 		1 << 4, /* refuse an event that the kernel accepts but would never run */
 	PT_ATTACH_WATCH_CPUS = 1 << 5, /* pt_attach_find_dead() is needed */
+	PT_ATTACH_UPROBES =
+		1 << 6, /* a helper is a uprobe; set by itself for the caller's events */
 };
 
 struct pt_attach;
@@ -100,10 +104,12 @@ struct pt_attach {
 	bool behind; /* tasks could not be opened on a CPU that has come online */
 	uint64_t gaps; /* how often either happened, or a CPU came online while it was on */
 
+	struct pt_defined_probe *probes; /* a list, which an owner may add to */
 	struct pt_arena arena; /* for whatever must last as long as the events */
 
 	/* The rest is private to lib/attach. */
 	PT_VEC(struct pt_cpu_watch) watches;
+	PT_VEC(int) pins; /* see pt_attach_pin() */
 	uint64_t opened_ns; /* on CLOCK_BOOTTIME */
 	size_t subjects_wanted; /* for telling how many descriptors are needed */
 	bool late; /* the open is over, so what is opened now may not change the plan */

@@ -3,6 +3,7 @@
 
 #include "attach/tracepoint.h"
 #include "filter/expression.h"
+#include "probe/define.h"
 #include "sys/kernel.h"
 
 /* Where struct pt_regs has the stack pointer, and the registers that unwinding needs most. */
@@ -19,6 +20,7 @@ enum method {
 	BY_PROGRAM, /* on the event itself */
 	BY_FTRACE, /* the kernel's own filter for a tracepoint event */
 	BY_RELAY, /* a program on the tracepoint, which writes to bpf-output events */
+	BY_PROBE, /* a program on a probe of our own, which drops the hits that fail */
 	BY_NOTE, /* a program on the tracepoint, which tells the reader its verdicts */
 };
 
@@ -281,6 +283,23 @@ static int load_relay(struct pt_gate *gate, struct pt_attach_event *event,
 	return events;
 }
 
+static int load_on_probe(struct pt_gate *gate, const struct pt_attach_event *event,
+			 struct pmutrace_error **err)
+{
+	struct pt_verdict verdict = { gate->filter, gate->uid, &event->attr };
+
+	PT_TRY(need_stripes(gate, err));
+
+	struct pt_bpf_params params = gate->params;
+	int program;
+
+	/* A kprobe's program also runs for tasks outside the target. */
+	params.values[PT_P_SHARED] = event->probe->in_kernel;
+	PT_TRY(program = pt_filter_load(&gate->bpf, gate->ctx, &verdict, BPF_PROG_TYPE_KPROBE,
+					&pt_bpf_gate_probe, &params, err));
+	return pt_probe_hook(event->probe, program, err);
+}
+
 static int choose_method(struct pt_gate *gate, uint32_t index, uint32_t use,
 			 const struct pt_attach_event *event, struct pmutrace_error **err)
 {
@@ -297,6 +316,8 @@ static int choose_method(struct pt_gate *gate, uint32_t index, uint32_t use,
 				     pt_gate_filter_fields(gate, index, text.data, err));
 		return BY_FTRACE;
 	}
+	if (event->probe)
+		return BY_PROBE;
 	if (use & PT_GATE_BY_CPU)
 		return gate->lanes.items[index].ftrace ? BY_NOTE : BY_RELAY;
 	pt_error_set(
@@ -331,6 +352,8 @@ int pt_gate_prepare(struct pt_gate *gate, uint32_t index, uint32_t use,
 		PT_TRY(lane->fd = load_program(gate, lane, use, event, err));
 	else if (method == BY_RELAY)
 		PT_TRY(lane->fd = load_relay(gate, event, err));
+	else if (method == BY_PROBE)
+		PT_TRY(load_on_probe(gate, event, err));
 	else if (method == BY_NOTE)
 		PT_TRY(lane->fd = load_verdict(gate, index, event, err));
 	lane->method = method;

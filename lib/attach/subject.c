@@ -3,6 +3,7 @@
 
 #include "attach/fit.h"
 #include "attach/placement.h"
+#include "attach/probes.h"
 #include "sys/diagnose.h"
 
 /* One part of one of the groups that were asked for, and where it is wanted. */
@@ -178,7 +179,7 @@ int pt_open_subject(struct pt_attach *attach, const struct pt_place *subject,
 	const struct pt_attach_event *events = attach->events.items;
 	struct part part = { .subject = subject, .cpus = cpus };
 	size_t first_group = attach->groups.count;
-	int rc = 0;
+	int rc = pt_attach_pin(attach, subject, err);
 
 	for (; !rc && part.first < attach->events.count; part.first = part.end) {
 		while (part.end < attach->events.count && events[part.end].leader == part.first)

@@ -33,6 +33,9 @@ enum pt_bpf_param {
 	PT_P_HW_INTERRUPTS,
 	/* A kernel may lack the rest of these. */
 	PT_P_THREAD_POINTER,
+	PT_P_TASK_UPROBES,
+	PT_P_UPROBES_HIT,
+	PT_P_UPROBE_OFFSET,
 	PT_P_CGROUP_NODE,
 	PT_P_CGROUP_ROOT,
 	PT_P_ROOT_HIERARCHY,
@@ -90,6 +93,18 @@ enum pt_bpf_param {
 	PT_P_STEADY, /* it is a clock that no context switch pauses */
 	PT_P_INHERITED, /* the event is, so the kernel will not read it for a program */
 	PT_P_FAMILY, /* the address of a struct pt_bpf_family, or 0 */
+	/* Probes. A site's cookie is a constant, or in a map by file offset, or else the link's. */
+	PT_P_COOKIE,
+	PT_P_COOKIES,
+	PT_P_SHARED, /* the hits are not ours alone */
+	PT_P_CALLS, /* a map of those that are under way */
+	PT_P_NESTED, /* they are paired by their order, and not by the stack pointer */
+	PT_P_POPPED, /* the bytes that the return has taken off the stack */
+	PT_P_SHARERS, /* the most functions that one cookie has */
+	PT_P_CHECKS_CALLER,
+	PT_P_REG_LINK, /* an offset in struct pt_regs, or 0 if return addresses are on the stack */
+	PT_P_REG_ARGUMENTS, /* those of three arguments and of the result, in 16 bits each */
+	PT_P_HELD, /* a map of struct pt_bpf_block */
 	PT_P_COUNT
 };
 
@@ -176,6 +191,8 @@ enum pt_bpf_key_bit {
 	PT_BPF_BY_CPU = 1 << 2,
 	PT_BPF_BY_USER = 1 << 3,
 	PT_BPF_BY_CGROUP = 1 << 4,
+	PT_BPF_BY_BUCKET =
+		1 << 5, /* a function takes the place of the user, and a bucket the cgroup's */
 };
 
 /* Parts that were not chosen are 0. Ids are those of the initial namespaces. */
@@ -263,4 +280,55 @@ struct pt_bpf_skips {
 enum pt_bpf_member {
 	PT_BPF_MEMBER_AFTER_EXEC,
 	PT_BPF_MEMBER_NOW,
+};
+
+/* The values in a row of a latency table. Starts are counted in a bucket of their own. */
+enum pt_bpf_span_value {
+	PT_BPF_CALLS,
+	PT_BPF_TOTAL,
+	PT_BPF_STARTS,
+	PT_BPF_LONGEST,
+	PT_BPF_SPAN_VALUES
+};
+#define PT_BPF_STARTS_BUCKET 0xffff
+#define PT_BPF_BUCKET_BITS 5
+/* A cookie has the numbers of the functions that a site serves, from 1, in 16 bits each. */
+#define PT_BPF_SHARERS 4
+/* What struct pt_bpf_cpu's "on" is on a CPU where calls may end, but not begin. */
+#define PT_BPF_ONLY_ENDS 2
+
+struct pt_bpf_call {
+	uint64_t start_ns; /* or, in a thread's count of nested spans, that count */
+	uint64_t caller;
+	uint64_t cpu;
+};
+
+/* The cookies of an allocator's functions, by their arguments. */
+enum pt_bpf_allocator {
+	PT_BPF_MALLOC = 1, /* size */
+	PT_BPF_CALLOC, /* count, size */
+	PT_BPF_REALLOC, /* old, size */
+	PT_BPF_REALLOCARRAY, /* old, count, size */
+	PT_BPF_MEMALIGN, /* alignment, size */
+	PT_BPF_POSIX_MEMALIGN, /* where to store it, alignment, size */
+	PT_BPF_FREE, /* old */
+};
+
+/* A thread's outermost call of the allocator. */
+struct pt_bpf_allocation {
+	uint64_t sp;
+	uint64_t chosen_ns; /* or 0 */
+	uint64_t result_at; /* 0 if the block is returned */
+};
+
+/* A chosen allocation that is still held, or that failed. Its sample lies between the times. */
+struct pt_bpf_block {
+	uint64_t from_ns, until_ns;
+	uint32_t tid;
+	uint32_t failed;
+};
+
+struct pt_bpf_heap {
+	uint64_t on;
+	uint64_t untracked; /* chosen blocks that found no room in the map */
 };

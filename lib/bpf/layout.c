@@ -38,6 +38,9 @@ static const struct {
 #else
 	[PT_P_THREAD_POINTER] = { "thread_struct", "fsbase" },
 #endif
+	[PT_P_TASK_UPROBES] = { "task_struct", "utask" },
+	[PT_P_UPROBES_HIT] = { "uprobe_task", "vaddr" },
+	[PT_P_UPROBE_OFFSET] = { "trace_uprobe", "offset" },
 	[PT_P_CGROUP_NODE] = { "cgroup", "kn" },
 	[PT_P_CGROUP_ROOT] = { "cgroup", "root" },
 	[PT_P_ROOT_HIERARCHY] = { "cgroup_root", "hierarchy_id" },

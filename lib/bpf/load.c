@@ -118,7 +118,9 @@ static int create_map(struct pt_bpf *bpf, enum bpf_map_type type, uint32_t value
 
 	memset(&attr, 0, sizeof(attr));
 	attr.map_type = type;
-	attr.key_size = type == BPF_MAP_TYPE_HASH ? sizeof(uint64_t) : sizeof(uint32_t);
+	attr.key_size = type == BPF_MAP_TYPE_HASH || type == BPF_MAP_TYPE_LRU_HASH ?
+				sizeof(uint64_t) :
+				sizeof(uint32_t);
 	attr.value_size = value_size;
 	attr.max_entries = count;
 	attr.map_flags = flags;
@@ -133,6 +135,30 @@ int pt_bpf_map(struct pt_bpf *bpf, enum bpf_map_type type, uint32_t value_size, 
 	       struct pmutrace_error **err)
 {
 	return create_map(bpf, type, value_size, count, 0, err);
+}
+
+int pt_bpf_sparse_map(struct pt_bpf *bpf, uint32_t value_size, uint32_t count,
+		      struct pmutrace_error **err)
+{
+	return create_map(bpf, BPF_MAP_TYPE_HASH, value_size, count, BPF_F_NO_PREALLOC, err);
+}
+
+int pt_bpf_next(int map, bool *first, uint64_t *key, void *value, struct pmutrace_error **err)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.map_fd = map;
+	attr.key = *first ? 0 : (uintptr_t)key;
+	attr.next_key = (uintptr_t)key;
+	*first = false;
+	if (!call_bpf(BPF_MAP_GET_NEXT_KEY, &attr, sizeof(attr))) {
+		attr.key = (uintptr_t)key;
+		attr.value = (uintptr_t)value;
+		if (!call_bpf(BPF_MAP_LOOKUP_ELEM, &attr, sizeof(attr)))
+			return 1;
+	}
+	return errno == ENOENT ? 0 : pt_bpf_fail(err, errno, "read a BPF map");
 }
 
 int pt_bpf_array(struct pt_bpf *bpf, uint32_t value_size, uint32_t count, void *start,
@@ -194,11 +220,11 @@ int pt_bpf_confine(struct pt_bpf *bpf, int cgroup, struct pt_bpf_params *params,
 
 #if PT_HAVE_BPF
 
-static int try_load(enum bpf_prog_type type, const char *name, const struct bpf_insn *insns,
-		    size_t count, char *log)
+static int try_load(enum bpf_prog_type type, uint32_t attach_type, const char *name,
+		    const struct bpf_insn *insns, size_t count, char *log)
 {
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .log_buf = log, .log_size = log ? LOG_SIZE : 0,
-		    .log_level = log != NULL);
+		    .log_level = log != NULL, .expected_attach_type = attach_type);
 	int fd, tries = 100;
 
 	/* The verifier gives up whenever a signal is pending. */
@@ -230,11 +256,12 @@ const struct pt_bpf_code pt_bpf_count_switch, pt_bpf_count_commit, pt_bpf_count_
 	pt_bpf_gate_sample, pt_bpf_gate_reject, pt_bpf_gate_stack, pt_bpf_gate_exit,
 	pt_bpf_gate_relay, pt_bpf_gate_verdict, pt_bpf_family_fork, pt_bpf_family_exec,
 	pt_bpf_tally_sample, pt_bpf_tally_hit, pt_bpf_member_fork, pt_bpf_member_exec,
-	pt_bpf_member_exit, pt_bpf_term_pid, pt_bpf_term_tid, pt_bpf_term_field,
+	pt_bpf_member_exit, pt_bpf_term_pid, pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_gate_probe,
+	pt_bpf_span_begin, pt_bpf_span_end, pt_bpf_alloc_enter, pt_bpf_alloc_return,
 	pt_bpf_own_namespace;
 
-static int try_load(enum bpf_prog_type type, const char *name, const struct bpf_insn *insns,
-		    size_t count, char *log)
+static int try_load(enum bpf_prog_type type, uint32_t attach_type, const char *name,
+		    const struct bpf_insn *insns, size_t count, char *log)
 {
 	return -ENOSYS;
 }
@@ -247,12 +274,13 @@ int pt_bpf_run(int program, int cpu, uint64_t argument, uint32_t *result)
 #endif
 
 /* Load it again, to hear the verifier's last words. */
-static int explain_refusal(enum bpf_prog_type type, const char *name, const struct bpf_insn *insns,
-			   size_t count, int errnum, struct pmutrace_error **err)
+static int explain_refusal(enum bpf_prog_type type, uint32_t attach_type, const char *name,
+			   const struct bpf_insn *insns, size_t count, int errnum,
+			   struct pmutrace_error **err)
 {
 	bool verdict = errnum == EACCES || errnum == EINVAL || errnum == E2BIG;
 	PT_AUTOFREE char *log = verdict ? calloc(1, LOG_SIZE) : NULL;
-	PT_AUTOCLOSE int fd = log ? try_load(type, name, insns, count, log) : -1;
+	PT_AUTOCLOSE int fd = log ? try_load(type, attach_type, name, insns, count, log) : -1;
 
 	if (!log || !*log)
 		return pt_bpf_fail(err, errnum, "load a BPF program");
@@ -298,8 +326,8 @@ int pt_bpf_load_insns(struct pt_bpf *bpf, enum bpf_prog_type type, const char *n
 		return pt_bpf_fail(err, errno, "load a BPF program");
 	close(fd);
 	write_params(insns, count, params);
-	fd = try_load(type, name, insns, count, NULL);
-	return fd < 0 ? explain_refusal(type, name, insns, count, -fd, err) :
+	fd = try_load(type, params->attach_type, name, insns, count, NULL);
+	return fd < 0 ? explain_refusal(type, params->attach_type, name, insns, count, -fd, err) :
 			pt_bpf_keep(bpf, fd, err);
 }
 

@@ -20,12 +20,14 @@ extern const struct pt_bpf_code pt_bpf_cgroup_made, pt_bpf_cgroup_removed, pt_bp
 	pt_bpf_gate_stack, pt_bpf_gate_exit, pt_bpf_gate_relay, pt_bpf_gate_verdict,
 	pt_bpf_family_fork, pt_bpf_family_exec, pt_bpf_tally_sample, pt_bpf_tally_hit,
 	pt_bpf_member_fork, pt_bpf_member_exec, pt_bpf_member_exit, pt_bpf_term_pid,
-	pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_own_namespace;
+	pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_gate_probe, pt_bpf_span_begin, pt_bpf_span_end,
+	pt_bpf_alloc_enter, pt_bpf_alloc_return, pt_bpf_own_namespace;
 
 /* Starts zeroed. A parameter is a number unless its kind is BPF_PSEUDO_MAP_FD or _VALUE. */
 struct pt_bpf_params {
 	uint64_t values[PT_P_COUNT];
 	uint8_t kinds[PT_P_COUNT];
+	uint32_t attach_type; /* what the program is loaded for, if its type has several uses */
 };
 
 static inline void pt_bpf_param_map(struct pt_bpf_params *params, enum pt_bpf_param which, int fd)
@@ -71,6 +73,11 @@ int pt_cpu_limit(const struct pmutrace_context *ctx, uint32_t *limit, struct pmu
 /* A hash map has 64-bit keys; the other types are arrays. Returns a descriptor or an error code. */
 int pt_bpf_map(struct pt_bpf *bpf, enum bpf_map_type type, uint32_t value_size, uint32_t count,
 	       struct pmutrace_error **err);
+/* A hash map that takes memory only as it fills. Returns a descriptor or an error code. */
+int pt_bpf_sparse_map(struct pt_bpf *bpf, uint32_t value_size, uint32_t count,
+		      struct pmutrace_error **err);
+/* Step to the next entry of a hash map; *first starts true. Returns 1, or 0 at the end. */
+int pt_bpf_next(int map, bool *first, uint64_t *key, void *value, struct pmutrace_error **err);
 /* An array that is also mapped into memory. Returns a descriptor or an error code. */
 int pt_bpf_array(struct pt_bpf *bpf, uint32_t value_size, uint32_t count, void *start,
 		 struct pmutrace_error **err);

@@ -103,7 +103,9 @@ static void merge(const struct pt_sums *table, struct pt_bpf_entry *row,
 	row->tid = entry->tid ? entry->tid : row->tid;
 	row->gaps += entry->gaps;
 	for (uint32_t i = 0; i < table->width; i++)
-		row->values[i] += entry->values[i];
+		row->values[i] = table->ends_with_most && i + 1 == table->width ?
+					 PT_MAX(row->values[i], entry->values[i]) :
+					 row->values[i] + entry->values[i];
 }
 
 static int drain_idle_half(struct pt_sums *table, struct pmutrace_error **err)

@@ -13,6 +13,7 @@ struct pt_sums {
 	uint32_t keys; /* PT_BPF_BY_* bits; with none there are only the CPUs' own values */
 	uint32_t max_rows;
 	uint32_t width; /* values in a row */
+	bool ends_with_most; /* the last of them is a maximum, and no sum */
 	uint32_t cpu_width; /* values that each CPU has to itself */
 
 	uint32_t cpu_count; /* the highest possible CPU, plus 1 */

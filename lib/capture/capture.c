@@ -6,14 +6,16 @@
 
 #include "base/clock.h"
 #include "base/job.h"
+#include "capture/allocations.h"
 #include "capture/sampling.h"
 #include "capture/tracks.h"
+#include "profile/heap.h"
 #include "profile/import.h"
 #include "profile/summary.h"
 
 #define KNOWN_FLAGS                                                                        \
 	(PMUTRACE_CAPTURE_OFF_CPU | PMUTRACE_CAPTURE_NO_STACKS | PMUTRACE_CAPTURE_THREAD | \
-	 PMUTRACE_CAPTURE_OVERWRITE_PARTIAL)
+	 PMUTRACE_CAPTURE_OVERWRITE_PARTIAL | PMUTRACE_CAPTURE_ALLOCATIONS)
 /* How soon the end of a run is seen, and how soon a new mapping's file is opened. */
 #define STEP_MS 20
 
@@ -26,6 +28,7 @@ struct pmutrace_capture {
 	struct pmutrace_reader *readers[2];
 	size_t reader_count;
 	struct pt_tracks tracks;
+	struct pt_allocations allocations;
 
 	struct pmutrace_profile *profile; /* or NULL */
 	struct pmutrace_import_options import;
@@ -47,6 +50,7 @@ PT_EXPORT void pmutrace_capture_free(struct pmutrace_capture *capture)
 	pmutrace_sampler_free(capture->sampler);
 	pmutrace_reader_free(capture->readers[1]);
 	pmutrace_profile_free(capture->profile);
+	pt_allocations_free(&capture->allocations);
 	pmutrace_target_free(capture->target);
 	pmutrace_context_free(capture->ctx);
 	pt_text_free(&capture->summary);
@@ -76,6 +80,36 @@ static int take_import_options(struct pmutrace_capture *capture,
 	if (options->flags & PMUTRACE_CAPTURE_OFF_CPU)
 		import->flags |= PMUTRACE_IMPORT_OFF_CPU;
 	return 0;
+}
+
+/* The sampler takes every hit that the probes' programs let through. */
+static int open_allocations(struct pmutrace_capture *capture,
+			    struct pmutrace_capture_options options, struct pmutrace_error **err)
+{
+	struct pmutrace_sampler_options sampling;
+
+	PT_TRY(pt_options(&sampling, options.sampling, UINT32_MAX, err));
+	if (options.path || options.io)
+		return pt_fail(err, PMUTRACE_E_INVALID,
+			       "only a profile holds allocations, and no perf.data file");
+	if (options.events || options.flags & PMUTRACE_CAPTURE_OFF_CPU || sampling.frequency_hz ||
+	    sampling.filter || sampling.field_filter || sampling.field_filters ||
+	    sampling.flags & PMUTRACE_SAMPLER_PERF_CLOCK)
+		return pt_fail(
+			err, PMUTRACE_E_INVALID,
+			"allocations cannot go with events, waits, a frequency, a filter or perf's clock");
+
+	uint64_t period = sampling.period ?: PT_ALLOCATION_PERIOD;
+
+	PT_TRY(pt_allocations_open(&capture->allocations, capture->ctx, capture->target, period,
+				   err));
+	pt_heap_begin(capture->profile, period);
+	sampling.size = sizeof(sampling);
+	sampling.period = 1;
+	options.sampling = &sampling;
+	options.events = capture->allocations.events;
+	return pt_capture_open_sampler(capture->ctx, capture->target, &options, &capture->sampler,
+				       err);
 }
 
 static int open_file(struct pmutrace_capture *capture,
@@ -114,7 +148,11 @@ PT_EXPORT int pmutrace_capture_open(struct pmutrace_context *context,
 	PT_TRY(pt_context_get(context, &made->ctx, err));
 	PT_TRY(pt_target_get(made->ctx, ours.target, &made->target, err));
 	PT_TRY(take_import_options(made, &ours, err));
-	PT_TRY(pt_capture_open_sampler(made->ctx, made->target, &ours, &made->sampler, err));
+	if (ours.flags & PMUTRACE_CAPTURE_ALLOCATIONS)
+		PT_TRY(open_allocations(made, ours, err));
+	else
+		PT_TRY(pt_capture_open_sampler(made->ctx, made->target, &ours, &made->sampler,
+					       err));
 	made->readers[made->reader_count++] = pmutrace_sampler_reader(made->sampler);
 	if (ours.tracer) {
 		made->tracer = ours.tracer;
@@ -174,6 +212,7 @@ PT_EXPORT int pmutrace_capture_start(struct pmutrace_capture *capture, struct pm
 		PT_TRY(pt_profile_prepare(capture->profile, capture->readers[0], &capture->import,
 					  err));
 	PT_TRY(pmutrace_sampler_start(capture->sampler, err));
+	pt_allocations_switch(&capture->allocations, true);
 	return pt_tracks_start(&capture->tracks, err);
 }
 
@@ -212,6 +251,7 @@ static bool has_more(const struct pmutrace_capture *capture)
 
 static int stop_sources(struct pmutrace_capture *capture, struct pmutrace_error **err)
 {
+	pt_allocations_switch(&capture->allocations, false);
 	PT_TRY(pmutrace_sampler_stop(capture->sampler, err));
 	if (capture->tracer)
 		PT_TRY(pmutrace_tracer_stop(capture->tracer, err));
@@ -231,6 +271,7 @@ PT_EXPORT int pmutrace_capture_stop(struct pmutrace_capture *capture, struct pmu
 	err = counted ? NULL : err;
 	while (has_more(capture))
 		PT_TRY(take(capture, -1, err));
+	PT_TRY(pt_allocations_finish(&capture->allocations, capture->profile, err));
 	if (capture->file && !capture->file_failure)
 		pmutrace_perfdata_finish(capture->file, &capture->file_failure);
 	return counted ?: check_file(capture, err);

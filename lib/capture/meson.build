@@ -1,3 +1,4 @@
 lib_sources += files(
-  'capture.c', 'sampling.c', 'timeline/mappings.c', 'timeline/recording.c', 'tracks.c',
+  'allocations.c', 'capture.c',
+  'sampling.c', 'timeline/mappings.c', 'timeline/recording.c', 'tracks.c',
 )

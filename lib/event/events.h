@@ -38,6 +38,22 @@ enum pt_mark {
 	PT_MARK_CHOSEN_CPUS = 1 << 28, /* by cpu=: even a task is counted only while on cpus */
 };
 
+enum pt_probe_type {
+	PT_PROBE_USER,
+	PT_PROBE_USER_RETURN,
+	PT_PROBE_USDT,
+	PT_PROBE_KERNEL,
+	PT_PROBE_KERNEL_RETURN,
+};
+
+/* A probe as it was written. What it means depends on the target, so attaching finds that out. */
+struct pt_probe_spec {
+	enum pt_probe_type kind;
+	const char *path; /* NULL in the kernel */
+	const char *provider; /* NULL but for USDT */
+	const char *function; /* or a USDT probe's name */
+};
+
 /* One attr. An event has several if it expands to boxes or core types. */
 struct pt_event_attr {
 	/* What the string says, with a vendor's default period. Openers amend a copy. */
@@ -55,6 +71,7 @@ struct pt_event_attr {
 	const char *tracepoint; /* "system:name" if it was found in tracefs, or NULL */
 	double scale;
 	const char *unit;
+	const struct pt_probe_spec *probe; /* or NULL; its attr is a tracepoint's, with no id yet */
 };
 
 /* One event as the caller asked for it, and so one row of a totals read. */

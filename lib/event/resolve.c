@@ -428,6 +428,34 @@ static int resolve_breakpoint(struct pt_resolver *resolver)
 	return pt_attr_encode(resolver, attr, NULL, NULL);
 }
 
+/* False if memory ran out. */
+static bool copy_part(struct pt_resolver *resolver, struct pt_span part, const char **copy)
+{
+	return !part.at || (*copy = pt_arena_copy(&resolver->events->arena, part.at, part.length));
+}
+
+static int resolve_probe(struct pt_resolver *resolver)
+{
+	const struct pt_spec *spec = resolver->spec;
+	struct pt_probe_spec *probe = pt_arena_alloc(&resolver->events->arena, sizeof(*probe));
+	struct pt_event_attr *attr;
+
+	if (!probe || !copy_part(resolver, spec->path, &probe->path) ||
+	    !copy_part(resolver, spec->provider, &probe->provider) ||
+	    !copy_part(resolver, spec->tail, &probe->function))
+		return pt_no_memory(resolver->err);
+	probe->kind = spec->type;
+	PT_TRY(add_fixed(resolver, PERF_TYPE_TRACEPOINT, 0, &attr));
+	attr->source = "probe";
+	attr->probe = probe;
+	attr->marks |= probe->path ? 0 : PT_MARK_KERNEL_ONLY;
+	if (probe->path && attr->attr.exclude_user)
+		return pt_resolver_fail(
+			resolver, PMUTRACE_E_INVALID, spec->text.at,
+			"the probe is in user space, which its modifiers leave out");
+	return pt_attr_encode(resolver, attr, NULL, NULL);
+}
+
 /* Only system calls and uprobes fire with the registers of user space. */
 static int mark_if_kernel_only(struct pt_resolver *resolver, struct pt_event_attr *attr)
 {
@@ -532,6 +560,9 @@ static int resolve_spec(struct pt_resolver *resolver)
 		return resolve_tracepoint(resolver);
 	case PT_SPEC_BREAKPOINT:
 		PT_TRY(resolve_breakpoint(resolver));
+		break;
+	case PT_SPEC_PROBE:
+		PT_TRY(resolve_probe(resolver));
 		break;
 	case PT_SPEC_NUMERIC:
 		PT_TRY(add_numeric(resolver, spec->type, spec->config));

@@ -5,12 +5,14 @@
 
 #include "base/ascii.h"
 #include "base/text.h"
+#include "event/events.h"
 
 /* In the order of enum pt_modifier. */
 #define MODIFIER_BITS "ukhGHIPSDWebX"
 #define MODIFIER_LETTERS MODIFIER_BITS "pR"
 #define MAX_PRECISE 3
 #define QUOTED_AROUND 60
+#define LONGEST_PROBE_PART 4095
 
 struct parser {
 	const char *text;
@@ -242,12 +244,63 @@ static int take_breakpoint(struct parser *parser, struct pt_spec *spec)
 	return 0;
 }
 
+/* One part of a probe, after its colon. The last may hold C++'s "::", and ends at a slash. */
+static int take_part(struct parser *parser, const char *what, bool last, struct pt_span *part)
+{
+	if (*parser->at != ':')
+		return expected(parser, what);
+
+	const char *start = ++parser->at, *end = start;
+	bool quoted = *start == '"';
+
+	if (quoted && !(end = strchr(++start, '"')))
+		return fail(parser, parser->at, "the quote is not closed");
+	while (!quoted && *end && !pt_is_space(*end) && !strchr(last ? ",/{}" : ",", *end)) {
+		if (*end == ':' && (!last || end[1] != ':'))
+			break;
+		end += 1 + (*end == ':');
+	}
+	if (end == start)
+		return expected(parser, what);
+	if (end - start > LONGEST_PROBE_PART)
+		return pt_fail_in(parser->err, PMUTRACE_E_LIMIT, parser->text, start,
+				  "a part of a probe is longer than %d bytes", LONGEST_PROBE_PART);
+	*part = (struct pt_span){ start, end - start };
+	parser->at = end + quoted;
+	return 0;
+}
+
+static int take_probe(struct parser *parser, enum pt_probe_type kind, struct pt_spec *spec)
+{
+	spec->kind = PT_SPEC_PROBE;
+	spec->type = kind;
+	if (kind < PT_PROBE_KERNEL)
+		PT_TRY(take_part(parser, "a program or a library", false, &spec->path));
+	if (kind == PT_PROBE_USDT)
+		PT_TRY(take_part(parser, "':' and a provider", false, &spec->provider));
+	PT_TRY(take_part(parser,
+			 kind == PT_PROBE_USDT ? "':' and a probe's name" : "':' and a function",
+			 true, &spec->tail));
+	/* It goes into a command for tracefs. */
+	for (size_t i = 0; kind >= PT_PROBE_KERNEL && i < spec->tail.length; i++)
+		if (!is_name_start(spec->tail.at[i]) && !strchr(".+-]!:", spec->tail.at[i]))
+			return fail(parser, spec->tail.at + i,
+				    "no function of the kernel has this character");
+	return 0;
+}
+
 /* What follows a colon may be modifiers, or the second half of the event. */
 static int take_tail(struct parser *parser, struct pt_spec *spec)
 {
+	/* In the order of enum pt_probe_type. */
+	static const char *const probes[] = { "uprobe", "uretprobe", "usdt", "kprobe",
+					      "kretprobe" };
 	struct pt_span tail = scan_name(parser->at + 1);
 	uint64_t type;
 
+	for (size_t i = 0; i < PT_COUNT(probes); i++)
+		if (pt_span_is(spec->head, probes[i]))
+			return take_probe(parser, i, spec);
 	if (pt_span_is(spec->head, "mem")) {
 		parser->at++;
 		return take_breakpoint(parser, spec);

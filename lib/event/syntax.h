@@ -59,6 +59,7 @@ enum pt_spec_kind {
 	PT_SPEC_NUMERIC, /* type:config */
 	PT_SPEC_TRACEPOINT, /* head:tail */
 	PT_SPEC_BREAKPOINT,
+	PT_SPEC_PROBE, /* head:[path:[provider:]]tail, with an enum pt_probe_type as its type */
 };
 
 /* One event as written. */
@@ -66,6 +67,7 @@ struct pt_spec {
 	enum pt_spec_kind kind;
 	uint32_t group; /* 0 outside braces; otherwise the same for all of a group */
 	struct pt_span text, head, tail;
+	struct pt_span path, provider; /* of a probe, without quotes; at is NULL if there is none */
 	struct pt_span terms; /* between the slashes; at is NULL if there are none */
 	struct pt_modifiers modifiers; /* with those of its group */
 	uint32_t type; /* or a breakpoint's HW_BREAKPOINT_* access */

@@ -131,7 +131,15 @@ static void put_value_type(struct pprof *pprof, unsigned int field, const char *
 	end_message(pprof, field);
 }
 
-/* Each event has two values: its samples and their weight. The first event's are the default. */
+static bool counts_samples(const struct pprof *pprof)
+{
+	return !pprof->profile->heap_period || pprof->out->flags & PMUTRACE_EXPORT_UNWEIGHTED;
+}
+
+/*
+ * Each event has two values: its samples and their weight. The first event's are the default.
+ * A heap profile has only the weights.
+ */
 static void put_sample_types(struct pprof *pprof)
 {
 	struct pt_export *out = pprof->out;
@@ -139,9 +147,11 @@ static void put_sample_types(struct pprof *pprof)
 	pt_vec_for_each (event, &out->view.events) {
 		bool first = event == out->view.events.items;
 
-		put_value_type(pprof, PROFILE_SAMPLE_TYPE,
-			       first ? "samples" : pt_export_format(out, "%s_samples", event->name),
-			       PMUTRACE_WEIGHT_COUNT);
+		if (counts_samples(pprof))
+			put_value_type(pprof, PROFILE_SAMPLE_TYPE,
+				       first ? "samples" :
+					       pt_export_format(out, "%s_samples", event->name),
+				       PMUTRACE_WEIGHT_COUNT);
 		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, event->unit);
 		if (!first)
 			continue;
@@ -220,7 +230,8 @@ static void put_sample(struct pprof *pprof, uint32_t event, const struct total *
 	}
 	put_part(pprof, &pprof->message, SAMPLE_LOCATION, &pprof->part);
 	for (uint32_t i = 0; i < pprof->out->view.events.count; i++) {
-		pt_proto_varint(&pprof->part, i == event ? total->samples : 0);
+		if (counts_samples(pprof))
+			pt_proto_varint(&pprof->part, i == event ? total->samples : 0);
 		pt_proto_varint(&pprof->part, i == event ? PT_MIN(total->weight, INT64_MAX) : 0);
 	}
 	put_part(pprof, &pprof->message, SAMPLE_VALUE, &pprof->part);

@@ -3,6 +3,7 @@
 #include "profile/import.h"
 
 #include "base/ascii.h"
+#include "profile/heap.h"
 
 bool pt_is_stored_wait(const struct pt_reader_event *event)
 {
@@ -75,6 +76,8 @@ static void add_event(struct pt_import *import, const struct pt_reader_event *fr
 						  PMUTRACE_WEIGHT_COUNT;
 	uint32_t name = pt_profile_string(profile, from->name);
 
+	if (profile->heap_period && !strcmp(from->name, PT_ALLOCATED))
+		unit = PMUTRACE_WEIGHT_BYTES;
 	if (name_is_taken(import, name, unit))
 		name = pt_profile_format(profile, "%s #%zu", from->name, profile->events.count + 1);
 
@@ -125,6 +128,14 @@ int pt_import_sample(struct pt_import *import, const struct pmutrace_record *rec
 
 	profile->method.unwound |=
 		found.chain || (detail && (detail->chain_flags & PMUTRACE_CHAIN_UNWOUND));
+	if (profile->heap_period && import->events.items[record->event] == profile->heap_event) {
+		pt_heap_add(profile,
+			    pt_profile_thread(profile, record->pid, record->tid, record->time),
+			    record,
+			    (struct pt_profile_sample){ record->time, .stack = stack, .cpu = -1,
+							.end = found.end });
+		return 0;
+	}
 	PT_TRY(pt_timeline_import_add(import->timeline, record,
 				      (struct pt_found_stack){ stack, found.end }, err));
 	if ((record->flags & PMUTRACE_RECORD_ONGOING) ||

@@ -1,5 +1,5 @@
 lib_sources += files(
-  'annotations.c', 'application.c', 'choice.c', 'import.c', 'import_clock.c', 'import_samples.c',
+  'annotations.c', 'application.c', 'choice.c', 'heap.c', 'import.c', 'import_clock.c', 'import_samples.c',
   'import_tasks.c', 'problems.c', 'profile.c', 'reset.c', 'summary.c', 'threads.c', 'tracks.c',
   'unsampled.c', 'view.c',
 )

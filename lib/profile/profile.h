@@ -216,6 +216,8 @@ struct pmutrace_profile {
 	struct pt_stack_method method;
 	enum pt_wait_stacks wait_stacks;
 	uint32_t clock_event; /* the one whose samples are compared with CPU time, or PT_NONE */
+	uint64_t heap_period; /* see heap.h; 0 unless allocations are sampled */
+	uint32_t heap_event; /* the first of their four */
 	uint32_t unsampled_stack; /* 0 until CPU time is told of */
 	uint64_t read_until; /* no source will give a record from before this time */
 	struct pt_text summary;

@@ -1,3 +1,4 @@
 lib_sources += files(
-  'open.c', 'programs.c', 'read.c', 'table.c',
+  'latency.c', 'latency_probes.c', 'latency_table.c', 'open.c', 'scope.c',
+  'programs.c', 'read.c', 'table.c',
 )

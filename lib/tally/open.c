@@ -117,7 +117,6 @@ PT_EXPORT int pmutrace_tally_open(const struct pmutrace_events *events,
 	if (!made)
 		return pt_no_memory(error);
 	made->events = pt_events_ref(events);
-	made->members = -1;
 
 	int rc = set_up(made, &chosen, error);
 

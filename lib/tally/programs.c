@@ -3,54 +3,30 @@
 #include "base/ascii.h"
 #include "filter/expression.h"
 #include "attach/tracepoint.h"
+#include "probe/define.h"
 #include "tally/tally.h"
-
-/* How many of a target's tasks can be alive at once. The hits of any more are reported as lost. */
-#define MAX_MEMBERS 65536
-
-/* Tell the programs of tracepoints, which run for every task, what the target is. */
-static int set_scope(struct pmutrace_tally *tally, struct pt_bpf_params *params,
-		     struct pmutrace_error **err)
-{
-	const struct pmutrace_target *target = tally->target;
-
-	if (target->kind == PT_TARGET_CGROUP)
-		return pt_bpf_confine(&tally->bpf, target->cgroup_fd, params, err);
-	if (!pt_target_has_tasks(target))
-		return 0;
-
-	int map = pt_bpf_map(&tally->bpf, BPF_MAP_TYPE_HASH, sizeof(uint64_t), MAX_MEMBERS, err);
-
-	PT_TRY(map);
-	tally->members = map;
-	pt_bpf_param_map(params, PT_P_MEMBERS, map);
-	return pt_layout_pids(tally->events->ctx, params, err);
-}
-
-/* This comes after the tracepoints are hooked, so that a task is still a member as it exits. */
-static int track_members(struct pmutrace_tally *tally, const struct pt_bpf_params *params,
-			 struct pmutrace_error **err)
-{
-	PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exit", &pt_bpf_member_exit, params,
-				err));
-	if (tally->target->inherit)
-		PT_TRY(pt_bpf_load_hook(&tally->bpf, "task_newtask", &pt_bpf_member_fork, params,
-					err));
-	return 0;
-}
 
 int pt_tally_opened(struct pt_attach *attach, uint32_t event, int fd, const struct pt_place *place,
 		    struct pmutrace_error **err)
 {
 	struct pmutrace_tally *tally = pt_container_of(attach, struct pmutrace_tally, attach);
-	uint64_t state =
-		pt_target_held(tally->target) ? PT_BPF_MEMBER_AFTER_EXEC : PT_BPF_MEMBER_NOW;
 
 	if (tally->programs[event] >= 0)
 		return pt_bpf_attach(attach->ctx, fd, tally->programs[event], err);
-	return tally->members < 0 ?
-		       0 :
-		       pt_bpf_set(tally->members, &(uint64_t){ place->pid }, &state, err);
+	return pt_scope_add(&tally->scope, place->pid, err);
+}
+
+static int hook_probe(struct pmutrace_tally *tally, struct pt_defined_probe *probe,
+		      const struct pt_verdict *verdict, struct pt_bpf_params *params,
+		      struct pmutrace_error **err)
+{
+	params->values[PT_P_WEIGHTED] = false;
+
+	int program = pt_filter_load(&tally->bpf, tally->events->ctx, verdict, BPF_PROG_TYPE_KPROBE,
+				     &pt_bpf_tally_hit, params, err);
+
+	PT_TRY(program);
+	return pt_probe_hook(probe, program, err);
 }
 
 static int hook_tracepoint(struct pmutrace_tally *tally, uint32_t source,
@@ -108,11 +84,8 @@ int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *fi
 
 	PT_TRY(pt_sums_open(&tally->table, events->ctx, &tally->bpf, &params, err));
 	if (has_tracepoint(events))
-		PT_TRY(set_scope(tally, &params, err));
-	/* Hooks run in the order of their attachment, and the exec itself should count. */
-	if (params.kinds[PT_P_MEMBERS] && pt_target_held(tally->target))
-		PT_TRY(pt_bpf_load_hook(&tally->bpf, "sched_process_exec", &pt_bpf_member_exec,
-					&params, err));
+		PT_TRY(pt_scope_open(&tally->scope, events->ctx, tally->target, &tally->bpf,
+				     &params, err));
 	for (uint32_t i = 0; i < events->attrs.count; i++) {
 		struct pt_attach_event *source = &tally->attach.events.items[i];
 
@@ -122,12 +95,14 @@ int pt_tally_load(struct pmutrace_tally *tally, const struct pmutrace_filter *fi
 		verdict.attr = &source->attr;
 		PT_TRY(watch_throttling(events->ctx, source, &params, err));
 		PT_TRY(pt_filter_fit(filter, events->ctx, source->name, &source->attr, err));
-		if (source->attr.type == PERF_TYPE_TRACEPOINT)
+		if (source->probe)
+			PT_TRY(hook_probe(tally, source->probe, &verdict, &params, err));
+		else if (source->attr.type == PERF_TYPE_TRACEPOINT)
 			PT_TRY(hook_tracepoint(tally, i, &verdict, &params, err));
 		else
 			PT_TRY(tally->programs[i] = pt_filter_load(
 				       &tally->bpf, events->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
 				       &pt_bpf_tally_sample, &params, err));
 	}
-	return params.kinds[PT_P_MEMBERS] ? track_members(tally, &params, err) : 0;
+	return pt_scope_follow(&tally->scope, &tally->bpf, &params, err);
 }

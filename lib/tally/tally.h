@@ -6,6 +6,7 @@
 
 #include "attach/attach.h"
 #include "bpf/sums.h"
+#include "tally/scope.h"
 
 /* What one of the attachment's descriptors has counted: its value, enabled time and running time.
  */
@@ -30,8 +31,7 @@ struct pmutrace_tally {
 	struct pt_attach attach;
 	/* For each attr, the program on its events; -1 if they only count, as a tracepoint's do. */
 	int *programs;
-	/* The map of the target's tasks, which tracepoints' programs need; or -1. */
-	int members;
+	struct pt_tally_scope scope;
 	PT_VEC(struct pt_tally_reading) readings;
 	struct pt_tally_event *totals;
 	uint64_t gaps_cleared; /* the attachment's, at the last clear */

@@ -93,7 +93,7 @@ class Declarations(Case):
                 self.assertEqual(each, values[f"{prefix}_{each.name}"])
         for module, prefix, names in [
             (pmutrace.target, "TARGET", "CHILDREN NO_CHILDREN MACHINE TREE USER_FALLBACK"),
-            (pmutrace.profile, "CAPTURE", "OFF_CPU NO_STACKS THREAD"),
+            (pmutrace.profile, "CAPTURE", "OFF_CPU NO_STACKS THREAD ALLOCATIONS"),
             (pmutrace.reader, "VIEW", "STATES SCHED SYSCALLS IO SPANS"),
             (
                 pmutrace.counters,

@@ -11,6 +11,7 @@ LAYERS = [
     ["sys", "codec", "record"],
     ["catalog", "bpf", "table", "tracedat", "symbol"],
     ["event", "filter", "perfdata", "render", "stack"],
+    ["probe"],
     ["attach"],
     ["counter", "sampler", "tally", "tracer", "reader"],
     ["metric", "timeline"],
@@ -22,7 +23,7 @@ LAYER = {module: number for number, modules in enumerate(LAYERS) for module in m
 # These work on files, so they must take nothing from the local machine.
 FILE_MODULES = {"tracedat", "perfdata", "render", "reader", "table", "timeline"}
 ONE_WAY_MODULES = [
-    *["attach", "capture", "counter", "export", "profile", "region"],
+    *["attach", "capture", "counter", "export", "probe", "profile", "region"],
     *["sampler", "stack", "tally", "timeline"],
 ]
 HEADERS = sorted((SOURCE / "include/pmutrace").glob("*.h"))

@@ -21,6 +21,7 @@ from .errors import (
     UnsupportedError,
 )
 from .events import Attr, Definition, Event, Events, Metric, Metrics, Status
+from .latency import Latency, probes
 from .profile import Profile, Summary
 from .reader import Reader, Record, RecordType, Source
 from .regions import Region, Regions
@@ -51,6 +52,7 @@ __all__ = [
     "Events",
     "Frame",
     "InvalidError",
+    "Latency",
     "LimitError",
     "Marks",
     "Measurement",
@@ -82,6 +84,7 @@ __all__ = [
     "Verdict",
     "Writer",
     "count",
+    "probes",
     "version",
     "watch",
 ]

@@ -658,3 +658,17 @@ class MappingsOptions(ctypes.Structure):
     size: U32
     flags: U32
     target: Pointer
+
+
+@struct
+class LatencyOptions(ctypes.Structure):
+    size: U32
+    flags: U32
+    target: Pointer
+    filter: Pointer
+    functions: Texts
+    function_count: Size
+    from_: Text
+    to: Text
+    keys: U32
+    max_buckets: U32

@@ -21,7 +21,7 @@ from .sampler import Stack
 from .table import Table
 from .target import Target
 
-OFF_CPU, NO_STACKS, THREAD = 1, 2, 4
+OFF_CPU, NO_STACKS, THREAD, ALLOCATIONS = 1, 2, 4, 16
 IMPORT_OFF_CPU = 2
 TRACK_LEVEL = 1
 READ_EVERY_S = 0.1
@@ -76,6 +76,7 @@ class Profile(Sampled):
         period: int = 0,
         stack: Stack = "auto",
         off_cpu: bool = False,
+        allocations: bool = False,
         path: Path | None = None,
         counters: str | None = None,
         metrics: str | None = None,
@@ -85,7 +86,10 @@ class Profile(Sampled):
         off_cpu adds the waits, as the events "off-cpu" and "wall". path gets the recording too, as
         perf.data. counters and metrics are drawn as tracks. Two threads run meanwhile: one empties
         the kernel's rings, and one names stacks. They are left out of the default target.
+
+        allocations samples malloc and its relatives in place of events, once in period bytes.
         """
+        flags = THREAD | off_cpu * OFF_CPU | allocations * ALLOCATIONS
         sampling = c.sized(
             c.SamplerOptions,
             frequency_hz=frequency,
@@ -97,7 +101,7 @@ class Profile(Sampled):
             with self._lock:
                 options = c.options(
                     c.CaptureOptions,
-                    flags=THREAD | off_cpu * OFF_CPU | (stack == "none") * NO_STACKS,
+                    flags=flags | (stack == "none") * NO_STACKS,
                     target=tasks.pointer,
                     events=encode(events),
                     sampling=ctypes.addressof(sampling),
