@@ -45,7 +45,7 @@ int pt_choose_cpus(const struct pt_attach *attach, const struct pt_attach_event 
 {
 	bool every_task = subject->pid < 0;
 
-	if (!offered && !leader->each_cpu)
+	if (!offered && (!leader->each_cpu || !leader->cpus))
 		return 1;
 	*chosen = (struct pt_cpuset){ 0 };
 	/* A CPU that comes online belongs to units and dies that are counted already. */

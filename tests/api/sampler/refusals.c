@@ -69,6 +69,16 @@ TEST(rings_by_thread_need_tasks_and_tasks_must_live)
 	pmutrace_target_free(machine);
 }
 
+TEST(a_ring_for_each_thread_takes_no_event_that_is_limited_to_cpus)
+{
+	struct pmutrace_sampler *sampler;
+
+	pmutrace_sampler_free(sampling_start("dummy/cpu=0/u", NULL));
+	ck_fails(sampling_try("dummy/cpu=0/u",
+			      SAMPLER_OPTIONS(.flags = PMUTRACE_SAMPLER_PER_THREAD), &sampler),
+		 PMUTRACE_E_UNSUPPORTED, "a ring for each CPU");
+}
+
 static uint64_t ring_size_of(struct pmutrace_sampler *sampler)
 {
 	struct pmutrace_sampler_totals totals;
