@@ -165,6 +165,9 @@ static void open_inputs(void)
 static void open_target(void)
 {
 	if (question.span || view->of_timeline == PMUTRACE_VIEW_SPANS) {
+		if (!command || !*command || target.options.pids || target.options.tids)
+			cli_usage("spans need -- CMD, and no -p or -t: a program that already runs "
+				  "cannot be given PMUTRACE_MARKER");
 		cli_check(pmutrace_tracer_open(context_get(), NULL, &tracer, &cli_error));
 		if (setenv("PMUTRACE_MARKER", pmutrace_tracer_marker_path(tracer), 1))
 			cli_fail("out of memory");
