@@ -131,6 +131,10 @@ int pt_perf_describe(struct pt_scan *scan, struct pmutrace_error **err)
 		.cpu_count = header->cpu_count,
 	};
 	reader->scope = header->follows_tasks ? PT_SCOPE_TASKS : PT_SCOPE_UNKNOWN;
+	/* perf's own list of CPUs would not do: it includes those that only give it the side band.
+	 */
+	if (header->follows_cpus && header->fewest_ids && header->fewest_ids < header->online_cpus)
+		reader->scope = PT_SCOPE_CPUS;
 	if (header->extras.present) {
 		describe_source(&header->extras.start, reader);
 		clock = header->extras.clock;

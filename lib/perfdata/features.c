@@ -58,6 +58,7 @@ static int read_cpu_count(struct pt_perf_header *header, struct pt_cursor *in,
 	uint32_t one = pt_cursor_u32(in), other = pt_cursor_u32(in);
 
 	header->cpu_count = PT_MAX(one, other);
+	header->online_cpus = PT_MIN(one, other);
 	return 0;
 }
 

@@ -113,6 +113,11 @@ static int add_event(struct pt_perf_header *header, struct pt_cursor bytes, stru
 		swap_attr(&attr);
 	header->defers_chains |= attr.unused_flags & ATTR_DEFER_CALLCHAIN;
 	PT_TRY(pt_decoder_add(&header->decoder, &attr, event, err));
+
+	size_t count = pt_cursor_left(&ids) / 8;
+
+	if (count && (attr.type == PERF_TYPE_TRACEPOINT || attr.context_switch))
+		header->fewest_ids = PT_MIN(header->fewest_ids ?: count, count);
 	while (pt_cursor_left(&ids) >= 8)
 		PT_TRY(pt_decoder_add_id(&header->decoder, pt_cursor_u64(&ids), event, err));
 	return 0;
@@ -329,6 +334,7 @@ int pt_perf_header_record(struct pt_perf_header *header, const uint8_t *bytes, s
 	case PT_PERF_THREAD_MAP:
 		/* The number of threads, and the first one's id, which is -1 for any. */
 		header->follows_tasks = pt_cursor_u64(&in) && (int32_t)pt_cursor_u64(&in) > 0;
+		header->follows_cpus = !header->follows_tasks;
 		return 0;
 	case PT_PERF_FEATURE:
 		return pt_perf_feature_read(header, pt_cursor_u64(&in), &in, err);

@@ -26,11 +26,13 @@ struct pt_perf_header {
 	bool compressed;
 	bool in_directory; /* most of the records are in other files */
 	bool defers_chains; /* some event does */
-	bool follows_tasks; /* rather than CPUs */
+	bool follows_tasks, follows_cpus; /* neither, if the file does not say */
 	uint64_t data_start, data_end;
 	PT_VEC(const char *) names; /* by event, but perhaps fewer or more of them */
 	const char *hostname, *release, *arch;
-	uint32_t cpu_count;
+	uint32_t cpu_count, online_cpus;
+	/* The least number of descriptors that an event had, of those that can tell of switches. */
+	size_t fewest_ids;
 	uint64_t wall_ns, wall_time; /* one moment, since 1970 and on the records' clock; or 0 */
 	uint64_t last_sample_time; /* or 0 */
 	bool has_tracing;

@@ -49,7 +49,7 @@ enum pt_scope {
 	PT_SCOPE_UNKNOWN,
 	PT_SCOPE_MACHINE,
 	PT_SCOPE_TASKS,
-	PT_SCOPE_CPUS
+	PT_SCOPE_CPUS /* only some, and on them perhaps only some tasks */
 };
 
 /* A loss on one CPU that is known, but whose LOST record is still to come. */
@@ -95,7 +95,7 @@ struct pmutrace_reader {
 	PT_VEC(struct pmutrace_source_buffer) buffers; /* at least one */
 	PT_VEC(struct pmutrace_source_option) options;
 	enum pt_scope scope;
-	PT_VEC(int32_t) followed; /* for PT_SCOPE_TASKS of ftrace: the threads at the start */
+	PT_VEC(int32_t) followed; /* if ftrace follows tasks: the threads at the start */
 	uint64_t began, ended; /* of the recording, on the records' clock; 0 if unknown */
 
 	/* Whoever sets announces_gaps empties the list; nothing is added to it otherwise. */

@@ -130,10 +130,12 @@ int pt_sampler_describe(struct pmutrace_sampler *sampler, struct pmutrace_error 
 	const struct pmutrace_target *target = sampler->target;
 
 	sampler->reader.filters_samples = sampler->has_filter || target->kind == PT_TARGET_USER;
-	if (pt_target_has_tasks(target) || target->kind == PT_TARGET_CGROUP)
+	if (target->omits_cpus)
+		sampler->reader.scope = PT_SCOPE_CPUS;
+	else if (pt_target_has_tasks(target) || target->kind == PT_TARGET_CGROUP)
 		sampler->reader.scope = PT_SCOPE_TASKS;
 	else
-		sampler->reader.scope = target->cpus ? PT_SCOPE_CPUS : PT_SCOPE_MACHINE;
+		sampler->reader.scope = PT_SCOPE_MACHINE;
 	PT_TRY(describe_machine(sampler, err));
 	PT_TRY(describe_events(sampler, err));
 	pt_vec_for_each (group, &sampler->attach.groups)

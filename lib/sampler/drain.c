@@ -71,6 +71,8 @@ static void drain_ring(struct pmutrace_sampler *sampler, struct pt_ring *ring)
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 	pt_bytes *drained = &ring->drained;
 
+	if (pt_ring_is_full(sampler, ring))
+		ring->drained_full_ns = pt_sampler_now(sampler);
 	for (uint64_t tail = ring->page->data_tail; tail != head;) {
 		size_t at = tail & (sampler->ring_size - 1), room = sampler->ring_size - at;
 		size_t size = pt_load16(data + at + 6, false);
@@ -178,6 +180,8 @@ static void take_drained(struct pmutrace_sampler *sampler)
 	sampler->drain.bytes = 0;
 	pt_vec_for_each (ring, &sampler->rings) {
 		drain_ring(sampler, ring);
+		ring->full_ns = PT_MAX(ring->full_ns, ring->drained_full_ns);
+		ring->drained_full_ns = 0;
 		/* It is in use only if memory ran out the last time. */
 		if (!ring->spare.count)
 			swap(&ring->drained, &ring->spare);

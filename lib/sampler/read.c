@@ -334,6 +334,9 @@ static int follow(struct pmutrace_sampler *sampler, const struct pt_ring *ring,
 		  struct pmutrace_record *record, struct pmutrace_error **err)
 {
 	if (record->type == PMUTRACE_RECORD_LOST) {
+		struct pt_coming_loss loss = { sampler->time, record->time, 0, ring->cpu };
+
+		PT_TRY(pt_reader_announce_loss(&sampler->reader, loss, err));
 		*record = pt_perf_loss(sampler->time, record->period);
 		record->cpu = ring->cpu;
 		pt_ledger_lose_track(&sampler->ledger);
@@ -445,9 +448,38 @@ static void release_rings(const struct pmutrace_sampler *sampler)
 {
 	if (sampler->drain.started)
 		return;
-	pt_vec_for_each (ring, &sampler->rings)
-		if (ring->page->data_tail != ring->tail)
-			__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	pt_vec_for_each (ring, &sampler->rings) {
+		if (ring->page->data_tail == ring->tail)
+			continue;
+		if (sampler->reader.announces_gaps && pt_ring_is_full(sampler, ring))
+			ring->full_ns = pt_sampler_now(sampler);
+		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	}
+}
+
+/* Where the batch has the last record of a ring that was full, announce the loss that follows. */
+static int announce_overflows(struct pmutrace_sampler *sampler, const struct batch *batch,
+			      struct pmutrace_error **err)
+{
+	pt_vec_for_each (ring, &sampler->rings) {
+		if (!ring->full_ns ||
+		    ring->tail != (sampler->drain.started ? ring->head :
+							    __atomic_load_n(&ring->page->data_head,
+									    __ATOMIC_ACQUIRE)))
+			continue;
+
+		struct pt_coming_loss loss = { sampler->time, ring->full_ns, 0, ring->cpu };
+
+		for (size_t i = batch->count; i--;) {
+			loss.from = batch->records[i].time;
+			if (batch->records[i].cpu == ring->cpu)
+				break;
+		}
+		ring->full_ns = 0;
+		if (loss.from < loss.until)
+			PT_TRY(pt_reader_announce_loss(&sampler->reader, loss, err));
+	}
+	return 0;
 }
 
 /* The kernel goes on giving a clock's samples the period that it was opened with. */
@@ -525,6 +557,8 @@ static int fill(struct pmutrace_sampler *sampler, bool ended, struct batch *batc
 				     take_rings(sampler, until, batch, err);
 		}
 		release_rings(sampler);
+		if (!rc && sampler->reader.announces_gaps)
+			rc = announce_overflows(sampler, batch, err);
 	}
 	return rc || batch->count || !waits ? rc : take_pending(sampler, batch, err);
 }

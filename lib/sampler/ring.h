@@ -28,6 +28,12 @@ struct pt_ring {
 	int fd; /* of the event that it was mapped through */
 	bool owns_fd; /* that event has died with its CPU, and is kept for the ring's sake */
 	int32_t cpu; /* or -1 for a thread's */
+	/*
+	 * When it was last found full, or 0. It has then probably lost what followed its last
+	 * record, of which the kernel says nothing until another fits. The second is the draining
+	 * thread's.
+	 */
+	uint64_t full_ns, drained_full_ns;
 	struct pt_notes notes;
 	/* The thread adds records to "drained". The reader moves them, through "spare", to "taken".
 	 */

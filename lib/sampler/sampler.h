@@ -125,6 +125,14 @@ static inline int pt_sampler_check_owner(const struct pmutrace_sampler *sampler,
 		       "a forked child can only free its parent's sampler");
 }
 
+/* Whether the kernel would have no room for a switch record, with that of a loss before it. */
+static inline bool pt_ring_is_full(const struct pmutrace_sampler *sampler,
+				   const struct pt_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->page->data_tail >
+	       sampler->ring_size - 128;
+}
+
 /* Make an eventfd, and add it to an epoll set. If the set is -1, errno says why. */
 int pt_sampler_watch_flag(int poll_fd, int *flag, struct pmutrace_error **err);
 /* Wait on either epoll set, and stop watching tasks that have exited. 1 for a signal. */

@@ -44,6 +44,7 @@ static int set_cpus(struct pmutrace_target *target, const char *list, struct pmu
 	if (!pt_cpuset_count(target->cpus))
 		return pt_fail(err, PMUTRACE_E_INVALID, "the CPU list is empty");
 	PT_TRY(pt_cpuset_read(target->ctx, "online", &online, err));
+	target->omits_cpus = pt_cpuset_count(target->cpus) < pt_cpuset_count(&online);
 	pt_cpuset_for_each (cpu, target->cpus) {
 		if (pt_cpuset_has(&online, cpu))
 			continue;

@@ -34,6 +34,7 @@ struct pmutrace_target {
 	PT_VEC(struct pt_task) tids;
 	struct pt_command command;
 	struct pt_cpuset *cpus; /* NULL for all */
+	bool omits_cpus; /* some that are online are not among them */
 	uint32_t uid; /* as the caller's user namespace numbers it */
 	int cgroup_fd;
 	uint64_t cgroup_id; /* 0 in cgroup v1 */

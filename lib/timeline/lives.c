@@ -84,6 +84,7 @@ static struct pt_life *give_birth(struct pt_timeline_step *step, int32_t tid,
 	}
 	child->first = child->now.start = step->time;
 	child->seen = child->born = true;
+	child->abi = parent->abi;
 	child->now.state = PT_STATE_RUNNABLE;
 	child->now.flags = PT_STRETCH_NEWBORN;
 	child->now.waker = pt_life_party(parent);
@@ -133,6 +134,7 @@ int pt_timeline_exec(struct pt_timeline_step *step, struct pmutrace_error **err)
 		step->life = pt_life_add(step->source, step->life->task.tid);
 	if (!step->life)
 		return pt_no_memory(err);
+	pt_abi_exec_begins(step->life);
 	if (slash)
 		name = (struct pt_span){ slash + 1, name.data + name.size - slash - 1 };
 	if (step->life->task.tid) {
@@ -217,6 +219,8 @@ int pt_timeline_name_record(struct pt_timeline_step *step, struct pmutrace_error
 	if (is_census(step) && life->task.tid == 2 && task->name && !strcmp(task->name, "kthreadd"))
 		step->source->scope = step->source->scope ?: PT_SCOPE_MACHINE;
 	meet(step, life, exec);
+	if (exec)
+		pt_abi_exec_begins(life);
 	if (task->name)
 		rename_life(step, life, (struct pt_span){ task->name, strlen(task->name) });
 	/* A command is recorded from its exec on. */

@@ -13,20 +13,25 @@ static uint8_t spoiled_by(const struct pt_timeline_source *source, const struct 
 	return source->is_perf ? carries & ~PT_CARRIES_SPANS : carries;
 }
 
-void pt_losses_foresee(struct pt_timeline_source *source)
+static void foresee(struct pt_timeline_source *source, const struct pt_coming_loss *loss)
 {
-	struct pmutrace_reader *reader = source->reader;
+	struct pt_lane *lane = pt_source_lane(source, loss->buffer, loss->cpu);
+	uint64_t from = pt_source_ns(source, loss->from);
 
-	pt_vec_for_each (loss, &reader->coming_losses) {
-		struct pt_lane *lane = pt_source_lane(source, loss->buffer, loss->cpu);
-		uint64_t from = pt_source_ns(source, loss->from);
+	if (!lane || !(spoiled_by(source, lane) & PT_CARRIES_STATES))
+		return;
+	pt_timeline_add_gap(source->timeline, from, pt_source_ns(source, loss->until));
+	lane->cpu->gap_from = lane->cpu->gap_from ?: from;
+}
 
-		if (!lane || !(spoiled_by(source, lane) & PT_CARRIES_STATES))
-			continue;
-		pt_timeline_add_gap(source->timeline, from, pt_source_ns(source, loss->until));
-		lane->cpu->gap_from = lane->cpu->gap_from ?: from;
-	}
-	reader->coming_losses.count = 0;
+void pt_losses_foresee(struct pt_timeline_source *source, uint64_t time)
+{
+	pt_vec_for_each (loss, &source->reader->coming_losses)
+		foresee(source, loss);
+	source->reader->coming_losses.count = 0;
+	while (source->next_loss < source->surveyed_losses.count &&
+	       source->surveyed_losses.items[source->next_loss].from < time)
+		foresee(source, &source->surveyed_losses.items[source->next_loss++]);
 }
 
 static void stop_running(struct pt_timeline *timeline, struct pt_life *life, uint64_t time)

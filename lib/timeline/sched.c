@@ -284,6 +284,44 @@ static void wake(struct pt_timeline_step *step, struct pt_life *life)
 	}
 }
 
+static int compare_cpus(const void *a, const void *b)
+{
+	return PT_COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/*
+ * Another program's trace does not say that it left CPUs out. It shows when the nth field puts a
+ * task, all of whose switches would be recorded, on a CPU of which the trace has nothing.
+ */
+static void check_cpu(const struct pt_timeline_step *step, const struct pt_life *life, int n)
+{
+	struct pt_timeline_source *source = step->source;
+
+	if (source->scope || source->is_perf || !life->proven || !life->seen ||
+	    !step->event->fields[n])
+		return;
+
+	const struct pmutrace_source_buffer *buffer =
+		&source->reader->buffers.items[step->record->buffer];
+	uint32_t cpu = pt_step_integer(step, n);
+
+	if (!buffer->cpu_count ||
+	    bsearch(&cpu, buffer->cpus, buffer->cpu_count, sizeof(cpu), compare_cpus))
+		return;
+	source->scope = PT_SCOPE_CPUS;
+	if (step->timeline->scope != PT_SCOPE_MACHINE)
+		step->timeline->scope = PT_SCOPE_CPUS;
+}
+
+int pt_timeline_migrate(struct pt_timeline_step *step, struct pmutrace_error **err)
+{
+	uint32_t index = pt_map_get(&step->timeline->life_index, (int32_t)pt_step_integer(step, 0));
+
+	for (int n = 1; index != PT_NONE && n <= 2; n++)
+		check_cpu(step, step->timeline->lives.items[index], n);
+	return pt_timeline_plain(step, err);
+}
+
 int pt_timeline_wake(struct pt_timeline_step *step, struct pmutrace_error **err)
 {
 	struct pt_life *life = life_that_runs(step, 0);
@@ -291,6 +329,7 @@ int pt_timeline_wake(struct pt_timeline_step *step, struct pmutrace_error **err)
 	if (!life)
 		return pt_no_memory(err);
 	step->timeline->facts.wakeups = true;
+	check_cpu(step, life, 3);
 	/* An interrupt can wake the task that it interrupted. Old kernels tell of failures too. */
 	if (life->task.tid && !life->ended && life != step->life &&
 	    (!step->event->fields[2] || pt_step_integer(step, 2)))

@@ -23,9 +23,9 @@ static const char *syscall_name(const struct pt_timeline_step *step, uint64_t nu
 	struct pt_timeline_event *event = step->event;
 
 	if (pt_likely(!event->syscall))
-		return pt_syscall_name(step->source, number);
+		return pt_syscall_name(step->source, step->life->abi, number);
 	if (!event->syscall_checked && event->fields[0]) {
-		const char *usual = pt_syscall_name(step->source, number);
+		const char *usual = pt_syscall_name(step->source, PT_ABI_64, number);
 
 		if (usual && (strstr(usual, event->syscall) || strstr(event->syscall, usual)))
 			event->syscall = usual;
@@ -84,7 +84,7 @@ struct ending {
 	uint64_t time;
 	int64_t result;
 	uint8_t edges;
-	bool has_result, only_exit;
+	bool has_result, only_exit, ends_exec;
 };
 
 static void close_pair(struct pt_timeline *timeline, struct pt_life *life,
@@ -144,8 +144,12 @@ int pt_timeline_enter(struct pt_timeline_step *step, struct pmutrace_error **err
 	uint64_t key = key_of(step);
 	bool syscall = step->event->variant == PT_PAIR_SYSCALL;
 
-	if (syscall)
+	if (syscall) {
 		note_syscall(step);
+		life->in_exec = false;
+		if (pt_unlikely(life->abi < PT_ABI_32))
+			pt_abi_from_arguments(step);
+	}
 	/* A raw and a named event, or two sources, have this call. The named has more to say. */
 	if (syscall && pair->event && pair->event != step->event && pair->key == key &&
 	    pair->twin != step->event &&
@@ -185,6 +189,9 @@ static int exit_alone(struct pt_timeline_step *step, struct pt_open_pair *pair, 
 	if ((int64_t)key < 0 || (first && life->born))
 		return pt_timeline_plain(step, err);
 	open_pair(step, pair, key);
+	/* Its number may be the old program's. */
+	if (ending.ends_exec && !step->event->syscall)
+		pair->syscall = "execve";
 
 	/* Were only exits recorded, the task's earlier calls would not show. */
 	bool from_start = first && !step->timeline->facts.losses && step->source->has_entries;
@@ -210,12 +217,15 @@ int pt_timeline_exit(struct pt_timeline_step *step, struct pmutrace_error **err)
 	if (syscall)
 		note_syscall(step);
 	pair->closer = step->event;
-	/* The exit of sigreturn has no number. */
-	if (pair->event && pair->key != key && !(syscall && (int64_t)key == -1))
+	ending.ends_exec = syscall && pt_abi_exec_ends(step, key);
+	/* The exit of sigreturn has no number, and that of an exec may have another. */
+	if (pair->event && pair->key != key && !(syscall && (int64_t)key == -1) &&
+	    !ending.ends_exec)
 		close_without_exit(step->timeline, step->life, pair);
 	if (pair->event) {
 		pair->event->exit_seen = true;
 		close_pair(step->timeline, step->life, pair, &ending);
+		pair->key = ending.ends_exec ? key : pair->key;
 		return 0;
 	}
 	if (!syscall)

@@ -60,6 +60,14 @@ struct pt_open_pair {
 	struct pt_text text, data;
 };
 
+/* Whose numbers a task's system calls have, on a kernel that also runs 32-bit programs. */
+enum pt_abi {
+	PT_ABI_UNKNOWN, /* taken for the kernel's own */
+	PT_ABI_SEEMS_32, /* by the arguments of its calls so far */
+	PT_ABI_32,
+	PT_ABI_64,
+};
+
 /* A kernel function or an application's span that has begun. */
 struct pt_open_call {
 	uint64_t start;
@@ -100,6 +108,8 @@ struct pt_life {
 	struct pt_lane *lane; /* of its latest event */
 	struct pt_open_pair pairs[PT_PAIR_COUNT];
 	bool had_syscall;
+	bool in_exec; /* a record has told of its exec, and none yet of the call's end */
+	enum pt_abi abi;
 	PT_VEC(struct pt_open_call) calls, spans;
 	struct pt_text span_names;
 	uint32_t chosen_spans; /* how many of the open ones */
@@ -155,10 +165,13 @@ struct pt_timeline_source {
 	struct pt_map lane_index;
 	PT_VEC(uint8_t *) carries; /* by buffer */
 	struct pt_lane *recent_lane;
+	PT_VEC(struct pt_coming_loss) surveyed_losses; /* of a perf.data file, by their start */
+	size_t next_loss; /* the first of those that has not begun */
 	struct pt_map frame_by_address, function_by_address;
 	struct pt_namer namer; /* of user stacks; with no symbolizer if there are no mappings */
 	struct pt_traced traced;
-	const char **syscall_names; /* by number, once one is wanted */
+	/* By number, once one is wanted: of the kernel's own programs, and of 32-bit ones. */
+	const char **syscall_names[2];
 };
 
 struct pt_time_gap {
@@ -198,6 +211,7 @@ struct pt_timeline {
 	enum pt_scope scope; /* of the source whose tracepoints give the switches */
 	bool traced, ftrace_switches; /* a tracepoint has given one; in an ftrace source */
 	bool live_switches; /* a live sampler has switch records */
+	bool picks_tasks; /* a source has records only of the tasks that are marked as followed */
 	bool spans_lost; /* a loss may have held marks */
 	uint64_t switches, breaks;
 	uint64_t switches_from, switches_until; /* of the sources of switches that have ended */
@@ -384,7 +398,17 @@ void pt_stretches_release(struct pt_timeline *timeline);
 /* syscall_names.c */
 
 /* NULL if the number has no name on the source's architecture. */
-const char *pt_syscall_name(struct pt_timeline_source *source, uint64_t number);
+const char *pt_syscall_name(struct pt_timeline_source *source, enum pt_abi abi, uint64_t number);
+
+/* abi.c: telling a 32-bit program from a 64-bit one, which no record of a raw call does. */
+
+/* The step is the entry of a raw call, whose third field has its arguments. */
+void pt_abi_from_arguments(const struct pt_timeline_step *step);
+pt_timeline_handler pt_timeline_map_record;
+/* A record tells that the task is being given a new program. */
+void pt_abi_exec_begins(struct pt_life *life);
+/* Whether the step's exit, with that number, is of an exec that succeeded. If so, learn from it. */
+bool pt_abi_exec_ends(const struct pt_timeline_step *step, uint64_t number);
 
 /* stacks.c: ftrace's stacks, and the names of kernel functions. */
 
@@ -441,13 +465,21 @@ enum pt_wake {
 };
 
 /* The variant of the second is an enum pt_wake. */
-pt_timeline_handler pt_timeline_switch, pt_timeline_wake, pt_timeline_switch_record;
+pt_timeline_handler pt_timeline_switch, pt_timeline_wake, pt_timeline_migrate,
+	pt_timeline_switch_record;
 
 /* losses.c */
 
 pt_timeline_handler pt_timeline_lost;
-/* Take in the losses that the reader has announced. */
-void pt_losses_foresee(struct pt_timeline_source *source);
+/* Take in the losses that the reader has announced, and the surveyed ones before a record's time.
+ */
+void pt_losses_foresee(struct pt_timeline_source *source, uint64_t time);
+
+/* loss_survey.c */
+
+/* Read a clone of a perf.data source to its end, for the source's surveyed_losses. */
+int pt_survey_losses(struct pt_timeline_source *source, struct pmutrace_reader *clone,
+		     struct pmutrace_error **err);
 
 /* events.c */
 

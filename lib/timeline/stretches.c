@@ -53,7 +53,8 @@ static bool is_trusted(const struct pt_timeline *timeline, const struct pt_life 
 	if (!timeline->facts.switches)
 		return false;
 	if (timeline->scope == PT_SCOPE_CPUS)
-		return state == PT_STATE_RUNNING;
+		return state == PT_STATE_RUNNING &&
+		       (!timeline->picks_tasks || life->followed || life->proven);
 	if (life->proven)
 		return true;
 	if (timeline->scope == PT_SCOPE_MACHINE)

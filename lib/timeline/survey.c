@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Another program's trace does not say whether it followed some tasks. That shows only in the
- * switches that are missing, by when wrong states would have been told of. So a timeline of its own
- * reads the trace's beginning first, and passes on what it found out about each task.
+ * Another program's trace does not say whether it followed some tasks or CPUs. That shows only in
+ * the switches that are missing, by when wrong states would have been told of. So a timeline of its
+ * own reads the trace's beginning first, and passes on what it found out about each task.
  */
 #include "timeline/state.h"
 
@@ -44,30 +44,50 @@ static int survey(struct pt_timeline_source *source, struct pmutrace_reader *clo
 		for (size_t i = 0; i < count; i++)
 			PT_TRY(pt_timeline_add(surveyed, &records[i], (struct pt_found_stack){ 0 },
 					       err));
+		source->scope = surveyed->scope;
 	}
 	return 0;
 }
 
-int pt_timeline_survey(struct pt_timeline_source *source, struct pmutrace_error **err)
+static int survey_tasks(struct pt_timeline_source *source, struct pmutrace_reader *clone,
+			struct pmutrace_error **err)
 {
 	static const struct pt_listener listener = { .task = pass_on };
-	struct pt_timeline *timeline = source->timeline, *ahead;
+	struct pt_timeline *ahead;
+
+	PT_TRY(pt_timeline_new(&(struct pt_timeline_options){ &listener, source }, &ahead, err));
+
+	int rc = survey(source, clone, ahead, err);
+
+	source->timeline->switches += ahead->switches;
+	source->timeline->breaks += ahead->breaks;
+	pt_timeline_free(ahead);
+	return rc;
+}
+
+static bool samples_switches(const struct pmutrace_reader *reader)
+{
+	pt_vec_for_each (event, &reader->events)
+		if (event->attr.context_switch || strstr(event->name, "sched_switch"))
+			return true;
+	return false;
+}
+
+int pt_timeline_survey(struct pt_timeline_source *source, struct pmutrace_error **err)
+{
+	struct pmutrace_reader *reader = source->reader;
 	PT_AUTO_READER struct pmutrace_reader *clone = NULL;
 	PT_AUTO_ERROR struct pmutrace_error *fault = NULL;
 
-	if (source->is_perf || source->reader->scope || !source->reader->opened.name ||
-	    !timeline->listener.stretch)
+	if (!reader->opened.name || !source->timeline->listener.stretch ||
+	    (source->is_perf ? !samples_switches(reader) : reader->scope != PT_SCOPE_UNKNOWN))
 		return 0;
-	PT_TRY(pmutrace_reader_clone(source->reader, &clone, err));
-	PT_TRY(pt_timeline_new(&(struct pt_timeline_options){ &listener, source }, &ahead, err));
+	PT_TRY(pmutrace_reader_clone(reader, &clone, err));
 
-	int rc = survey(source, clone, ahead, &fault);
+	int rc = (source->is_perf ? pt_survey_losses : survey_tasks)(source, clone, &fault);
 
-	timeline->switches += ahead->switches;
-	timeline->breaks += ahead->breaks;
-	pt_timeline_free(ahead);
 	/* The reading itself comes to any damage, after the records before it. */
 	if (rc && rc != PMUTRACE_E_CORRUPT)
 		return pt_error_move(err, &fault);
-	return timeline->failed ? pt_no_memory(err) : 0;
+	return source->timeline->failed ? pt_no_memory(err) : 0;
 }

@@ -287,11 +287,13 @@ static const char s390x[] =
 
 static const struct {
 	const char *machine; /* a pattern for what uname -m gives */
-	const char *names;
+	const char *names[2]; /* of its own programs, and of 32-bit ones; the second may be NULL */
 } architectures[] = {
-	{ "x86_64", x86_64 }, { "i?86", x86_32 },     { "aarch64*", generic },
-	{ "arm64", generic }, { "riscv64", generic }, { "loongarch64", generic },
-	{ "arm*", arm },      { "ppc64*", ppc64 },    { "s390x", s390x },
+	{ "x86_64", { x86_64, x86_32 } }, { "i?86", { x86_32, x86_32 } },
+	{ "aarch64*", { generic, arm } }, { "arm64", { generic, arm } },
+	{ "riscv64", { generic } },	  { "loongarch64", { generic } },
+	{ "arm*", { arm, arm } },	  { "ppc64*", { ppc64 } },
+	{ "s390x", { s390x } },
 };
 
 static bool index_names(struct pt_arena *arena, const char *list, const char **names)
@@ -310,24 +312,27 @@ static bool index_names(struct pt_arena *arena, const char *list, const char **n
 	return true;
 }
 
-static bool load_names(struct pt_timeline_source *source)
+static bool load_names(struct pt_timeline_source *source, bool narrow)
 {
 	struct pt_arena *arena = &source->timeline->arena;
+	const char **names = pt_arena_alloc(arena, MOST_NUMBERS * sizeof(*names));
 
-	source->syscall_names = pt_arena_alloc(arena, MOST_NUMBERS * sizeof(const char *));
-	if (!source->syscall_names)
+	source->syscall_names[narrow] = names;
+	if (!names)
 		return false;
 	for (size_t i = 0; i < PT_COUNT(architectures); i++)
 		if (pt_glob(architectures[i].machine, source->reader->info.arch ?: "", false))
-			return index_names(arena, architectures[i].names, source->syscall_names) &&
-			       index_names(arena, common, source->syscall_names);
+			return index_names(arena, architectures[i].names[narrow] ?: "", names) &&
+			       index_names(arena, common, names);
 	return true;
 }
 
-const char *pt_syscall_name(struct pt_timeline_source *source, uint64_t number)
+const char *pt_syscall_name(struct pt_timeline_source *source, enum pt_abi abi, uint64_t number)
 {
-	if (pt_unlikely(!source->syscall_names) &&
-	    !pt_timeline_got(source->timeline, load_names(source)))
+	bool narrow = abi == PT_ABI_SEEMS_32 || abi == PT_ABI_32;
+
+	if (pt_unlikely(!source->syscall_names[narrow]) &&
+	    !pt_timeline_got(source->timeline, load_names(source, narrow)))
 		return NULL;
-	return number < MOST_NUMBERS ? source->syscall_names[number] : NULL;
+	return number < MOST_NUMBERS ? source->syscall_names[narrow][number] : NULL;
 }

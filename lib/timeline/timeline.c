@@ -41,6 +41,7 @@ void pt_timeline_free(struct pt_timeline *timeline)
 		pt_symbolizer_free(source->namer.symbolizer);
 		pt_vec_free(&source->events);
 		pt_vec_free(&source->lanes);
+		pt_vec_free(&source->surveyed_losses);
 		pt_vec_free(&source->carries);
 		pt_map_free(&source->lane_index);
 		pt_map_free(&source->frame_by_address);
@@ -93,6 +94,8 @@ static void begin_source(struct pt_timeline_source *source, uint64_t time)
 	}
 	if (source->scope == PT_SCOPE_CPUS && !timeline->traced)
 		timeline->scope = PT_SCOPE_CPUS;
+	timeline->picks_tasks |=
+		reader->followed.count || (source->is_perf && timeline->sources.count == 1);
 	pt_vec_for_each (tid, &reader->followed) {
 		uint32_t index = pt_map_get(&timeline->life_index, *tid);
 		struct pt_life *life = index != PT_NONE ? timeline->lives.items[index] :
@@ -254,6 +257,8 @@ static inline int dispatch(struct pt_timeline_step *step, struct pmutrace_error 
 	case PMUTRACE_RECORD_STOP:
 		end_switches(step->source);
 		return 0;
+	case PMUTRACE_RECORD_MAP:
+		return pt_timeline_map_record(step, err);
 	case PMUTRACE_RECORD_NAME:
 		return pt_timeline_name_record(step, err);
 	case PMUTRACE_RECORD_FORK:
@@ -275,14 +280,15 @@ int pt_timeline_add(struct pt_timeline_source *source, const struct pmutrace_rec
 	uint32_t type = record->type < 32 ? 1U << record->type : 0;
 	struct pt_timeline_step step;
 
-	if (!(type & TAKEN))
+	if (!(type & TAKEN) && !(type == TYPE(MAP) && pt_timeline_takes_map(record)))
 		return 0;
 	if (pt_unlikely(!source->first) && record->time &&
 	    ((type & TIMELY) || (record->flags & PMUTRACE_RECORD_EXEC) ||
 	     (source->reader->began && record->time >= source->reader->began)))
 		begin_source(source, pt_source_ns(source, record->time));
-	if (pt_unlikely(source->reader->coming_losses.count))
-		pt_losses_foresee(source);
+	if (pt_unlikely(source->reader->coming_losses.count ||
+			source->next_loss < source->surveyed_losses.count))
+		pt_losses_foresee(source, record->time);
 	if (!begin_step(source, record, &step))
 		return pt_no_memory(err);
 	step.stack = stack;

@@ -236,6 +236,15 @@ struct pt_timeline_facts {
 
 #define PT_DEEPEST_SLICE 1024
 
+/* Whether a MAP record matters: its place shows a 32-bit program. On Arm, one may have no vdso. */
+static inline bool pt_timeline_takes_map(const struct pmutrace_record *record)
+{
+	const struct pmutrace_record_map *map = record->detail;
+
+	return record->tid > 0 && map && map->path &&
+	       (!strcmp(map->path, "[vdso]") || !strcmp(map->path, "[sigpage]"));
+}
+
 int pt_timeline_new(const struct pt_timeline_options *options, struct pt_timeline **timeline,
 		    struct pmutrace_error **err);
 /* Tells the listener that the remaining tasks are dropped, and of nothing else. */
@@ -245,7 +254,8 @@ void pt_timeline_free(struct pt_timeline *timeline);
 int pt_timeline_add_source(struct pt_timeline *timeline, struct pmutrace_reader *reader,
 			   uint64_t clock_hz, struct pt_timeline_source **source,
 			   struct pmutrace_error **err);
-/* Before the first record: look ahead in a file that does not say whose switches it has. */
+/* Before the first record: look ahead in a file, for whose switches it has and where it lost any.
+ */
 int pt_timeline_survey(struct pt_timeline_source *source, struct pmutrace_error **err);
 /*
  * Take a source's next record. Those of all sources must come in time order, or nearly. The caller

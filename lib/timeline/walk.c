@@ -20,6 +20,7 @@ struct held {
 	struct pmutrace_record record;
 	struct pt_found_stack stack;
 	struct pmutrace_record_task task;
+	uint64_t vdso; /* the address, if the record is of the one mapping that a timeline takes */
 	char name[PT_COMM_SIZE];
 };
 
@@ -182,6 +183,8 @@ static int hold(struct input *input, const struct pmutrace_record *record,
 		if (task->name)
 			memcpy(held.name, task->name, strnlen(task->name, PT_COMM_SIZE - 1));
 	}
+	if (record->type == PMUTRACE_RECORD_MAP && pt_timeline_takes_map(record))
+		held.vdso = ((const struct pmutrace_record_map *)record->detail)->start;
 	if (!pt_text_reserve(&input->queue, held_size(record)))
 		return pt_no_memory(err);
 
@@ -252,9 +255,15 @@ static int feed_held(struct pt_walk *walk, struct input *input, uint64_t limit,
 		     struct pmutrace_error **err)
 {
 	for (struct held *held; (held = first_held(input)) && held->record.time <= limit;) {
+		struct pmutrace_record_map map;
+
 		input->queue_head += held_size(&held->record);
 		held->task.name = held->task.name ? held->name : NULL;
 		held->record.detail = held->task.size ? &held->task : NULL;
+		if (held->vdso) {
+			map = (struct pmutrace_record_map){ .start = held->vdso, .path = "[vdso]" };
+			held->record.detail = &map;
+		}
 		held->record.data = held->record.data ? held + 1 : NULL;
 		walk->records++;
 		PT_TRY(pt_timeline_add(input->source, &held->record, held->stack, err));

@@ -79,7 +79,7 @@ int pt_trace_add_past_names(struct pt_trace *trace, const struct pt_task_history
 struct pt_trace_scope pt_scope_selected(struct pt_trace_scope scope,
 					const struct pt_selection *selection)
 {
-	if (selection->cpus.count && scope.kind == PT_SCOPE_MACHINE)
+	if (selection->cpus.count && scope.kind != PT_SCOPE_UNKNOWN)
 		scope.kind = PT_SCOPE_CPUS;
 	if (scope.ended) {
 		scope.ended = PT_MIN(scope.ended, pt_selection_end(selection));

@@ -90,8 +90,8 @@ PT_EXPORT int pmutrace_tracer_follow(struct pmutrace_tracer *tracer,
 		PT_TRY(follow_cpus(tracer, target->cpus, err));
 	if (pt_target_has_tasks(target))
 		PT_TRY(follow_tasks(tracer, target, err));
-	tracer->reader.scope = pt_target_has_tasks(target) ? PT_SCOPE_TASKS :
-			       target->cpus		   ? PT_SCOPE_CPUS :
+	tracer->reader.scope = target->omits_cpus	   ? PT_SCOPE_CPUS :
+			       pt_target_has_tasks(target) ? PT_SCOPE_TASKS :
 							     PT_SCOPE_MACHINE;
 	tracer->follows = true;
 	tracer->follows_tasks = pt_target_has_tasks(target);

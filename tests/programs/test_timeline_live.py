@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -91,8 +92,29 @@ class Spikes(Live):
         self.assertEqual(self.ask("spans", "--", "true"), [])
         self.assertIn("PMUTRACE_MARKER", self.said)
 
+    def test_a_process_that_already_runs_is_refused_at_once(self):
+        for options in ["spans"], ["sched", "--span", "x"]:
+            done = self.call("pmutrace-analyze", *options, "-p", os.getpid(), status=2)
+            self.assertIn("PMUTRACE_MARKER", done.stderr)
+
 
 class Counts(Live):
+    def test_a_32_bit_programs_calls_have_their_own_names(self):
+        """x86-64 has the numbers 64 and 252 for semget and ioprio_get."""
+        need("cc")
+        if platform.machine() != "x86_64":
+            raise SkipTest("needs x86-64")
+        calls = "mov $64, %eax; int $0x80; " * 3 + "mov $252, %eax; mov $0, %ebx; int $0x80"
+        Path("narrow.s").write_text(f".globl _start; _start: {calls}\n")
+        self.call("cc", "-m32", "-nostdlib", "-static", "narrow.s", "-o", "narrow")
+        if self.call("sh", "-c", "./narrow", status=None).returncode:
+            raise SkipTest("needs a kernel that runs 32-bit programs")
+        self.run_json("pmutrace-record", "-e", "raw_syscalls", "-F", "--", "./narrow")
+        for source in ["--", "./narrow"], ["-i", "trace.dat"]:
+            rows = {row["name"]: row["calls"] for row in self.ask("syscalls", *source)}
+            found = [rows.get(name) for name in ("execve", "getppid", "exit_group", "munmap")]
+            self.assertEqual(found, [1, 3, 1, None], rows)
+
     def test_switches_are_the_kernels_and_only_the_target_is_shown(self):
         rows = self.ask("sched", "--", KNOWN, "pingpong", 2000)
         self.assertEqual([row["comm"] for row in rows], ["workload-known"] * 2)
@@ -223,6 +245,22 @@ class Peers(Live):
         theirs = {(int(end.replace(".", "")), int(ms.replace(".", ""))) for end, ms in theirs}
         # perf gives a length to a run whose start was not recorded.
         self.assertGreater(len(ours & theirs), 0.95 * len(theirs))
+
+    def test_a_recording_of_one_cpu_knows_no_waits(self):
+        """The workload naps on CPU 0, but for all that these say it may have run on another."""
+        if not {0, 1} <= os.sched_getaffinity(0):
+            raise SkipTest("needs to run on CPUs 0 and 1")
+        name = f"known{os.getpid()}"
+        shutil.copy(KNOWN, name)
+        command = "taskset", "-c", 0, f"./{name}", "calls", 20
+        switches = "sched:sched_switch", "--filter", f'prev_comm=="{name}" || next_comm=="{name}"'
+        for cpus, file in ("-C0", "one.data"), ("-a", "all.data"):
+            self.perf("record", "-qNB", cpus, "-o", file, "-e", *switches, "--", *command)
+        self.run_json("pmutrace-record", "-F", "-e", "sched_switch", "--", *command)
+        self.call("pmutrace-convert", "-i", "trace.dat", "--cpu", 0, "-o", "cut.dat")
+        for file, knows in ("one.data", False), ("cut.dat", False), ("all.data", True):
+            (row,) = self.ask("sched", "-i", file, "--comm", name)
+            self.assertEqual((row["running_ns"] > 0, row["sleeping_ns"] > 0), (True, knows), file)
 
     def test_syscalls_agrees_with_perf_trace(self):
         self.perf(

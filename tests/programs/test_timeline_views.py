@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import SkipTest
 
+import perfdata
 import tracefile
 from harness import Case, need, shared
 from timelines import (
@@ -127,6 +128,27 @@ class States(Views):
         self.assertEqual(self.states(events, tid=20)[:2], [("running", 0, 4), ("unknown", 4, 9)])
         self.assertEqual(self.states(events, tid=30), [("running", 0, 12)])
 
+    def test_a_loss_that_perf_tells_of_afterwards_hides_the_waits_that_ended_in_it(self):
+        """CPU 0 loses all from 3 to 9. Ten seems to sleep from 1 to 6, but ran there meanwhile."""
+        story = [(0, 1, 10, "in"), (1, 1, 10, "out"), (2, 0, 20, "in"), (3, 0, 20, "out")]
+        story += [(6, 1, 10, "in"), (10, 1, 10, "out"), (12, 1, 10, "in")]
+        # perf dates a loss by its end, and our sampler by its beginning.
+        for told in 9, 3:
+            records = sorted([*story, (told, 0, 20, "lost"), (9, 0, 20, "in")], key=lambda r: r[0])
+            perfdata.write_switches("in.data", [(at(time), *rest) for time, *rest in records])
+            rows = self.ask("states", "-i", "in.data", "--tid", 10)
+            self.assertEqual(
+                [(row["state"], row["duration_ns"] / MS) for row in rows[:5]],
+                [("running", 1), ("sleeping", 2), ("unknown", 3), ("running", 4), ("sleeping", 2)],
+            )
+
+    def test_a_task_on_a_cpu_with_no_data_shows_a_trace_of_some_cpus(self):
+        for cpu, waits in (0, ["sleeping", "runnable"]), (1, ["unknown", "unknown"]):
+            events = [switch(0, 0, 0, RUNNING, 10), switch(1, 0, 10, ASLEEP, 0)]
+            events += [wake(5, 10, tid=0, target_cpu=cpu), switch(6, 0, 0, RUNNING, 10)]
+            found = [state for state, *_ in self.states([*events, event(7, "other")])]
+            self.assertEqual(found, ["running", *waits, "running"])
+
     def test_a_trace_that_follows_one_task_knows_nothing_of_the_others(self):
         events = [switch(0, 0, 0, RUNNING, 10)]
         for time in range(1, 40, 4):
@@ -224,6 +246,21 @@ class Syscalls(Views):
                 ["syscall 9999", 1, 0, MS, MS, True],
             ],
         )
+
+    def test_a_32_bit_program_is_known_by_its_exec_or_its_pointers(self):
+        def names(events, **file):
+            return {row["name"]: row["calls"] for row in self.rows("syscalls", events, **file)}
+
+        def execute(time, old, new):
+            return [event(time, "sys_enter", id=old), event(time + 1, "sys_exit", id=new)]
+
+        events = [*execute(0, 59, 11), *call(2, 3, 4), *execute(4, 11, 59), *call(6, 7, 39)]
+        self.assertEqual(names(events), {"execve": 2, "write": 1, "getpid": 1})
+        narrow = [*call(0, 1, 4, args=[1, 0xFFD01234]), *call(2, 3, 20)]
+        for arch in "x86_64", "aarch64":
+            self.assertEqual(names(narrow, arch=arch), {"write": 1, "getpid": 1})
+        self.assertEqual(names(narrow, arch="ppc64"), {"syscall 4": 1, "syscall 20": 1})
+        self.assertEqual(names(call(0, 1, 4, args=[0xFFD01234, 1 << 40])), {"stat": 1})
 
     def test_percentiles_are_within_two_percent(self):
         dice, events, lengths, time = random.Random(1), [], [], 0

@@ -127,6 +127,19 @@ class Custom(Recording):
         return self.sample_of(time, self.pack(f"{len(words)}Q", *words), misc)
 
 
+def write_switches(path, story):
+    """A recording of switch records. Each is (time, cpu, tid, "in", "out" or "lost")."""
+    made = Custom(0, flags=1 << 26)
+    records = []
+    for time, cpu, tid, what in story:
+        trailer = made.pack("IIQIIQ", tid, tid, time, cpu, 0, 100)
+        if what == "lost":
+            records.append(made.record(2, made.pack("QQ", 100, 5) + trailer))
+        else:
+            records.append(made.record(14, trailer, (what == "out") << 13))
+    Path(path).write_bytes(made.file(records))
+
+
 def write_seeds(folder):
     little, big = Recording("<", 96), Recording(">", 96)
     whole = b"".join(little.story())

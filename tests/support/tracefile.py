@@ -32,8 +32,8 @@ EVENTS = {
     "ftrace:print": "buf:64s",
     "ftrace:kernel_stack": "caller:8Q",
     "ftrace:user_stack": "caller:8Q tgid:i",
-    "sched:sched_waking": "comm:16s pid:i",
-    "raw_syscalls:sys_enter": "id:q",
+    "sched:sched_waking": "comm:16s pid:i target_cpu:i",
+    "raw_syscalls:sys_enter": "id:q args:8Q",
     "raw_syscalls:sys_exit": "id:q ret:q",
     "exceptions:page_fault_user": "address:q",
     "demo:pointer": "at:Q",
@@ -82,7 +82,7 @@ def page(time, tid, name, values):
     data = struct.pack("<HBBi", IDS.get(name, 999), values.get("flags", 0), 0, tid)
     for field, code in FIELDS.get(name, []):
         if code == "8Q":
-            data += struct.pack("<8Q", *(values[field] + [0] * 8)[:8])
+            data += struct.pack("<8Q", *(values.get(field, []) + [0] * 8)[:8])
         else:
             value = values.get(field, "" if code[-1] == "s" else 0)
             data += struct.pack("<" + code, value.encode() if code[-1] == "s" else value)
