@@ -104,9 +104,11 @@ struct pt_life *pt_life_add(struct pt_timeline_source *source, int32_t tid)
 	}
 	begin_life(timeline, life, tid);
 	life->first = source->first;
-	/* A list of names that cannot be read spoils no state: the task then has no name yet. */
-	if (!source->is_perf && !pmutrace_reader_task_name(source->reader, tid, &name, NULL) &&
-	    name)
+	/* A damaged list of names spoils no state: the task then has no name yet. */
+	if (!source->is_perf &&
+	    pmutrace_reader_task_name(source->reader, tid, &name, NULL) == PMUTRACE_E_NO_MEMORY)
+		timeline->failed = true;
+	if (name)
 		pt_life_set_comm(life, (struct pt_span){ name, strlen(name) });
 	return life;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -16,7 +17,6 @@
 #define PREFIX "pmutrace-"
 #define FIRST_PID_NAMESPACE 0xeffffffc
 #define FILE_LIMIT (256 << 20)
-#define MAKE_ATTEMPTS 8
 #define REMOVE_ATTEMPTS 10
 #define REMOVE_PAUSE_US 5000
 
@@ -148,6 +148,26 @@ static enum owner owner_of(const char *name, uint64_t our_namespace)
 	return pt_task_gone((int32_t)numbers[0], true) ? DEAD : ALIVE;
 }
 
+/*
+ * Returns a descriptor that holds the folder's lock, or -errno. It keeps a sweep, by any thread or
+ * process, from coming between a mkdir and its claim. The kernel finds an instance by its address,
+ * so a claim that meets a removal can land on the next instance that is made.
+ */
+static int lock_instances(const char *tracefs)
+{
+	char path[PATH_MAX];
+	int fd =
+		join(path, tracefs, "instances") ? pt_unshared_open(path, O_RDONLY) : -ENAMETOOLONG;
+
+	if (fd < 0 || !PT_RETRY(flock(fd, LOCK_EX)))
+		return fd;
+
+	int errnum = errno;
+
+	pt_unshared_close(&fd);
+	return -errnum;
+}
+
 int pt_instance_sweep(const struct pmutrace_context *ctx, const char *tracefs,
 		      struct pmutrace_error **err)
 {
@@ -155,8 +175,9 @@ int pt_instance_sweep(const struct pmutrace_context *ctx, const char *tracefs,
 	PT_AUTO_DIRECTORY struct pt_directory directory = { 0 };
 	char parent[PATH_MAX], path[PATH_MAX];
 	uint64_t ours = pid_namespace();
+	PT_AUTO_UNSHARED int lock = lock_instances(tracefs);
 
-	if (!join(parent, tracefs, "instances"))
+	if (lock < 0 || !join(parent, tracefs, "instances"))
 		return 0;
 	PT_TRY(pt_directory_read(parent, &arena, &directory, err));
 	pt_vec_for_each (name, &directory.names) {
@@ -201,33 +222,28 @@ static int settle(const struct pt_instance *instance, struct pmutrace_error **er
 	return 0;
 }
 
+static int make_claimed(const char *tracefs, struct pt_instance *instance,
+			struct pmutrace_error **err)
+{
+	PT_AUTO_UNSHARED int lock = lock_instances(tracefs);
+	PT_AUTOFREE char *path = pt_format("%s/instances/" PREFIX "%d-%" PRIu64 "-%" PRIu64,
+					   tracefs, getpid(), pid_namespace(), pt_monotonic_ns());
+
+	if (lock < 0)
+		return refused(tracefs, -lock, err);
+	if (!path)
+		return pt_no_memory(err);
+	if (PT_RETRY(mkdir(path, 0700)))
+		return refused(tracefs, errno, err);
+	instance->path = pt_take(path);
+	instance->claim = pt_instance_open(instance, "free_buffer", O_WRONLY);
+	return instance->claim < 0 ? refused(tracefs, -instance->claim, err) : 0;
+}
+
 int pt_instance_make(const char *tracefs, struct pt_instance *instance, struct pmutrace_error **err)
 {
-	int errnum = 0;
-
-	/* A sweep by another thread or pid namespace can come between the mkdir and the claim. */
-	for (int attempt = 0; attempt < MAKE_ATTEMPTS; attempt++) {
-		PT_AUTOFREE char *path =
-			pt_format("%s/instances/" PREFIX "%d-%" PRIu64 "-%" PRIu64, tracefs,
-				  getpid(), pid_namespace(), pt_monotonic_ns());
-
-		if (!path)
-			return pt_no_memory(err);
-		errnum = PT_RETRY(mkdir(path, 0700)) ? errno : 0;
-		if (errnum == EEXIST)
-			continue;
-		if (errnum)
-			break;
-		instance->path = pt_take(path);
-		instance->claim = pt_instance_open(instance, "free_buffer", O_WRONLY);
-		if (instance->claim >= 0)
-			return settle(instance, err);
-		errnum = -instance->claim;
-		if (errnum != ENOENT && errnum != ENODEV)
-			break;
-		path = pt_take(instance->path);
-	}
-	return refused(tracefs, errnum, err);
+	PT_TRY(make_claimed(tracefs, instance, err));
+	return settle(instance, err);
 }
 
 static void remove_instance(const struct pmutrace_context *ctx, const struct pt_instance *instance)

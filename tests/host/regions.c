@@ -39,6 +39,7 @@ static void count_regions(struct run *run)
 	MAKE(table, table, pmutrace_regions_table, regions, OPTIONS(regions_table_options, 0));
 	TRY(pmutrace_table_count, table, &rows);
 	expect(run, rows == 3);
+	TRY(pmutrace_table_write, table, "/dev/null", NULL);
 }
 
 static void count_own_attr(struct run *run)
@@ -61,6 +62,8 @@ static void count_own_attr(struct run *run)
 	fault();
 	TRY(pmutrace_counters_read, counters, ROOM(rows), 1, NULL);
 	expect(run, ROW(rows, 0)->estimate >= PAGES);
+	MAKE(table, table, pmutrace_counters_table, counters, 0);
+	TRY(pmutrace_table_write, table, "/dev/null", NULL);
 }
 
 const struct flow region_flow = { "region", test_need_user_events, count_regions };

@@ -7,8 +7,8 @@ from harness import Case
 
 FUNCTIONS, STRUCTS = headers.functions(), headers.structs()
 ERROR = "struct pmutrace_error **"
-# A table is an answer, and the options are those of its question.
-WITHOUT_OPTIONS = {"pmutrace_table", "pmutrace_cursor", "pmutrace_io"}
+# A table is an answer, and the options are those of its question. A strand has its regions'.
+WITHOUT_OPTIONS = {"pmutrace_table", "pmutrace_cursor", "pmutrace_io", "pmutrace_strand"}
 SIZED = [("uint32_t", "size"), ("uint32_t", "flags")]
 
 
@@ -57,9 +57,9 @@ class Conventions(Case):
             has_struct = any("struct" in each for each in arguments)
             if has_struct and not any(name.startswith(f"{each}_") for each in subjects):
                 unnamed.append(name)
-        # What these make has no handle: a file, a format's number, and a timeline.
+        # What these make has no handle: files, a format's number, and a timeline.
         kinds = {name.split("_")[1] for name in unnamed}
-        self.assertEqual(kinds, {"catalog", "export", "timeline"})
+        self.assertEqual(kinds, {"catalog", "perfetto", "export", "timeline"})
 
     def test_options_take_targets_and_filters_as_const(self):
         for name, fields in STRUCTS.items():

@@ -193,9 +193,8 @@ class Recordings(Live):
     def test_user_stacks_in_a_trace_get_their_names(self):
         self.record("--user-stacks", "-T", "-Fc", "--", "sh", "-c", f"{KNOWN} nap 50; true")
         rows = self.ask("states", "-i", "trace.dat", "--comm", "workload-known")
-        stack = max(rows, key=lambda row: row["duration_ns"] * (row["state"] == "sleeping"))[
-            "stack"
-        ]
+        sleeps = [row for row in rows if row["state"] == "sleeping" and row["complete"]]
+        stack = max(sleeps, key=lambda row: row["duration_ns"])["stack"]
         self.assertLess(stack.index("main"), stack.index("nap"))
         self.assertLess(stack.index("nap"), stack.index("do_nanosleep"))
         self.call("pmutrace-convert", "-i", "trace.dat", "--off-cpu", "-o", "waits.folded")
