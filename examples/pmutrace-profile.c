@@ -33,7 +33,8 @@ static const char help[] =
 	"  -F, --freq HZ          about this many samples a second\n"
 	"  -c, --count N          a sample every N occurrences\n"
 	"      --alloc            sample malloc and its relatives, once in N bytes (default 16384):\n"
-	"                         the bytes allocated, and as inuse_space those held at the end\n"
+	"                         the bytes allocated, and those still held at the end\n"
+	"      --held             likewise, but svg, folded and the table show only the bytes held\n"
 	"      --call-graph HOW   auto (the default), fp, dwarf, dwarf,BYTES or none\n"
 	"      --filter EXPR      keep only the samples that pass, such as 'uid == alice'\n"
 	"      --field-filter EXPR  keep only the tracepoint hits whose fields pass, such as 'fd == 1'\n"
@@ -47,6 +48,7 @@ static const char help[] =
 enum {
 	OPTION_CALL_GRAPH = CLI_OPTION_OWN,
 	OPTION_ALLOC,
+	OPTION_HELD,
 	OPTION_FILTER,
 	OPTION_FIELD_FILTER,
 	OPTION_COUNTER,
@@ -60,6 +62,7 @@ static const struct option long_options[] = {
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, 'c' },
 	{ "alloc", no_argument, NULL, OPTION_ALLOC },
+	{ "held", no_argument, NULL, OPTION_HELD },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "filter", required_argument, NULL, OPTION_FILTER },
 	{ "field-filter", required_argument, NULL, OPTION_FIELD_FILTER },
@@ -74,6 +77,9 @@ static const struct option long_options[] = {
 	CONTEXT_OPTIONS,
 	CLI_OPTIONS_END,
 };
+
+#define ALLOCATED "alloc_space"
+#define HELD "inuse_space"
 
 static struct pmutrace_sampler_options sampling = { sizeof(sampling) };
 static struct cli_export export;
@@ -150,7 +156,9 @@ static void take_option(int option)
 	else if (option == 'I')
 		recipe.interval_ms = cli_number("-I", optarg, 1, 3600000);
 	else if (option == OPTION_ALLOC)
-		recipe.flags |= PMUTRACE_CAPTURE_ALLOCATIONS;
+		export.single = export.single ?: ALLOCATED;
+	else if (option == OPTION_HELD)
+		export.single = HELD;
 	else if (option == OPTION_MARKS)
 		marks = true;
 	else if (option == OPTION_OVERWRITE)
@@ -273,6 +281,8 @@ static void open_capture(char **command)
 	cli_target_open(&target, context_get(), command);
 	if (export.import.flags & PMUTRACE_IMPORT_OFF_CPU)
 		recipe.flags |= PMUTRACE_CAPTURE_OFF_CPU;
+	if (export.single)
+		recipe.flags |= PMUTRACE_CAPTURE_ALLOCATIONS;
 	export.import.size = sizeof(export.import);
 	sampling.filter = filter;
 	recipe.target = target.handle;
@@ -365,26 +375,37 @@ static bool write_traces(void)
 	return whole;
 }
 
-static void print_top(void)
+/* event may be NULL. */
+static void print_top(const char *event)
 {
 	struct pmutrace_analysis_options options = { sizeof(options), .span = export.options.span,
-						     .event = export.options.event };
+						     .event = event };
 	struct pmutrace_table_write_options text = { sizeof(text), .io = cli_export_io("-") };
 	struct pmutrace_table *table;
 
-	if (!options.event && (recipe.flags & PMUTRACE_CAPTURE_OFF_CPU))
-		options.event = "off-cpu";
 	if (export.options.flags & PMUTRACE_EXPORT_INLINED)
 		options.flags = PMUTRACE_ANALYSIS_INLINED;
-	/* This format holds one event, as the table does. */
-	export.options.format = PMUTRACE_EXPORT_FOLDED;
-	cli_check(cli_export_summarize(&export, recipe.profile));
 	cli_check(pmutrace_profile_top(recipe.profile, &options, &table, &cli_error));
 
 	int rc = pmutrace_table_write(table, "standard output", &text, &cli_error);
 
 	pmutrace_table_free(table);
 	cli_check(rc);
+}
+
+static void print_tables(void)
+{
+	const char *event = recipe.flags & PMUTRACE_CAPTURE_OFF_CPU ? "off-cpu" : export.single;
+
+	/* This format holds one event, as a table does. */
+	export.options.format = PMUTRACE_EXPORT_FOLDED;
+	cli_check(cli_export_summarize(&export, recipe.profile));
+	print_top(export.options.event ?: event);
+	if (!export.single || !strcmp(export.single, HELD))
+		return;
+	printf("\nStill held at the end:\n");
+	fflush(stdout);
+	print_top(HELD);
 }
 
 int main(int argc, char **argv)
@@ -412,6 +433,6 @@ int main(int argc, char **argv)
 		whole &= write_traces();
 	whole &= write_profiles();
 	if (!output_count)
-		print_top();
+		print_tables();
 	return cli_finish(whole ? status : 1);
 }

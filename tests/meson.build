@@ -50,8 +50,6 @@ foreach suite : suites
   endif
 endforeach
 
-subdir('host')
-
 if get_option('fuzz')
   foreach file : run_command(sources_in, 'fuzz/*.c', check: true).stdout().split()
     executable('fuzz-' + fs.stem(file), file, dependencies: internal_dep,
@@ -65,6 +63,8 @@ foreach kind : ['workloads', 'benchmark']
     subdir(fs.parent(file))
   endforeach
 endforeach
+
+subdir('host')
 
 # tests/guest/suite builds no more than it runs.
 alias_target('test-needs', test_needs)

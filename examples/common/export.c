@@ -123,8 +123,9 @@ static struct pmutrace_export_options options_of(const struct cli_export *export
 		options.format == PMUTRACE_EXPORT_FOLDED || options.format == PMUTRACE_EXPORT_SVG;
 
 	options.size = sizeof(options);
-	if (one_event && !options.event && (export->import.flags & PMUTRACE_IMPORT_OFF_CPU))
-		options.event = "off-cpu";
+	if (one_event && !options.event)
+		options.event =
+			export->import.flags & PMUTRACE_IMPORT_OFF_CPU ? "off-cpu" : export->single;
 	return options;
 }
 

@@ -46,6 +46,7 @@ enum {
 struct cli_export {
 	struct pmutrace_import_options import;
 	struct pmutrace_export_options options;
+	const char *single; /* the event for a format that holds only one, or NULL */
 	bool chosen; /* --format or the output's name chose options.format */
 	bool formatted; /* there was a --format, even if it was trace */
 	const char *given; /* an option that only profiles take, or NULL */

@@ -167,6 +167,7 @@ int pt_attach_switch(struct pt_attach *attach, bool helpers, bool on, struct pmu
 				continue;
 			failure = pt_attach_group_switch(attach, group, on) ?: failure;
 		}
+	pt_attach_check_pins(attach);
 	if (!helpers)
 		attach->on = on || held;
 	return failure ?
@@ -181,7 +182,7 @@ void pt_attach_close(struct pt_attach *attach)
 		attach->kernel->close(watch->fd);
 	pt_vec_free(&attach->watches);
 	pt_vec_for_each (pin, &attach->pins)
-		attach->kernel->close(*pin);
+		attach->kernel->close(pin->fd);
 	pt_vec_free(&attach->pins);
 	pt_vec_free(&attach->subjects);
 	free(pt_take(attach->cpus));

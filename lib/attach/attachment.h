@@ -49,6 +49,11 @@ struct pt_cpu_watch {
 	int cpu, fd;
 };
 
+/* See pt_attach_pin(). Its count, times its weight, adds to the forks that nothing protects. */
+struct pt_attach_pin {
+	int fd, weight;
+};
+
 enum pt_attach_flag {
 	PT_ATTACH_PER_CPU = 1 << 0, /* open each task once on each CPU, as rings need */
 	PT_ATTACH_NO_INHERIT = 1 << 1, /* leave out later tasks, whatever the target says */
@@ -101,6 +106,7 @@ struct pt_attach {
 
 	bool on; /* the caller's events are enabled */
 	bool incomplete; /* some threads may be measured twice or not at all, and will stay so */
+	bool counts_forks; /* pt_attach_find_dead() may yet find it incomplete */
 	bool behind; /* tasks could not be opened on a CPU that has come online */
 	uint64_t gaps; /* how often either happened, or a CPU came online while it was on */
 
@@ -109,7 +115,7 @@ struct pt_attach {
 
 	/* The rest is private to lib/attach. */
 	PT_VEC(struct pt_cpu_watch) watches;
-	PT_VEC(int) pins; /* see pt_attach_pin() */
+	PT_VEC(struct pt_attach_pin) pins;
 	uint64_t opened_ns; /* on CLOCK_BOOTTIME */
 	size_t subjects_wanted; /* for telling how many descriptors are needed */
 	bool late; /* the open is over, so what is opened now may not change the plan */

@@ -5,6 +5,7 @@
  */
 #include "attach/attach.h"
 #include "attach/cpus.h"
+#include "attach/probes.h"
 #include "base/clock.h"
 
 /* How often sysfs is read while only a CPU that is not even plugged in could come online. */
@@ -23,6 +24,7 @@ bool pt_attach_find_dead(struct pt_attach *attach)
 {
 	size_t kept = 0;
 
+	pt_attach_check_pins(attach);
 	if (!(attach->flags & PT_ATTACH_WATCH_CPUS))
 		return false;
 	pt_vec_for_each (watch, &attach->watches)

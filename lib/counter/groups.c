@@ -171,7 +171,8 @@ void pt_groups_close(struct pt_groups *groups)
 static bool is_only_group(const struct pmutrace_counters *counters, const struct pt_groups *groups)
 {
 	if (groups->groups.count != 1 || counters->attach.cpus || counters->attach.incomplete ||
-	    groups->roaming || counters->table.cells.count != counters->events->events.count)
+	    counters->attach.counts_forks || groups->roaming ||
+	    counters->table.cells.count != counters->events->events.count)
 		return false;
 	for (size_t i = 0; i < counters->table.cells.count; i++) {
 		const struct pt_event_attr *attr =

@@ -22,28 +22,46 @@ const char *pt_probe_file_dynamic(const struct pt_probe_file *file, int64_t tag,
 	return NULL;
 }
 
-static bool needs(const struct pt_probe_file *file, const char *prefix)
+bool pt_probe_file_imports(const struct pt_probe_file *file, const char *symbol)
 {
-	const char *name;
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(pt_binary_section(file->binary, ".dynsym", &header), NULL);
+	GElf_Sym entry;
 
-	for (size_t i = 0; (name = pt_probe_file_dynamic(file, DT_NEEDED, i)); i++)
-		if (pt_skip_prefix(name, prefix))
+	for (int i = 1; data && gelf_getsym(data, i, &entry); i++)
+		if (entry.st_shndx == SHN_UNDEF &&
+		    !strcmp(elf_strptr(file->binary->elf, header.sh_link, entry.st_name) ?: "",
+			    symbol))
 			return true;
 	return false;
 }
 
-/* glibc is C, and has the tables of exceptions only to clean up when a thread is cancelled. */
+/* Any program may use a library, and any library but C's own may throw through a callback. */
+static bool is_plain(const struct pt_probe_file *file)
+{
+	static const char *const runtime[] = { "libc.*", "libm.*", "libpthread.*", "librt.*",
+					       "ld-*" };
+	static const char *const risks[] = { "dlopen", "dlmopen", "setcontext", "swapcontext",
+					     "backtrace" };
+	size_t known = 0, needed = 0;
+
+	if (pt_probe_file_dynamic(file, DT_SONAME, 0) || !pt_binary_has(file->binary, ".interp") ||
+	    pt_binary_has(file->binary, ".gcc_except_table"))
+		return false;
+	for (const char *name; (name = pt_probe_file_dynamic(file, DT_NEEDED, needed)); needed++)
+		for (size_t i = 0; i < PT_COUNT(runtime); i++)
+			known += pt_glob(runtime[i], name, false);
+	for (size_t i = 0; i < PT_COUNT(risks); i++)
+		if (pt_probe_file_imports(file, risks[i]))
+			return false;
+	return needed && known == needed;
+}
+
 static void classify(struct pt_probe_file *file)
 {
-	const char *own = pt_probe_file_dynamic(file, DT_SONAME, 0);
-
 	file->is_go = pt_binary_has(file->binary, ".go.buildinfo") ||
 		      pt_binary_has(file->binary, ".gopclntab");
-	file->is_program = !own && (file->binary->header.e_type == ET_EXEC ||
-				    pt_binary_has(file->binary, ".interp"));
-	file->unwinds = needs(file, "libstdc++") || needs(file, "libc++") ||
-			(pt_binary_has(file->binary, ".gcc_except_table") &&
-			 !(own && pt_skip_prefix(own, "libc.so")));
+	file->is_plain = is_plain(file);
 }
 
 int pt_probe_file_open(int fd, const char *path, int32_t pid, struct pt_probe_file **file,

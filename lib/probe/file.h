@@ -26,8 +26,7 @@ struct pt_probe_file {
 	int32_t pid; /* a process whose root the path starts from, or 0 */
 	dev_t device;
 	bool is_go;
-	bool unwinds; /* it has C++ or Rust, so an exception may pass through any of its calls */
-	bool is_program;
+	bool is_plain; /* a program in which nothing can unwind or switch a stack */
 	bool searched; /* for its debug file */
 	PT_VEC(struct pt_probe_function) functions; /* by address, with every alias */
 };
@@ -49,6 +48,8 @@ bool pt_probe_file_is_native(const struct pt_probe_file *file);
 int pt_probe_file_load(struct pt_probe_file *file, bool debug, struct pmutrace_error **err);
 /* The string of its nth dynamic entry with that tag, such as DT_NEEDED; or NULL. */
 const char *pt_probe_file_dynamic(const struct pt_probe_file *file, int64_t tag, size_t nth);
+/* Whether it takes that symbol from a library. */
+bool pt_probe_file_imports(const struct pt_probe_file *file, const char *symbol);
 /* False if no segment, or with code no executable one, has the address in the file. */
 bool pt_probe_file_offset(const struct pt_probe_file *file, uint64_t address, bool code,
 			  uint64_t *offset);

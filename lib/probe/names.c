@@ -126,26 +126,13 @@ static bool is_in_debug_strings(const struct pt_binary *binary, const char *want
 	return found;
 }
 
-static bool imports(const struct pt_binary *binary, const char *wanted)
-{
-	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(pt_binary_section(binary, ".dynsym", &header), NULL);
-	GElf_Sym symbol;
-
-	for (int i = 1; data && gelf_getsym(data, i, &symbol); i++)
-		if (symbol.st_shndx == SHN_UNDEF &&
-		    !strcmp(elf_strptr(binary->elf, header.sh_link, symbol.st_name) ?: "", wanted))
-			return true;
-	return false;
-}
-
 int pt_probe_unknown(struct pt_probe_file *file, const char *wanted, struct pmutrace_error **err)
 {
 	struct pt_nearest nearest = { { wanted, strlen(wanted) } };
 	PT_AUTO_TEXT struct pt_text name = { 0 };
 	const char *why = "", *advice = NULL;
 
-	if (imports(file->binary, wanted)) {
+	if (pt_probe_file_imports(file, wanted)) {
 		why = ": it calls that in a library";
 		advice = "name the library in place of this file";
 	} else if (is_in_debug_strings(file->debug ?: file->binary, wanted)) {

@@ -39,7 +39,6 @@ struct finder {
 	struct pt_probe_file *file;
 	struct pt_intern names;
 	struct pt_exits_found exits;
-	int target_unwinds; /* -1 until it is needed */
 	size_t passed_over;
 	struct pmutrace_error *refusal; /* of the first function that was passed over */
 	struct pmutrace_error **err;
@@ -122,20 +121,6 @@ static bool is_odd(const char *symbol)
 	return false;
 }
 
-/* What a whole machine runs is unknown. */
-static bool target_unwinds(struct finder *finder)
-{
-	PT_AUTO_PROBE_FILES struct pt_probe_files files = { 0 };
-
-	if (finder->target_unwinds >= 0)
-		return finder->target_unwinds;
-	finder->target_unwinds =
-		pt_probe_locate_all(finder->sites->target, &files, NULL) || !files.all.count;
-	pt_vec_for_each (file, &files.all)
-		finder->target_unwinds |= (*file)->unwinds;
-	return finder->target_unwinds;
-}
-
 static bool has_all_exits(const struct finder *finder)
 {
 	const struct pt_exits_found *exits = &finder->exits;
@@ -153,12 +138,8 @@ static bool takes_return_probe(struct finder *finder, const struct pt_probe_func
 		return false;
 	if (exits->decoded && !exits->calls && !exits->escapes)
 		return true;
-	if (file->unwinds)
-		return false;
-	/* The kernel follows only 64 nested returns, and a library may call back into any code. */
-	if (has_all_exits(finder) && (exits->recurses || !file->is_program))
-		return false;
-	return file->is_program || !target_unwinds(finder);
+	/* The kernel follows only 64 nested returns. */
+	return file->is_plain && !(exits->recurses && has_all_exits(finder));
 }
 
 static int add_with_returns(struct finder *finder, const struct pt_probe_function *function)
@@ -468,7 +449,7 @@ static int find(struct pt_sites *sites, const struct pt_probe_spec *probe, bool 
 		struct pmutrace_error **err)
 {
 	PT_CLEANUP(finder_done)
-	struct finder finder = { sites, probe, for_calls, .target_unwinds = -1, .err = err };
+	struct finder finder = { sites, probe, for_calls, .err = err };
 
 	if (probe->path)
 		return find_in_user_space(&finder);

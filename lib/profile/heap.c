@@ -28,6 +28,11 @@ void pt_heap_begin(struct pmutrace_profile *profile, uint64_t period)
 	profile->heap_period = period;
 }
 
+bool pt_heap_has(const struct pmutrace_profile *profile, uint32_t event)
+{
+	return profile->heap_period && event - profile->heap_event <= HELD_OBJECTS;
+}
+
 /* The allocator's own function would be the top of every stack. */
 static uint32_t without_leaf(const struct pmutrace_profile *profile, uint32_t stack)
 {

@@ -21,3 +21,5 @@ void pt_heap_add(struct pmutrace_profile *profile, uint32_t thread,
 		 const struct pmutrace_record *record, struct pt_profile_sample sample);
 /* Add what is still held, and take back what failed. This sorts the blocks. */
 void pt_heap_end(struct pmutrace_profile *profile, struct pt_held_block *blocks, size_t count);
+/* Whether it is one of the four events, which all tell of the same samples. */
+bool pt_heap_has(const struct pmutrace_profile *profile, uint32_t event);

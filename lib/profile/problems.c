@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "profile/problems.h"
 
+#include "profile/heap.h"
 /* The most that the kernel copies of a stack, less the room that the rest of a sample may take. */
 #define LARGEST_COPY (60 * 1024)
 #define USE_AUTO "record with the call graph auto"
@@ -202,7 +203,7 @@ static void add_left_out(struct collector *collector)
 	const struct pt_view *view = collector->view;
 
 	for (uint32_t i = 0; view->chose_events && i < view->shown_as.count; i++)
-		if (view->shown_as.items[i] == PT_NONE)
+		if (view->shown_as.items[i] == PT_NONE && !pt_heap_has(view->profile, i))
 			count(collector, PT_PROBLEM_LEFT_OUT, other,
 			      view->profile->events.items[i].name,
 			      view->profile->events.items[i].samples);

@@ -7,7 +7,7 @@
 #define PT_LOSS_REMEDY "use a larger buffer, or sample less often"
 
 #define PT_GAP_NOTE \
-	"Part of the target went unsampled: a CPU came online, or threads started too fast while the events were opened"
+	"Part of the target went unsampled: a CPU came online, threads started too fast while the events were opened, or a kernel before 6.12 may have dropped a child's probes"
 
 enum pt_problem_kind {
 	PT_PROBLEM_LOST, /* records */

@@ -2,6 +2,7 @@
 /* A tally of latencies as a table. */
 #include <inttypes.h>
 
+#include "attach/probes.h"
 #include "base/histogram.h"
 #include "table/table.h"
 #include "tally/latency.h"
@@ -251,7 +252,7 @@ static void add_notes(struct pmutrace_table *table, const struct pmutrace_latenc
 		break;
 	}
 	if (latency->attach.incomplete)
-		pt_table_note(table, "Tasks started too fast during the open for all to be timed.");
+		pt_table_note(table, "Some tasks may have gone without their probes.");
 }
 
 /* With no keys, a function that was never called has a row too. */
@@ -279,6 +280,7 @@ PT_EXPORT int pmutrace_latency_table(struct pmutrace_latency *latency, uint32_t 
 	bool summary = view == PMUTRACE_HISTOGRAM_SUMMARY;
 
 	PT_REQUIRE(error, latency && table && view <= PMUTRACE_HISTOGRAM_OCTAVES);
+	pt_attach_check_pins(&latency->attach);
 	PT_TRY(pt_sums_collect(&latency->table, error));
 	if (!gather(&latency->table, &reading))
 		return pt_no_memory(error);

@@ -16,6 +16,7 @@ from pathlib import Path
 import headers
 from harness import SOURCE, Case, built, need, shared
 from probes import need_bpf, need_cgroups, need_tracefs, need_user_events
+from probing import PROBED, need_uprobes
 
 os.environ["PMUTRACE_LIBRARY"] = str(built("lib/libpmutrace.so.1"))
 os.environ["PYTHONPATH"] = str(SOURCE / "examples/python")
@@ -310,3 +311,35 @@ class Files(Case):
         )
         profile.reset()
         self.assertEqual(profile.summary.samples, 0)
+
+
+class Probes(Case):
+    def run_script(self, script):
+        need_bpf()
+        return self.call(*need_uprobes(), sys.executable, "-c", script, PROBED).stdout
+
+    def test_a_listed_function_is_timed(self):
+        script = """if True:
+            import ctypes, pmutrace
+            (row,) = pmutrace.probes("libc", "srand4[8]")
+            with pmutrace.Latency(row["event"].removeprefix("uprobe:"), by="thread") as latency:
+                latency.start()
+                for seed in range(25):
+                    ctypes.CDLL(None).srand48(seed)
+                latency.stop()
+                print([(row["calls"], row["tid"] > 0) for row in latency.table()])
+                print(sum(row["count"] for row in latency.table("buckets")))
+        """
+        self.assertEqual(self.run_script(script), "[(25, True)]\n25\n")
+
+    def test_allocations_of_a_command(self):
+        script = """if True:
+            import sys, pmutrace
+            profile = pmutrace.Profile()
+            target = pmutrace.Target(command=[sys.argv[1], "allocate", "9"])
+            with profile.sample(allocations=True, period=1, target=target):
+                target.wait()
+            held = profile.top(event="inuse_space")
+            print({row["function"]: row["self"] for row in held}["leak"])
+        """
+        self.assertEqual(self.run_script(script), "18000\n")

@@ -10,4 +10,5 @@ flows = run_command('sed', '-n', 's/^const struct flow \\([a-z_]*\\) =.*/FLOW(\\
   check: true).stdout().split()
 host = executable('host', sources, c_args: '-DEVERY_FLOW=' + ''.join(flows),
   dependencies: [support_dep, internal_dep], link_args: wraps)
-test('host', host, protocol: 'tap', suite: 'host', timeout: 1800, priority: 10, depends: libpmutrace)
+test('host', host, protocol: 'tap', suite: 'host', timeout: 1800, priority: 10,
+  depends: [libpmutrace, test_needs])

@@ -1,5 +1,6 @@
 """pmutrace-profile --alloc, on a program whose allocations are known."""
 
+import re
 from collections import Counter
 
 from harness import need
@@ -44,6 +45,18 @@ class Allocations(Probing):
             [sums[kind]["hold_each_kind"] for kind in KINDS], [16 * MIB, 5, 15 * MIB, 4]
         )
         self.assertEqual([sums[kind]["churn"] for kind in KINDS], [30000, 10, 0, 0])
+
+    def test_tables_and_folded_stacks_show_both_kinds(self):
+        need_bpf()
+        command = ["-c", 1, "--", PROBED, "allocate", 10]
+        allocated, held = self.probe("pmutrace-profile", "--alloc", *command).stdout.split("Still")
+        self.assertRegex(allocated, r"16.0 MiB .* hold_each_kind\n")
+        self.assertRegex(held, r"15.0 MiB .* hold_each_kind\n")
+        for option, wanted in [("--alloc", ["30000"]), ("--held", [])]:
+            done = self.probe("pmutrace-profile", option, "-o", "-", "--format", "folded", *command)
+            self.assertEqual(re.findall(r";churn (\d+)", done.stdout), wanted)
+            self.assertIn(";main;allocate;leak 20000\n", done.stdout)
+            self.assertNotIn("left out", done.stderr)
 
     def test_pprof_shows_a_heap_profile(self):
         need("go")

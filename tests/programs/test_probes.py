@@ -183,7 +183,7 @@ class Harm(Probing):
     def test_exceptions_pass_through_probed_functions(self):
         need("c++")
         need_uprobes()
-        self.call("c++", "-O2", "-o", "thrower", WORKLOADS / "thrower.cc")
+        self.call("c++", "-O2", "-o", "thrower", WORKLOADS / "thrower.cpp")
         one = './thrower:"shop::Till::charge(int)"'
         events = f"uprobe:./thrower:shop::Till::charge,uprobe:{one},uretprobe:{one}"
         self.assertEqual(self.counts(events, "--", "./thrower"), [301, 300, 200])
@@ -191,6 +191,10 @@ class Harm(Probing):
         rows = self.latency(one, "libc:qsort", "--", "./thrower")
         self.assertEqual([(row["calls"], row["unfinished"]) for row in rows], [(200, 100), (0, 5)])
         self.assertEqual(self.done.stdout, "caught all\n")
+        # Nothing tells beforehand what a shell will run.
+        words = ["-e", "uretprobe:libc:qsort", "--", "sh", "-c", "./thrower; true"]
+        done = self.probe("pmutrace-stat", *words, status=None)
+        self.assertTrue(done.stdout == "caught all\n" or "could kill" in done.stderr, done.stderr)
 
     def test_a_go_stack_grows_under_probes(self):
         need("go")

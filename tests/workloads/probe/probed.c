@@ -190,8 +190,10 @@ static void allocate(void)
 	}
 }
 
-/* For each byte of input, run the ticks: in a new thread for t, and a child for f. Prints the CPU
- * time. */
+/*
+ * For each byte of input, run the ticks: in a new thread for t, and a child for f. For c, churn
+ * instead. Prints the CPU time.
+ */
 static void serve(void)
 {
 	pthread_t thread;
@@ -206,6 +208,9 @@ static void serve(void)
 			_exit(ticks(NULL) != NULL);
 		else if (order == 'f')
 			wait(NULL);
+		else if (order == 'c')
+			for (long i = 0; i < times; i++)
+				churn(100);
 		else
 			ticks(NULL);
 		printf("%ju\n", (uintmax_t)(now_ns(CLOCK_PROCESS_CPUTIME_ID) - start));

@@ -21,7 +21,7 @@ int Till::charge(const char *voucher)
 {
 	return std::puts(voucher) < 0;
 }
-}
+} // namespace shop
 
 static int refuse(const void *, const void *)
 {

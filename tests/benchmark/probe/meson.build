@@ -1,0 +1,2 @@
+benchmark('probe-latency', python, timeout: 600,
+  args: [files('compare.py'), programs['pmutrace-latency'], programs['pmutrace-profile'], probed])
