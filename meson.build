@@ -51,10 +51,10 @@ if features['BPF'].found()
   subdir('bpf')
 endif
 subdir('lib')
-subdir('pkgconfig')
 if get_option('examples')
   subdir('examples')
 endif
+subdir('pkgconfig')
 if not meson.is_subproject()
   subdir('docs')
 endif

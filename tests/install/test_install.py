@@ -79,6 +79,7 @@ class Install(Case):
         self.assertIn("pmutrace-stat.1", os.listdir(share / "man/man1"))
         self.assertIn("pmutrace_counters_open.3", os.listdir(share / "man/man3"))
         self.assertEqual(len(os.listdir(share / "pmutrace")), 1)
+        self.assertTrue((share / "bash-completion/completions/pmutrace-stat").exists())
 
     def test_from_a_clone_with_old_kernel_headers(self):
         headers = os.environ.get("PMUTRACE_TEST_OLD_HEADERS")
@@ -90,7 +91,54 @@ class Install(Case):
         self.counts(env)
         self.call("pmutrace-stat", "-e", "cgroup-switches", "--", "true", env=env)
 
-    def test_from_cmake(self):
+    def test_headers_library_and_pkg_config_give_one_version(self):
+        Path("version.c").write_text(r"""
+            #include <pmutrace/pmutrace.h>
+            #include <stdio.h>
+            #if PMUTRACE_VERSION_NUMBER < 10100
+            #error the number is of no use to the preprocessor
+            #endif
+            int main(void)
+            {
+                printf("%d.%d.%d\n", PMUTRACE_VERSION_MAJOR, PMUTRACE_VERSION_MINOR,
+                       PMUTRACE_VERSION_PATCH);
+                puts(pmutrace_version());
+                return pmutrace_version_number() != PMUTRACE_VERSION_NUMBER;
+            }
+        """)
+        env = from_tarball()
+        self.call("sh", "-c", "cc version.c $(pkg-config --cflags --libs pmutrace)", env=env)
+        version = self.call("pkg-config", "--modversion", "pmutrace", env=env).stdout
+        self.assertEqual(self.call("./a.out", env=env).stdout, version * 2)
+
+    def test_from_cmake_s_find_package_after_the_installation_has_moved(self):
+        need("cmake")
+        shutil.copytree(from_tarball()["PREFIX"], "moved", symlinks=True)
+        Path("CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.19)
+            project(user C)
+            foreach(refused "99" "0.1...<1.1" "1.0;EXACT" "COMPONENTS;nonsense")
+                find_package(pmutrace ${{refused}} QUIET)
+                if(pmutrace_FOUND)
+                    message(FATAL_ERROR "found as ${{refused}}")
+                endif()
+            endforeach()
+            find_package(pmutrace REQUIRED)
+            find_package(pmutrace 1.0 REQUIRED COMPONENTS static)
+            add_executable(shared {REGION})
+            target_link_libraries(shared pmutrace::pmutrace)
+            add_executable(static {REGION})
+            target_link_libraries(static pmutrace::static)
+        """)
+        moved = Path("moved").resolve()
+        self.call("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={moved}")
+        self.assertIn(f"{moved}/include", self.call("cmake", "--build", "build", "-v").stdout)
+        self.assertIn(f"{moved}/lib", self.call("ldd", "build/shared").stdout)
+        self.assertNotIn("libpmutrace", self.call("ldd", "build/static").stdout)
+        for program in ("build/shared", "build/static"):
+            self.assertRegex(self.call(program, env={}).stdout, COUNTED)
+
+    def test_from_cmake_through_pkg_config(self):
         need("cmake")
         Path("CMakeLists.txt").write_text(f"""
             cmake_minimum_required(VERSION 3.16)
