@@ -13,7 +13,7 @@
 
 static inline bool is_home(const struct pmutrace_strand *strand)
 {
-	return strand->pinned || !strand->counters || pthread_equal(pthread_self(), strand->thread);
+	return strand->pinned || !strand->counters || pt_this_thread() == strand->thread;
 }
 
 static inline int take_reading(struct pmutrace_strand *strand, struct pmutrace_error **err)

@@ -77,7 +77,7 @@ struct pmutrace_strand {
 		*counters; /* NULL for time alone, and while they cannot be opened */
 	struct pmutrace_count
 		*rows; /* the last reading; with time alone only the raw field is used */
-	pthread_t thread; /* the one that the counters count */
+	clockid_t thread; /* the one that the counters count, as pt_this_thread() gave it */
 	int32_t tid;
 	bool pinned; /* it is a thread's own, and so never runs on another */
 
@@ -119,6 +119,18 @@ void pt_strand_retire(struct pmutrace_strand *strand);
 void pt_strand_destroy(struct pmutrace_strand *strand);
 
 #define PT_OVERFLOW_NODE 1
+
+/*
+ * Tells threads apart with no system call. A pthread_t cannot, since the next thread to start gets
+ * that of one which has exited. The id of a thread's CPU clock is made from its tid.
+ */
+static inline clockid_t pt_this_thread(void)
+{
+	clockid_t clock = 0;
+
+	pthread_getcpuclockid(pthread_self(), &clock);
+	return clock;
+}
 
 static inline struct pt_region_frame *pt_strand_frame(const struct pmutrace_strand *strand,
 						      uint32_t depth)

@@ -139,7 +139,7 @@ int pt_strand_new(struct pmutrace_regions *regions, struct pmutrace_strand **str
 	*made = (struct pmutrace_strand){
 		.regions = regions,
 		.rows = calloc(regions->width, sizeof(*made->rows)),
-		.thread = pthread_self(),
+		.thread = pt_this_thread(),
 		.tid = gettid(),
 		.frame_size = sizeof(struct pt_region_frame) +
 			      regions->width * sizeof(struct pt_region_lap),
