@@ -33,13 +33,18 @@ struct pmutrace_target;
  * @PMUTRACE_TARGET_USER_FALLBACK: where the kernel may not be measured, measure user space alone
  *                                 instead of failing. The event's name then gains the modifier u.
  *                                 An event that has u, k or h of its own is left as it is.
+ * @PMUTRACE_TARGET_OTHER_THREADS: the calling process, without the calling thread, what that starts
+ *                                 after a handle is opened, and the threads that empty samplers'
+ *                                 rings. A profiler of its own process then stays out of the
+ * profile.
  */
 enum pmutrace_target_flag {
 	PMUTRACE_TARGET_CHILDREN = 1 << 0,
 	PMUTRACE_TARGET_NO_CHILDREN = 1 << 1,
 	PMUTRACE_TARGET_MACHINE = 1 << 2,
 	PMUTRACE_TARGET_TREE = 1 << 3,
-	PMUTRACE_TARGET_USER_FALLBACK = 1 << 4
+	PMUTRACE_TARGET_USER_FALLBACK = 1 << 4,
+	PMUTRACE_TARGET_OTHER_THREADS = 1 << 5
 };
 
 /**
@@ -57,8 +62,8 @@ enum pmutrace_target_flag {
  * @cpus: a list such as "0-3,8". Alone, it means everything on those CPUs; with tasks, a cgroup or
  *        a user, only what they do there.
  *
- * Give at most one of: processes and threads, @command, @cgroup, @user and
- * PMUTRACE_TARGET_MACHINE. With none of them and no @cpus, the target is the calling thread.
+ * Give at most one of: processes and threads, @command, @cgroup, @user, PMUTRACE_TARGET_MACHINE and
+ * PMUTRACE_TARGET_OTHER_THREADS. With none of them and no @cpus, the target is the calling thread.
  */
 struct pmutrace_target_options {
 	uint32_t size;

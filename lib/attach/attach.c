@@ -137,7 +137,9 @@ int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err)
 	}
 	PT_TRY(rc);
 	if (!attach->subjects.count) {
-		pt_error_set(err, PMUTRACE_E_NOT_FOUND, ESRCH, -1, "the target has exited");
+		pt_error_set(err, PMUTRACE_E_NOT_FOUND, ESRCH, -1, "%s",
+			     attach->target->left_out ? "this process has no other thread" :
+							"the target has exited");
 		pt_error_reason(err, PMUTRACE_REASON_GONE);
 		return PMUTRACE_E_NOT_FOUND;
 	}

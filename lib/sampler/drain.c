@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -108,7 +107,6 @@ static void ask_to_run_soon(void)
 		uint64_t runtime, deadline, period;
 	} attr = { sizeof(attr), SCHED_OTHER, .runtime = SHORTEST_SLICE_NS };
 
-	prctl(PR_SET_NAME, "pmutrace-drain");
 	if (sched_getscheduler(0) != SCHED_OTHER)
 		return;
 	setpriority(PRIO_PROCESS, gettid(), -20);
@@ -157,6 +155,9 @@ int pt_drain_start(struct pmutrace_sampler *sampler, struct pmutrace_error **err
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	drain->started = !errnum;
+	/* The thread does not name itself, since a target's threads are listed next. */
+	if (drain->started)
+		pthread_setname_np(drain->thread, PT_DRAIN_THREAD_NAME);
 	return errnum ? pt_fail_errno(err, errnum,
 				      "cannot start the thread that empties the rings") :
 			0;

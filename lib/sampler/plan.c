@@ -171,7 +171,7 @@ static bool is_clock(const struct pt_attach_event *event)
 static bool has_whole_processes(const struct pmutrace_sampler *sampler)
 {
 	return pt_target_has_tasks(sampler->target) && !sampler->target->tids.count &&
-	       pt_attach_inherits(&sampler->attach);
+	       !sampler->target->left_out && pt_attach_inherits(&sampler->attach);
 }
 
 /* A task's own clock starts a full period afresh, so a shorter task would never be sampled. */

@@ -165,6 +165,8 @@ bool pt_accounts_have(const struct pmutrace_target *target, enum pt_figure figur
 {
 	uint64_t migrations;
 
+	if (target->left_out)
+		return false;
 	if (figure == PT_FIGURE_CPU_TIME)
 		return has_cpu_time(target);
 	if (!pt_target_has_tasks(target) || target->cpus || target->tree)

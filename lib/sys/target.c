@@ -14,11 +14,12 @@ static int check_options(const struct pmutrace_target_options *opts, struct pmut
 {
 	bool machine = opts->flags & PMUTRACE_TARGET_MACHINE;
 	bool tasks = opts->pid_count || opts->tid_count;
+	bool others = opts->flags & PMUTRACE_TARGET_OTHER_THREADS;
 
-	if (tasks + !!opts->command + !!opts->cgroup + !!opts->user + machine > 1)
+	if (tasks + others + !!opts->command + !!opts->cgroup + !!opts->user + machine > 1)
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "a target is only one of: processes and threads, a command, "
-			       "a cgroup, a user, the machine");
+			       "a cgroup, a user, the machine, the caller's other threads");
 	if ((opts->flags & PMUTRACE_TARGET_CHILDREN) && (opts->flags & PMUTRACE_TARGET_NO_CHILDREN))
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "a target cannot be both with and without children");
@@ -132,7 +133,7 @@ PT_EXPORT int pmutrace_target_new(struct pmutrace_context *context,
 	PT_TRY(pt_options(&opts, options,
 			  PMUTRACE_TARGET_CHILDREN | PMUTRACE_TARGET_NO_CHILDREN |
 				  PMUTRACE_TARGET_MACHINE | PMUTRACE_TARGET_TREE |
-				  PMUTRACE_TARGET_USER_FALLBACK,
+				  PMUTRACE_TARGET_USER_FALLBACK | PMUTRACE_TARGET_OTHER_THREADS,
 			  error));
 	PT_TRY(check_options(&opts, error));
 
@@ -142,6 +143,13 @@ PT_EXPORT int pmutrace_target_new(struct pmutrace_context *context,
 		return pt_no_memory(error);
 	*made = (struct pmutrace_target){ .command = PT_NO_COMMAND, .cgroup_fd = -1 };
 	PT_TRY(pt_context_get(context, &made->ctx, error));
+	if (opts.flags & PMUTRACE_TARGET_OTHER_THREADS) {
+		static const int32_t own_process;
+
+		opts.pids = &own_process;
+		opts.pid_count = 1;
+		made->left_out = gettid();
+	}
 	PT_TRY(fill(made, &opts, error));
 	*target = pt_take(made);
 	return 0;

@@ -17,6 +17,10 @@ enum pt_target_kind {
 	PT_TARGET_USER, /* its places are every task on each CPU: the opener must filter by uid */
 };
 
+/* A target that leaves out its maker also leaves out the samplers' threads, which have this name.
+ */
+#define PT_DRAIN_THREAD_NAME "pmutrace-drain"
+
 struct pt_task {
 	int32_t tid;
 	int32_t process;
@@ -30,6 +34,7 @@ struct pmutrace_target {
 	bool inherit; /* tasks that they create later are included */
 	bool tree; /* the descendants that already run are included */
 	bool user_fallback;
+	int32_t left_out; /* a thread of pids that is no part of the target, or 0 */
 	PT_VEC(int32_t) pids;
 	PT_VEC(struct pt_task) tids;
 	struct pt_command command;

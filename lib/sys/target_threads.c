@@ -120,6 +120,23 @@ static void drop_repeats(pt_places *threads)
 	threads->count = kept;
 }
 
+static bool is_drain(int32_t tid)
+{
+	struct pt_task_stat stat;
+
+	return pt_task_stat(tid, false, &stat) && !strcmp(stat.name, PT_DRAIN_THREAD_NAME);
+}
+
+static void drop_measurers(pt_places *threads, int32_t maker)
+{
+	size_t kept = 0;
+
+	pt_vec_for_each (thread, threads)
+		if (thread->pid != maker && !is_drain(thread->pid))
+			threads->items[kept++] = *thread;
+	threads->count = kept;
+}
+
 int pt_target_threads(const struct pmutrace_target *target, uint64_t since_ns, pt_places *threads,
 		      struct pmutrace_error **err)
 {
@@ -140,6 +157,8 @@ int pt_target_threads(const struct pmutrace_target *target, uint64_t since_ns, p
 		if (add_thread(&(struct listing){ threads, task->process }, task->tid))
 			return pt_no_memory(err);
 	drop_repeats(threads);
+	if (target->left_out)
+		drop_measurers(threads, target->left_out);
 	return 0;
 }
 

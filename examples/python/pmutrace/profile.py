@@ -5,7 +5,7 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,6 @@ from . import _structs as c
 from ._library import Handle, Memory, Path, call, choice, decode, encode, from_row, in_background
 from ._questions import Grouping, Narrowing, Sampled, analysis_options
 from .context import Context
-from .errors import NotFoundError
 from .reader import Reader
 from .sampler import Stack
 from .table import Table
@@ -25,7 +24,6 @@ OFF_CPU, NO_STACKS, THREAD, ALLOCATIONS = 1, 2, 4, 16
 IMPORT_OFF_CPU = 2
 TRACK_LEVEL = 1
 READ_EVERY_S = 0.1
-OPEN_TRIES = 3
 Format = Literal["firefox", "gecko", "pprof", "folded", "svg"]
 Unit = Literal["count", "cpu_ns", "ns", "bytes"]
 
@@ -115,7 +113,7 @@ class Profile(Sampled):
                 return capture
 
         with self._in_use(), ThreadPoolExecutor(1, "pmutrace") as pool:
-            capture = open_on(target) if target else pool.submit(_open_on_others, open_on).result()
+            capture = pool.submit(lambda: open_on(target or Target(other_threads=True))).result()
             with capture:
                 pool.submit(capture._call, "capture_start").result()
                 read, stop = (
@@ -244,24 +242,3 @@ class Profile(Sampled):
             return Table(
                 f"profile_{view}", self, *map(encode, names), analysis_options(narrowing, by)
             )
-
-
-def _other_threads() -> set[int]:
-    return {int(name) for name in os.listdir("/proc/self/task")} - {threading.get_native_id()}
-
-
-def _open_on_others(open_on: Callable[[Target], Handle]) -> Handle:
-    """Leave out the calling thread, whose naming of stacks could outweigh a short block.
-
-    A thread that starts meanwhile might be missed, so where they keep starting, take all.
-    """
-    for _ in range(OPEN_TRIES):
-        threads = _other_threads()
-        try:
-            capture = open_on(Target(tids=sorted(threads), children=True))
-        except NotFoundError:
-            continue  # a thread has ended; any other cause comes again below
-        if len(_other_threads() - threads) <= 1:  # the one that empties the rings
-            return capture
-        capture.close()
-    return open_on(Target(pids=[0]))

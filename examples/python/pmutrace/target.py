@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import _structs as c
 from ._library import Handle, Path, encode, function, texts
 
-CHILDREN, NO_CHILDREN, MACHINE, TREE, USER_FALLBACK = 1, 2, 4, 8, 16
+CHILDREN, NO_CHILDREN, MACHINE, TREE, USER_FALLBACK, OTHER_THREADS = 1, 2, 4, 8, 16, 32
 
 
 class Target(Handle):
@@ -16,6 +16,7 @@ class Target(Handle):
     A pid or tid of 0 is the caller's own. A command is held before its exec until wait().
     children says whether tasks that start later are included; by default they are for processes
     and commands, and not for threads. tree adds the descendants of pids that already run.
+    other_threads is this process without the calling thread.
 
     Where the kernel may not be measured, user space alone is, and an event's name gains ":u".
     With fallback=False that is an error.
@@ -31,6 +32,7 @@ class Target(Handle):
         user: str | None = None,
         cpus: str | None = None,
         machine: bool = False,
+        other_threads: bool = False,
         children: bool | None = None,
         tree: bool = False,
         fallback: bool = True,
@@ -40,6 +42,7 @@ class Target(Handle):
         if not all(0 <= task < 2**31 for task in [*pids, *tids]):
             raise ValueError("a pid or tid is out of range")
         flags = {None: 0, True: CHILDREN, False: NO_CHILDREN}[children]
+        flags |= other_threads * OTHER_THREADS
         options = c.options(
             c.TargetOptions,
             flags=flags | machine * MACHINE | tree * TREE | fallback * USER_FALLBACK,

@@ -88,6 +88,28 @@ TEST(thread_children_and_process_are_distinct_choices)
 		pmutrace_counters_free(counters[i]);
 }
 
+TEST(other_threads_are_the_process_without_the_caller_and_what_it_starts)
+{
+	struct pmutrace_target_options both = { sizeof(both), PMUTRACE_TARGET_OTHER_THREADS |
+								      PMUTRACE_TARGET_MACHINE };
+	struct pmutrace_target *refused;
+
+	pmutrace_counters_free(counting_start("faults:u", 0, NULL));
+	start_pool();
+
+	struct pmutrace_counters *counters =
+		counting_start("faults:u", 0, ON(.flags = PMUTRACE_TARGET_OTHER_THREADS));
+
+	counting_fault(1000);
+	run_pool();
+	run_child(1000);
+	counting_read(counters, 0);
+	ck_between(rows->raw, 5000, 5000 + OVERHEAD);
+	pmutrace_counters_free(counters);
+	ck_fails(pmutrace_target_new(NULL, &both, &refused, &test_error), PMUTRACE_E_INVALID,
+		 "only one of");
+}
+
 TEST(threads_that_have_exited_keep_their_rows)
 {
 	pmutrace_counters_free(counting_start("faults:u", 0, NULL));
