@@ -9,4 +9,5 @@ public_headers = files(
   'pmutrace/target.h', 'pmutrace/timeline.h', 'pmutrace/tracer.h', 'pmutrace/version.h',
   'pmutrace/probes.h', 'pmutrace/writer.h',
 )
-install_headers(public_headers, subdir: 'pmutrace')
+# The C++ header lies with the other bindings. A link to it serves those who install nothing.
+install_headers(public_headers, '../examples/cpp/pmutrace.hpp', subdir: 'pmutrace')

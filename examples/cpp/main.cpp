@@ -1,45 +1,19 @@
 // SPDX-License-Identifier: MIT
-// Counts the page faults of reading a trace, and its records.
+// Counts the page faults of reading a trace, and its records, with a region for each step.
 //   c++ -std=c++17 main.cpp $(pkg-config --cflags --libs pmutrace) && ./a.out trace.dat
-#include <pmutrace/pmutrace.h>
+#include <pmutrace/pmutrace.hpp>
 
-#include <array>
 #include <iostream>
-#include <memory>
-#include <stdexcept>
 
-template <class Function, class... Arguments> static void call(Function function, Arguments... all)
+static size_t count_records(const pmutrace::regions &regions, const char *path)
 {
-	pmutrace_error *error;
+	pmutrace::region whole(regions, "trace");
+	pmutrace::reader reader(path);
+	pmutrace::region part(regions, "records");
+	size_t total = 0;
 
-	if (function(all..., &error) == 0)
-		return;
-	std::unique_ptr<pmutrace_error, void (*)(pmutrace_error *)> owner(error,
-									  pmutrace_error_free);
-	throw std::runtime_error(pmutrace_error_describe(error));
-}
-
-template <class T, class Function, class... Arguments>
-static auto own(void (*release)(T *), Function function, Arguments... all)
-{
-	T *handle;
-
-	call(function, all..., &handle);
-	return std::unique_ptr<T, void (*)(T *)>(handle, release);
-}
-
-static size_t count_records(const char *path)
-{
-	auto reader = own(pmutrace_reader_free, pmutrace_reader_open, nullptr, path, nullptr);
-	std::array<pmutrace_record, 256> records;
-	size_t total = 0, count;
-
-	do {
-		call(pmutrace_reader_read, reader.get(), records.data(), sizeof(records[0]),
-		     records.size(), 0, &count);
-		for (size_t i = 0; i < count; i++)
-			total += records[i].type == PMUTRACE_RECORD_TRACE;
-	} while (count);
+	for (const pmutrace_record &record : reader)
+		total += record.type == PMUTRACE_RECORD_TRACE;
 	return total;
 }
 
@@ -50,16 +24,15 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	try {
-		auto events = own(pmutrace_events_free, pmutrace_events_resolve, nullptr,
-				  "page-faults:u", nullptr);
-		auto counters =
-			own(pmutrace_counters_free, pmutrace_counters_open, events.get(), nullptr);
-		pmutrace_count faults;
+		pmutrace::regions regions("page-faults");
+		pmutrace::counters counters("page-faults");
 
-		call(pmutrace_counters_start, counters.get());
-		size_t records = count_records(argv[1]);
-		call(pmutrace_counters_read, counters.get(), &faults, sizeof(faults), 1, nullptr);
-		std::cout << records << " records, " << faults.estimate << " page faults\n";
+		counters.start();
+		size_t records = count_records(regions, argv[1]);
+		uint64_t faults = counters.read()[0].estimate;
+
+		std::cout << records << " records, " << faults << " page faults\n"
+			  << regions.table();
 	} catch (const std::exception &error) {
 		std::cerr << error.what() << '\n';
 		return 1;

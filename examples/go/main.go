@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-// Counts the page faults of reading a trace, and its records.
+// Counts the page faults of reading a trace, and its records, with a region for each step.
 //
 //	go run . trace.dat
 package main
@@ -26,13 +26,34 @@ func check(status C.int) {
 	}
 }
 
-func countRecords(name string) (total int) {
+// A goroutine has no thread of its own by which the library could find its open regions,
+// so it keeps them in a strand. The result ends the region.
+func region(strand *C.struct_pmutrace_strand, name string) (end func()) {
+	text := C.CString(name)
+	defer C.free(unsafe.Pointer(text))
+	check(C.pmutrace_strand_begin(strand, text, &failure))
+	return func() { check(C.pmutrace_strand_end(strand, &failure)) }
+}
+
+func printRegions(regions *C.struct_pmutrace_regions) {
+	var table *C.struct_pmutrace_table
+	check(C.pmutrace_regions_table(regions, nil, &table, &failure))
+	defer C.pmutrace_table_free(table)
+	options := C.struct_pmutrace_table_write_options{size: C.sizeof_struct_pmutrace_table_write_options}
+	check(C.pmutrace_io_from_fd(C.int(os.Stdout.Fd()), &options.io, &failure))
+	defer C.pmutrace_io_free(options.io)
+	check(C.pmutrace_table_write(table, nil, &options, &failure))
+}
+
+func countRecords(strand *C.struct_pmutrace_strand, name string) (total int) {
+	defer region(strand, "trace")()
 	path := C.CString(name)
 	defer C.free(unsafe.Pointer(path))
 	var reader *C.struct_pmutrace_reader
 	check(C.pmutrace_reader_open(nil, path, nil, &reader, &failure))
 	defer C.pmutrace_reader_free(reader)
 
+	defer region(strand, "records")()
 	records := make([]C.struct_pmutrace_record, 1024)
 	for {
 		var count C.size_t
@@ -54,7 +75,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: example TRACE.DAT")
 	}
-	// The counters follow a thread, so the goroutine must stay on it.
+	// Counters and a strand's events follow a thread, so the goroutine must stay on it.
 	runtime.LockOSThread()
 
 	text := C.CString("page-faults:u")
@@ -65,10 +86,17 @@ func main() {
 	var counters *C.struct_pmutrace_counters
 	check(C.pmutrace_counters_open(events, nil, &counters, &failure))
 	defer C.pmutrace_counters_free(counters)
+	var regions *C.struct_pmutrace_regions
+	check(C.pmutrace_regions_open(events, nil, &regions, &failure))
+	defer C.pmutrace_regions_free(regions)
+	var strand *C.struct_pmutrace_strand
+	check(C.pmutrace_strand_open(regions, &strand, &failure))
+	defer C.pmutrace_strand_free(strand)
 
 	check(C.pmutrace_counters_start(counters, &failure))
-	records := countRecords(os.Args[1])
+	records := countRecords(strand, os.Args[1])
 	var faults C.struct_pmutrace_count
 	check(C.pmutrace_counters_read(counters, &faults, C.sizeof_struct_pmutrace_count, 1, nil, &failure))
 	fmt.Printf("%d records, %d page faults\n", records, faults.estimate)
+	printRegions(regions)
 }
