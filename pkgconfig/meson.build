@@ -16,7 +16,7 @@ cmake_values = {
 }
 foreach name : ['pmutrace-config.cmake', 'pmutrace-config-version.cmake']
   configure_file(input: name + '.in', output: name, configuration: cmake_values,
-    install_dir: get_option('libdir') / 'cmake/pmutrace')
+    install_dir: get_option('libdir') / 'cmake/pmutrace', install_tag: 'devel')
 endforeach
 
 # bash-completion loads the file that has the command's name.

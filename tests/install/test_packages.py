@@ -124,6 +124,9 @@ class Packages(Case):
         ):
             self.assertRegex(inside(f"cc region.c {link} -o region; ./region"), COUNTED)
 
+    def test_every_header_is_installed(self):
+        self.call("diff", "-r", SOURCE / "include/pmutrace", ROOT / "usr/include/pmutrace")
+
     def test_a_python_script_counts(self):
         (ROOT / "root/count.py").write_text(PYTHON_SCRIPT)
         self.assertAlmostEqual(float(inside("python3 count.py")), 1050, delta=50)
