@@ -38,10 +38,24 @@ static bool apply(struct pt_jit_history *history, const struct pt_jit_entry *ent
 		(struct pt_piece){ entry->start, entry->end, 0, entry->name, history->process });
 }
 
+/* Mark what an entry with no time takes from other functions. */
+static bool contest(struct pt_jit_history *history, const struct pt_jit_entry *entry)
+{
+	for (const struct pt_piece *old = pt_overlay_from(&history->present, entry->start);
+	     old && old->start < entry->end; old = pt_overlay_from(&history->present, old->end))
+		if (old->value != entry->name &&
+		    !pt_overlay_put(&history->contested,
+				    (struct pt_piece){ PT_MAX(old->start, entry->start),
+						       PT_MIN(old->end, entry->end) }))
+			return false;
+	return true;
+}
+
 bool pt_jit_history_add(struct pt_jit_history *history, struct pt_jit_entry entry)
 {
 	if (!entry.latest && !history->pending.count)
-		return apply(history, &entry);
+		return (!history->contested_until || contest(history, &entry)) &&
+		       apply(history, &entry);
 	return history->pending.count < PT_NONE && pt_vec_push(&history->pending, entry);
 }
 
@@ -50,6 +64,13 @@ bool pt_jit_history_inherit(struct pt_jit_history *history, const struct pt_jit_
 {
 	if (!pt_overlay_copy(&history->present, &parent->present))
 		return false;
+	for (const struct pt_piece *doubt = pt_overlay_from(&parent->contested, 0);
+	     doubt && time < parent->contested_until;
+	     doubt = pt_overlay_from(&parent->contested, doubt->end))
+		if (!pt_overlay_put(&history->present,
+				    (struct pt_piece){ doubt->start, doubt->end, 0, PT_NONE,
+						       parent->process }))
+			return false;
 	/* An entry that may or may not have come before the fork counts only if it replaces none.
 	 */
 	for (size_t i = parent->applied;
@@ -102,12 +123,16 @@ bool pt_jit_history_advance(struct pt_jit_history *history, uint64_t time, bool 
 
 uint64_t pt_jit_history_next_change(const struct pt_jit_history *history, uint64_t time)
 {
+	uint64_t settled = history->contested.slots.count && time < history->contested_until ?
+				   history->contested_until :
+				   UINT64_MAX;
+
 	if (history->applied == history->pending.count)
-		return UINT64_MAX;
+		return settled;
 
 	const struct pt_jit_entry *next = &history->pending.items[history->applied];
 
-	return next->earliest > time ? next->earliest : next->latest;
+	return PT_MIN(next->earliest > time ? next->earliest : next->latest, settled);
 }
 
 struct pt_jit_function pt_jit_history_find(const struct pt_jit_history *history, uint64_t address,
@@ -120,6 +145,8 @@ struct pt_jit_function pt_jit_history_find(const struct pt_jit_history *history,
 						  &history->pending.items[later->value] :
 						  NULL;
 
+	if (time < history->contested_until && pt_overlay_find(&history->contested, address))
+		return (struct pt_jit_function){ .unnamed = PMUTRACE_UNNAMED_JIT_REPLACED };
 	if (!now || now->value == PT_NONE)
 		return next ? (struct pt_jit_function){ names[next->name].bytes, next->start } :
 			      (struct pt_jit_function){ .unnamed = PMUTRACE_UNNAMED_JIT_UNLISTED };
@@ -132,6 +159,7 @@ struct pt_jit_function pt_jit_history_find(const struct pt_jit_history *history,
 void pt_jit_history_free(struct pt_jit_history *history)
 {
 	pt_overlay_clear(&history->present);
+	pt_overlay_clear(&history->contested);
 	pt_overlay_clear(&history->coming);
 	pt_vec_free(&history->pending);
 	history->applied = 0;

@@ -33,6 +33,10 @@ struct pt_jit_history {
 	PT_VEC(struct pt_jit_entry) pending;
 	size_t applied; /* how many of those have taken effect since */
 	struct pt_overlay coming; /* the index of the first pending entry for each address */
+	/* Where entries with no time disagree, and the time by which all of those had been written.
+	 */
+	struct pt_overlay contested;
+	uint64_t contested_until;
 };
 
 struct pt_jit_function {

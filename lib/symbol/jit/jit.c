@@ -248,7 +248,7 @@ static struct pt_jit_reading reading_of(const struct pt_jit *jit, struct pt_jit_
  * A map has no times. But what is new in it was written after the last look, and its last line at
  * the file's date.
  */
-static void date_lines(const struct pt_jit *jit, enum change change, struct pt_jit_when *lines,
+static void date_lines(struct pt_jit *jit, enum change change, struct pt_jit_when *lines,
 		       struct pt_jit_when *last_line)
 {
 	uint64_t now = pt_monotonic_ns(), date = pt_clock_ns(CLOCK_REALTIME);
@@ -256,18 +256,23 @@ static void date_lines(const struct pt_jit *jit, enum change change, struct pt_j
 	uint64_t written = now - PT_MIN(now, age);
 
 	*lines = *last_line = (struct pt_jit_when){ 0 };
+	if (!jit->source.search->live)
+		jit->map.history.contested_until = UINT64_MAX;
 	/* A map that is newer than a recording is a copy, or was written on request afterwards. */
 	if (!jit->source.search->live && jit->source.to_date_ns &&
 	    jit->map.stamp.modified_ns <= jit->source.ended_ns) {
 		int64_t time = (int64_t)(jit->map.stamp.modified_ns - jit->source.to_date_ns);
 
 		*last_line = (struct pt_jit_when){ PT_MAX(time, 0), PT_MAX(time, 0) };
+		jit->map.history.contested_until = last_line->latest;
 	}
 	if (!jit->source.search->live || !jit->source.monotonic)
 		return;
 	*last_line = (struct pt_jit_when){ written, PT_MIN(written + TICK_NS, now) };
 	if (jit->polled)
 		*lines = (struct pt_jit_when){ PT_MIN(jit->polled, written), last_line->latest };
+	else
+		jit->map.history.contested_until = last_line->latest;
 	if (change == REWRITTEN)
 		*last_line = *lines;
 }
@@ -315,6 +320,9 @@ static int read_dump(struct pt_jit *jit, struct pmutrace_error **err)
 
 	struct pt_jit_reading reading = reading_of(jit, &jit->dump);
 
+	/* This matters only if its times are on another clock than the records'. */
+	if (!jit->source.search->live)
+		jit->dump.history.contested_until = UINT64_MAX;
 	PT_TRY(pt_jitdump_read(&reading, &jit->dump_state, jit->source.monotonic, err));
 	jit->dump.digest = digest_of(&jit->dump);
 	return 1;

@@ -51,9 +51,10 @@ static uint64_t moment(void)
 
 TEST(map_as_compilers_write_it)
 {
-	start_jit(false, "\xef\xbb\xbf"
-			 "1000 10 JS:^fib a.js:1\r\n\r\n"
-			 "0x1100 0x10 old\n1100 10 JS:*fib a.js:1\njunk\n1A00 8 Ljava/A;::b");
+	start_jit(false,
+		  "\xef\xbb\xbf"
+		  "1000 10 JS:^fib a.js:1\r\n\r\n"
+		  "0x1100 0x10 JS:~fib a.js:1\n1100 10 JS:*fib a.js:1\njunk\n1A00 8 Ljava/A;::b");
 	ck_assert_str_eq(name_at(PID, 0x1001), "JS:fib a.js:1");
 	ck_assert_str_eq(name_at(PID, 0x1101), "JS:fib a.js:1");
 	ck_assert_str_eq(name_at(PID, 0x1a07), "Ljava/A;::b");
@@ -63,7 +64,8 @@ TEST(map_as_compilers_write_it)
 
 TEST(new_code_replaces_older_code_that_starts_elsewhere)
 {
-	start_jit(false, "1010 10 old\n1020 40 older\n1000 30 new\n1008 4 newest\n");
+	start_jit(true, "1010 10 old\n1020 40 older\n1000 30 new\n1008 4 newest\n");
+	moment();
 	ck_assert_str_eq(name_at(PID, 0x1009), "newest");
 	ck_assert_str_eq(name_at(PID, 0x1011), "new");
 	ck_assert_uint_eq(at(PID, 0x1011)->function_start, 0x1000);
@@ -112,6 +114,24 @@ TEST(date_of_a_map_places_its_last_line_in_a_recording)
 	map_code(PID, 0x1000);
 	ck_assert_str_eq(name_of(sample_at(PT_NS_PER_S - 1, 0x1000)), "first");
 	ck_assert_str_eq(name_of(sample_at(PT_NS_PER_S, 0x1000)), "second");
+}
+
+TEST(address_that_undated_lines_disagree_on_has_no_name_before_the_date)
+{
+	test_write_text(MAP, "1000 20 first\n1000 10 second\n1100 10 other\n");
+	test_shell("touch -d @1000 " MAP);
+	/* The map is from within the recording, and then from after it. */
+	for (int after = 0; after < 2; after++) {
+		start((struct pt_symbolizer_options){ .symfs = "root",
+						      .ended_ns = (after ? 999ULL : 2000ULL) *
+								  PT_NS_PER_S,
+						      .to_date_ns = 999LL * PT_NS_PER_S });
+		map_code(PID, 0x1000);
+		ck_assert_int_eq(pt_symbolizer_location(symbolizer, sample_at(1, 0x1000))->unnamed,
+				 PMUTRACE_UNNAMED_JIT_REPLACED);
+		ck_assert_str_eq(name_of(sample_at(2, 0x1010)), "first");
+		ck_assert_str_eq(name_of(sample_at(PT_NS_PER_S, 0x1000)), after ? "?" : "second");
+	}
 }
 
 static const char *const rewrites[] = {
@@ -252,9 +272,8 @@ TEST(jitdump_has_times)
 		    (struct pmutrace_record_map){ .start = BASE,
 						  .length = 4096,
 						  .path = realpath("jit-4242.dump", path) });
-		ck_assert_str_eq(name_of(sample_at(199, 0x1008)),
-				 monotonic ? "initial" : "another");
-		ck_assert_str_eq(name_of(sample_at(200, 0x1008)), "another");
+		ck_assert_str_eq(name_of(sample_at(199, 0x1008)), monotonic ? "initial" : "?");
+		ck_assert_str_eq(name_of(sample_at(200, 0x1008)), monotonic ? "another" : "?");
 		ck_assert_str_eq(name_of(sample_at(300, 0x1808)), "another");
 		ck_assert_str_eq(name_of(sample_at(400, 0x1810)), "?");
 	}
