@@ -35,7 +35,7 @@ bool pt_draft_disguise(struct pt_symbolizer *symbolizer, struct pt_location *loc
 int pt_locate_in_file(struct pt_symbolizer *symbolizer, const struct pt_piece *mapping,
 		      uint64_t address, uint32_t *location, struct pmutrace_error **err);
 
-/* kernel_code.c */
+/* kernel_code.c. Gives 1 if the address may have another location at another time. */
 int pt_locate_in_kernel(struct pt_symbolizer *symbolizer, uint64_t address, uint32_t *location,
 			struct pmutrace_error **err);
 

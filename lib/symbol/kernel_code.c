@@ -4,6 +4,8 @@
 
 /* An address this far from the base lies in something else, and the distance would be telling. */
 #define MAX_OFFSET (256U << 20)
+/* kallsyms lists BPF programs as if they were this module. */
+#define BPF_NAME "[bpf]"
 
 static bool is_kernel_itself(const struct pt_module *module)
 {
@@ -28,6 +30,52 @@ static uint64_t base_of(const struct pt_kernel_symbols *kernel, struct pt_module
 	return module->base;
 }
 
+/* What is known of an address. */
+struct kernel_name {
+	const char *name; /* or NULL */
+	const char *owner; /* a "[module]", or "" */
+	uint64_t start;
+	uint64_t key; /* among its owner's locations */
+};
+
+/* Only the running kernel can confirm a name. A saved listing is from the time of its recording. */
+static bool may_have_changed(const struct pt_symbolizer *symbolizer,
+			     const struct kernel_name *found)
+{
+	if (symbolizer->search.live)
+		return found->name ? *found->owner :
+				     symbolizer->kernel.unnamed == PMUTRACE_UNNAMED_NO_SYMBOL;
+	return !strcmp(found->owner, BPF_NAME) && !symbolizer->kernel.listing_size &&
+	       !symbolizer->search.symfs;
+}
+
+/* Keep the name only if its code was there at the symbolizer's time. */
+static int confirm(struct pt_symbolizer *symbolizer, uint64_t address, struct kernel_name *found,
+		   struct pmutrace_error **err)
+{
+	struct pt_loaded *loaded = &symbolizer->loaded;
+	bool listed_as_bpf = !strcmp(found->owner, BPF_NAME);
+	const struct pt_bpf_code *code;
+
+	if (found->name && !listed_as_bpf && pt_loaded_has_module(loaded, found->owner))
+		return 0;
+	PT_TRY(pt_loaded_find_bpf(loaded, address, pt_date_of(symbolizer, symbolizer->time), &code,
+				  err));
+	if (!code) {
+		*found = (struct kernel_name){ NULL, listed_as_bpf ? BPF_NAME : "", address,
+					       address };
+		return 0;
+	}
+	/* The listing has the function's own name, and all of it. */
+	if (!listed_as_bpf || found->start != code->start ||
+	    (loaded->opened_ns && code->loaded_ns > loaded->opened_ns))
+		found->name = pt_draft_name(symbolizer, code->name, strlen(code->name));
+	found->owner = BPF_NAME;
+	found->start = code->start;
+	found->key = (uint64_t)code->program << 32 | (uint32_t)address;
+	return found->name ? 0 : pt_no_memory(err);
+}
+
 int pt_locate_in_kernel(struct pt_symbolizer *symbolizer, uint64_t address, uint32_t *location,
 			struct pmutrace_error **err)
 {
@@ -35,30 +83,34 @@ int pt_locate_in_kernel(struct pt_symbolizer *symbolizer, uint64_t address, uint
 		pt_overlay_find(&symbolizer->kernel_space.mappings, address);
 	struct pt_module *module = mapping ? symbolizer->modules.items[mapping->value] : NULL;
 	struct pt_kernel_symbols *kernel = &symbolizer->kernel;
-	const char *name, *owner = "";
-	uint64_t start = address;
+	struct kernel_name found = { NULL, "", address, address };
 	struct pt_draft draft;
 
 	PT_TRY(pt_kernel_symbols_load(kernel, &symbolizer->search, address, err));
-	name = pt_kernel_symbols_find(kernel, address, &start, &owner);
+	found.name = pt_kernel_symbols_find(kernel, address, &found.start, &found.owner);
+
+	bool passing = may_have_changed(symbolizer, &found);
+
+	if (passing)
+		PT_TRY(confirm(symbolizer, address, &found, err));
 	if (!module || is_kernel_itself(module))
 		module = pt_modules_named(
 			&symbolizer->modules, PT_ORIGIN_KERNEL, 0,
-			&(struct pt_wanted){ .path = *owner ? owner : PT_KERNEL_NAME });
+			&(struct pt_wanted){ .path = *found.owner ? found.owner : PT_KERNEL_NAME });
 	/* A module's record says which one was there, and a listing from another boot may not. */
-	else if (strcmp(owner, module->library.path) != 0)
-		name = NULL;
+	else if (strcmp(found.owner, module->library.path) != 0)
+		found.name = NULL;
 	if (!module)
 		return pt_no_memory(err);
+	*location = pt_map_get(&module->locations, found.key);
+	if (*location != PT_NONE)
+		return passing;
 
 	uint64_t base = base_of(kernel, module, mapping);
 
-	*location = pt_map_get(&module->locations, address);
-	if (*location != PT_NONE)
-		return 0;
 	pt_draft_init(&draft, module, address);
-	draft.functions[0].symbol = name;
-	draft.location.function_start = name ? start : address;
+	draft.functions[0].symbol = found.name;
+	draft.location.function_start = found.name ? found.start : address;
 	draft.location.unnamed = kernel->unnamed;
 	if (base && address - base < MAX_OFFSET) {
 		draft.location.address -= base;
@@ -67,5 +119,6 @@ int pt_locate_in_kernel(struct pt_symbolizer *symbolizer, uint64_t address, uint
 		return pt_no_memory(err);
 	}
 	PT_TRY(pt_draft_demangle(symbolizer, &draft, err));
-	return pt_draft_keep(symbolizer, &draft, &module->locations, address, location, err);
+	return pt_draft_keep(symbolizer, &draft, &module->locations, found.key, location, err) ?:
+		       passing;
 }

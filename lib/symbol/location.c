@@ -24,16 +24,17 @@ static int resolve(struct pt_symbolizer *symbolizer, struct pt_space *space, uin
 		   uint32_t *location, struct pmutrace_error **err)
 {
 	const struct pt_piece *mapping = space ? pt_overlay_find(&space->mappings, address) : NULL;
+	int passing = 0;
 
 	if (space == &symbolizer->kernel_space)
-		PT_TRY(pt_locate_in_kernel(symbolizer, address, location, err));
+		PT_TRY(passing = pt_locate_in_kernel(symbolizer, address, location, err));
 	else if (!mapping) /* It may get one later, so the space does not remember this. */
 		return locate_unmapped(symbolizer, !space, address, location, err);
 	else if (mapping->value == PT_ANONYMOUS)
 		PT_TRY(pt_locate_in_jit(symbolizer, space, address, location, err));
 	else
 		PT_TRY(pt_locate_in_file(symbolizer, mapping, address, location, err));
-	return pt_map_set(&space->locations, address, *location) ? 0 : pt_no_memory(err);
+	return passing || pt_map_set(&space->locations, address, *location) ? 0 : pt_no_memory(err);
 }
 
 int pt_symbolizer_find_slowly(struct pt_symbolizer *symbolizer, struct pt_space *space,
@@ -69,6 +70,7 @@ int pt_symbolizer_locate(struct pt_symbolizer *symbolizer, int32_t pid, uint64_t
 									    symbolizer->time };
 	struct pt_space *space = &symbolizer->kernel_space;
 
+	symbolizer->time = moment.time;
 	if (pid >= 0)
 		PT_TRY(pt_symbolizer_enter(symbolizer, &moment, &space, err));
 	return pt_symbolizer_find(symbolizer, space, address, location, err);

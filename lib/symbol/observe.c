@@ -4,26 +4,11 @@
 #include <sys/mman.h>
 
 #include "base/ascii.h"
-#include "base/clock.h"
 #include "symbol/draft.h"
 #include "symbol/maps.h"
 
 /* A process is still sampled for a moment after the record of its exit. */
 #define KEEP_ENDED_NS ((uint64_t)PT_NS_PER_S)
-
-/* The date of a record, or a later one. 0 if there is no telling. */
-static uint64_t date_of(const struct pt_symbolizer *symbolizer, uint64_t time)
-{
-	if (symbolizer->search.live) {
-		uint64_t now = pt_monotonic_ns(), date = pt_clock_ns(CLOCK_REALTIME);
-
-		return symbolizer->monotonic && time && time < now ? date - (now - time) : date;
-	}
-	/* perf gives the time 0 to what was mapped before it began. */
-	if (!time || !symbolizer->to_date_ns)
-		return symbolizer->ended_ns;
-	return time + symbolizer->to_date_ns;
-}
 
 /* "/lib/modules/…/snd-pcm.ko.xz" is "[snd_pcm]" in kallsyms. */
 static void module_name(const char *path, char name[64])
@@ -192,7 +177,7 @@ static int observe_map(struct pt_symbolizer *symbolizer, const struct pmutrace_r
 	memcpy(wanted.build_id.bytes, map->build_id, wanted.build_id.size);
 	if (record->flags & PMUTRACE_RECORD_KERNEL)
 		return map_kernel(symbolizer, &wanted, err);
-	wanted.mapped_ns = date_of(symbolizer, record->time);
+	wanted.mapped_ns = pt_date_of(symbolizer, record->time);
 	return map_user(symbolizer, &wanted, err);
 }
 
@@ -204,7 +189,7 @@ static void restart(struct pt_symbolizer *symbolizer, struct pt_space *space, ui
 	pt_space_clear(space);
 	space->parent_pid = parent_pid;
 	if (symbolizer->search.live && symbolizer->monotonic && time)
-		space->born_ns = date_of(symbolizer, time);
+		space->born_ns = pt_date_of(symbolizer, time);
 }
 
 static int observe_fork(struct pt_symbolizer *symbolizer, struct pt_space *space, uint64_t time,

@@ -2,9 +2,11 @@
 /* The inside of a symbolizer. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "symbol/kernel.h"
+#include "symbol/loaded.h"
 #include "symbol/module.h"
 #include "symbol/space.h"
 
@@ -47,6 +49,7 @@ struct pt_symbolizer {
 	uint64_t time; /* of the record that is being dealt with */
 	struct pt_modules modules;
 	struct pt_kernel_symbols kernel;
+	struct pt_loaded loaded;
 	struct pt_space kernel_space;
 	PT_VEC(struct pt_space *) spaces;
 	struct pt_map space_by_pid;
@@ -75,6 +78,20 @@ struct pt_symbolizer {
 	PT_VEC(uint32_t) stack, stored_stack;
 	PT_VEC(uint64_t) chain;
 };
+
+/* The date of a record, or a later one. 0 if there is no telling. */
+static inline uint64_t pt_date_of(const struct pt_symbolizer *symbolizer, uint64_t time)
+{
+	if (symbolizer->search.live) {
+		uint64_t now = pt_monotonic_ns(), date = pt_clock_ns(CLOCK_REALTIME);
+
+		return symbolizer->monotonic && time && time < now ? date - (now - time) : date;
+	}
+	/* perf gives the time 0 to what was mapped before it began. */
+	if (!time || !symbolizer->to_date_ns)
+		return symbolizer->ended_ns;
+	return time + symbolizer->to_date_ns;
+}
 
 /* The process's space, or an empty one. NULL if memory ran out. */
 struct pt_space *pt_symbolizer_space(struct pt_symbolizer *symbolizer, int32_t pid);

@@ -51,6 +51,8 @@ int pt_symbolizer_new(struct pmutrace_context *ctx, const struct pt_symbolizer_o
 	made->arch = pt_unwind_arch(options->arch);
 	made->kernel.listing = options->kallsyms;
 	made->kernel.listing_size = options->kallsyms ? options->kallsyms_size : 0;
+	if (options->live)
+		PT_TRY(pt_loaded_open(&made->loaded, err));
 	if (options->preload_kernel)
 		PT_TRY(pt_kernel_symbols_load(&made->kernel, &made->search, 0, err));
 	*symbolizer = pt_take(made);
@@ -90,6 +92,7 @@ void pt_symbolizer_free(struct pt_symbolizer *symbolizer)
 	pt_map_free(&symbolizer->space_by_pid);
 	pt_vec_free(&symbolizer->endings);
 	pt_kernel_symbols_free(&symbolizer->kernel);
+	pt_loaded_free(&symbolizer->loaded);
 	pt_space_clear(&symbolizer->kernel_space);
 	pt_vec_free(&symbolizer->stack);
 	pt_vec_free(&symbolizer->stored_stack);

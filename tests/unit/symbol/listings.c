@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Names from kallsyms. */
+#include <linux/bpf.h>
+#include <sys/syscall.h>
+
 #include "common.h"
 #include "symbol/elf/search.h"
 
@@ -66,6 +69,58 @@ TEST(running_kernel_names_only_its_own_recordings)
 	start((struct pt_symbolizer_options){ 0 });
 	map_kernel(number_from("grep -m1 ' _stext$' /proc/kallsyms"));
 	ck_assert_str_eq(name_at(-1, address + 4), "?");
+}
+
+/* A filter that is attached to nothing. Gives its descriptor, and its address as kallsyms has it.
+ */
+static int load_program(const char *name, uint64_t *address)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	attr.insn_cnt = PT_COUNT(code);
+	attr.insns = (uintptr_t)code;
+	attr.license = (uintptr_t) "MIT";
+	snprintf(attr.prog_name, sizeof(attr.prog_name), "%s%d", name, getpid());
+
+	int fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &attr, sizeof(attr));
+
+	*address =
+		number_from(test_format("grep '_%s\\s' /proc/kallsyms || echo 0", attr.prog_name));
+	if (fd < 0 || !*address)
+		test_skip("needs BPF programs that are listed in kallsyms");
+	return fd;
+}
+
+static const char *listed_name(const char *name)
+{
+	return test_shell("grep -o 'bpf_prog_[0-9a-f]*_%s%d' /proc/kallsyms | tr -d '\\n'", name,
+			  getpid())
+		.out;
+}
+
+TEST(bpf_program_has_its_name_only_while_it_is_loaded)
+{
+	uint64_t early, late;
+
+	test_need_root();
+
+	int first = load_program("early", &early);
+	const char *name = listed_name("early");
+
+	start((struct pt_symbolizer_options){ .live = true, .monotonic = true });
+	ck_assert_str_eq(name_at(-1, early + 1), name);
+	close(first);
+
+	/* It may take the place of the first, or lie right after it. */
+	int second = load_program("late", &late);
+
+	ck_assert_str_eq(name_at(-1, late + 1), listed_name("late"));
+	ck_assert_str_ne(name_at(-1, early + 1), name);
+	close(second);
 }
 
 TEST(copy_of_the_running_kernel_serves_until_an_address_is_outside_it)
