@@ -22,7 +22,13 @@ struct pt_task_history {
 	struct pt_map index; /* from a tid to its place in tasks */
 	struct pt_intern names;
 	size_t namings; /* of all tasks */
+	const struct pt_map *stored; /* if not NULL, the only tids whose names a file may have */
 };
+
+static inline bool pt_task_history_stores(const struct pt_task_history *history, int32_t tid)
+{
+	return !history->stored || pt_map_get(history->stored, (uint32_t)tid) != PT_NONE;
+}
 
 /* In any order, but fastest in time order. The name need not end in a NUL. False if memory ran out.
  */

@@ -33,7 +33,7 @@ void pt_put_last_names(struct pt_text *lines, const struct pt_task_history *hist
 		const char *name = pt_task_last_name(task);
 		int length = (int)strcspn(name, "\r\n");
 
-		if ((int)strspn(name, " \t") < length)
+		if ((int)strspn(name, " \t") < length && pt_task_history_stores(history, task->tid))
 			pt_text_printf(lines, "%d %.*s\n", task->tid, length, name);
 	}
 }
@@ -66,6 +66,8 @@ int pt_trace_add_past_names(struct pt_trace *trace, const struct pt_task_history
 		const struct pt_naming *end = task->namings.items + task->namings.count;
 		bool needed = !fits_a_line(first->name);
 
+		if (!pt_task_history_stores(history, task->tid))
+			continue;
 		/* Names are interned, so equal ones have one address. */
 		for (const struct pt_naming *at = first; at < end; at++)
 			needed |= at->name != first->name;

@@ -40,6 +40,7 @@ int pt_tracer_begin_file(struct pmutrace_tracer *tracer, struct pt_trace *trace,
 	const struct pmutrace_source_info *info = &tracer->reader.info;
 	struct pt_trace_buffer *added;
 
+	pt_map_free(&tracer->recorded);
 	pt_vec_for_each (buffer, &tracer->reader.buffers)
 		PT_TRY(pt_trace_add_buffer(trace, buffer->name, buffer->clock, buffer->page_size,
 					   &added, err));
@@ -47,6 +48,23 @@ int pt_tracer_begin_file(struct pmutrace_tracer *tracer, struct pt_trace *trace,
 	PT_TRY(add_text(trace, PT_OPTION_UNAME, err, "Linux %s %s %s", info->host, info->release,
 			info->arch));
 	return add_text(trace, PT_OPTION_VERSION, err, "libpmutrace " PT_VERSION);
+}
+
+int pt_tracer_name_in_file(struct pmutrace_tracer *tracer, int32_t tid, struct pmutrace_error **err)
+{
+	const struct pt_task_history *history = &tracer->reader.history;
+
+	if (pt_task_history_stores(history, tid))
+		return 0;
+	if (!pt_map_set(&tracer->recorded, (uint32_t)tid, 0))
+		return pt_no_memory(err);
+
+	uint32_t index = pt_map_get(&history->index, (uint32_t)tid);
+
+	if (tracer->names.news && index != PT_NONE)
+		pt_vec_for_each (naming, &history->tasks.items[index].namings)
+			pt_put_naming(tracer->names.news, tid, *naming, false);
+	return 0;
 }
 
 int pt_tracer_end_file(struct pmutrace_tracer *tracer, struct pt_trace *trace, uint64_t began,

@@ -95,5 +95,6 @@ PT_EXPORT int pmutrace_tracer_follow(struct pmutrace_tracer *tracer,
 							     PT_SCOPE_MACHINE;
 	tracer->follows = true;
 	tracer->follows_tasks = pt_target_has_tasks(target);
+	tracer->reader.history.stored = tracer->follows_tasks ? &tracer->recorded : NULL;
 	return 0;
 }

@@ -119,7 +119,7 @@ static int look_at_process(void *batch, int pid)
 
 static bool add(struct pt_name_watch *watch, int32_t tid, struct pt_naming naming)
 {
-	if (watch->news)
+	if (watch->news && pt_task_history_stores(&watch->reader->history, tid))
 		pt_put_naming(watch->news, tid, naming, false);
 	return pt_task_history_add(&watch->reader->history, tid, naming.time, naming.name,
 				   strlen(naming.name));

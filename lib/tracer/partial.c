@@ -57,7 +57,8 @@ static int write_names(struct pmutrace_tracer *tracer, struct pmutrace_error **e
 	if (!tracer->names.news)
 		pt_vec_for_each (task, &history->tasks)
 			pt_vec_for_each (naming, &task->namings)
-				pt_put_naming(news, task->tid, *naming, false);
+				if (pt_task_history_stores(history, task->tid))
+					pt_put_naming(news, task->tid, *naming, false);
 	tracer->names.news = news;
 	if (news->failed)
 		return pt_no_memory(err);

@@ -53,9 +53,34 @@ PT_EXPORT int pmutrace_tracer_record(struct pmutrace_tracer *tracer, const char 
 	return rc ? end_recording(tracer, rc, err) : 0;
 }
 
+/* A trace of some tasks has the names only of those that made its records. */
+static int name_tasks(struct pmutrace_tracer *tracer, size_t size, struct pmutrace_error **err)
+{
+	int32_t last = -1;
+
+	for (size_t at = 0; at + tracer->layout.size <= size; at += tracer->layout.size) {
+		struct pt_page_walk walk;
+		struct pt_loss loss;
+
+		if (!pt_page_start(&walk, &tracer->layout, tracer->transfer + at,
+				   tracer->layout.size, &loss))
+			continue;
+		while (pt_page_next(&walk) > 0) {
+			int32_t tid = pt_page_record(&walk, 0, 0).tid;
+
+			if (tid != last)
+				PT_TRY(pt_tracer_name_in_file(tracer, tid, err));
+			last = tid;
+		}
+	}
+	return 0;
+}
+
 static int keep(struct pmutrace_tracer *tracer, const struct pt_tracer_cpu *stream, size_t size,
 		struct pmutrace_error **err)
 {
+	if (tracer->follows_tasks)
+		PT_TRY(name_tasks(tracer, size, err));
 	return pt_growing_pages(&tracer->recording->growing, stream->buffer, stream->cpu,
 				tracer->transfer, size, err);
 }

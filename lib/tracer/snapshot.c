@@ -63,6 +63,7 @@ static int write_stream(struct pmutrace_tracer *tracer, const struct pt_tracer_c
 			pt_task_history_note_record(&tracer->reader.history, record.tid);
 			if (walk.time < from)
 				continue;
+			PT_TRY(pt_tracer_name_in_file(tracer, record.tid, err));
 			record.time = latest = PT_MAX(latest, walk.time);
 			PT_TRY(pt_trace_writer_record(writer, &record, err));
 		}

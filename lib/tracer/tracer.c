@@ -29,6 +29,7 @@ static void destroy(struct pmutrace_reader *reader)
 	pt_vec_for_each (buffer, &tracer->buffers)
 		pt_instance_free(reader->ctx, &buffer->instance, tracer->owner == getpid());
 	pt_name_watch_free(&tracer->names, tracer->owner == getpid());
+	pt_map_free(&tracer->recorded);
 	pt_vec_free(&tracer->buffers);
 	pt_vec_free(&tracer->streams);
 	pt_vec_free(&tracer->heap);

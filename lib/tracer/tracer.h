@@ -66,6 +66,8 @@ struct pmutrace_tracer {
 	bool follows, follows_tasks, started, running;
 	bool has_addresses; /* its records need the kernel's symbols */
 	struct pt_name_watch names; /* opened by the first start */
+	struct pt_map
+		recorded; /* if it follows tasks: the tids of the records in the current file */
 
 	/* live.c */
 	pt_merge heap; /* the streams with something to deliver, by time */
@@ -145,6 +147,9 @@ int pt_tracer_read(struct pmutrace_reader *reader, struct pmutrace_record *recor
 /* Give a new trace the tracer's buffers and machine. */
 int pt_tracer_begin_file(struct pmutrace_tracer *tracer, struct pt_trace *trace,
 			 struct pmutrace_error **err);
+/* The file has a record of the task, and so gets its names. */
+int pt_tracer_name_in_file(struct pmutrace_tracer *tracer, int32_t tid,
+			   struct pmutrace_error **err);
 /* Give it what is known only at its end. It covers the times from began to ended. */
 int pt_tracer_end_file(struct pmutrace_tracer *tracer, struct pt_trace *trace, uint64_t began,
 		       uint64_t ended, struct pmutrace_error **err);

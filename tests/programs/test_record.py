@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -199,6 +200,20 @@ class Recording(Case):
             threading.Thread(target=parent.wait).start()
             self.record("-e", CALL, "-P", parent.pid, "--tree", "sh", "-c", release)
         self.assertEqual(self.report().count("sys_enter_getpgid:"), 9)
+
+    def test_a_trace_of_one_command_has_no_name_of_a_bystander(self):
+        name = f"idle{os.getpid()}"
+        Path(name).symlink_to(shutil.which("sleep"))
+        other = subprocess.Popen([f"./{name}", "600"])
+        self.addCleanup(other.wait)
+        self.addCleanup(other.kill)
+        # The pause lets a partial file be committed, and the command copies that.
+        script = f"{self.calls} 1 5; sleep 0.7; cp trace.dat.partial early.dat"
+        for scope, named in (["-Fc"], False), ([], True):
+            self.record("--compression", "none", "-e", CALL, *scope, "--", "sh", "-c", script)
+            for file in "trace.dat", "early.dat":
+                self.assertEqual(name.encode() in Path(file).read_bytes(), named, file)
+                self.assertIn("calls-", self.call("pmutrace-report", "-i", file).stdout)
 
     def test_marks_alone_have_their_writers_name(self):
         self.record("sh", "-c", 'echo hello > "$PMUTRACE_MARKER"')
