@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The set of processes. */
+#include <sys/mman.h>
+
 #include "symbol/draft.h"
 
 struct pt_space *pt_symbolizer_space(struct pt_symbolizer *symbolizer, int32_t pid)
@@ -29,4 +31,34 @@ void pt_symbolizer_drop_space(struct pt_symbolizer *symbolizer, struct pt_space 
 	pt_jit_code_drop(symbolizer, space);
 	pt_space_clear(space);
 	free(space);
+}
+
+bool pt_symbolizer_mapping(const struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
+			   struct pmutrace_record_map *map)
+{
+	uint32_t index = pt_map_get(&symbolizer->space_by_pid, pid);
+	const struct pt_piece *piece =
+		index == PT_NONE ?
+			NULL :
+			pt_overlay_from(&symbolizer->spaces.items[index]->mappings, address);
+
+	if (!piece)
+		return false;
+	*map = (struct pmutrace_record_map){ .size = sizeof(*map),
+					     .start = piece->start,
+					     .length = piece->end - piece->start,
+					     .offset = piece->offset,
+					     .protection = PROT_READ | PROT_EXEC,
+					     .path = "//anon" };
+	if (piece->value == PT_ANONYMOUS)
+		return true;
+
+	const struct pt_wanted *file = &symbolizer->modules.items[piece->value]->wanted;
+
+	map->path = file->path;
+	map->inode = file->inode;
+	map->device = file->device;
+	map->build_id_size = file->build_id.size;
+	memcpy(map->build_id, file->build_id.bytes, sizeof(map->build_id));
+	return true;
 }

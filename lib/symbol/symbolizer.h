@@ -125,6 +125,13 @@ int pt_symbolizer_late_names(struct pt_symbolizer *symbolizer, const uint32_t **
 int pt_symbolizer_observe(struct pt_symbolizer *symbolizer, const struct pmutrace_record *record,
 			  struct pmutrace_error **err);
 
+/*
+ * The first mapping of a process's code that ends after that address, as far as it is still there.
+ * False if there is none. Its path lasts until the next record is observed.
+ */
+bool pt_symbolizer_mapping(const struct pt_symbolizer *symbolizer, int32_t pid, uint64_t address,
+			   struct pmutrace_record_map *map);
+
 /* A sample's stack, from its call chain, its copy of the user stack, or only its ip. */
 int pt_symbolizer_stack(struct pt_symbolizer *symbolizer, const struct pmutrace_record *sample,
 			struct pt_stack *stack, struct pmutrace_error **err);

@@ -180,6 +180,28 @@ class Filters(Live):
         self.assertLessEqual({name.split()[0] for name in lanes}, {"setpriv", "sleep"})
         self.assertGreater(sum(lanes.values(), Counter())["[sleeping]"], 45)
 
+    def test_no_output_for_a_user_names_the_programs_of_others(self):
+        need("setpriv")
+        user, secret = str(61000 + os.getpid() % 1000), f"secret{os.getpid()}"
+        shutil.copy(shutil.which("sleep"), secret)
+        other = subprocess.Popen([f"./{secret}", "600"])
+        self.addCleanup(other.wait)
+        self.addCleanup(other.kill)
+        work = "awk 'BEGIN { while (i++ < 2e6); }'"
+        command = "--", "sh", "-c", f"./{secret} 0.01; setpriv --reuid {user} {work}"
+        for form in "perf", "firefox", "perfetto":
+            options = "--off-cpu", "-u", user, "--format", form, "-o", form
+            self.call("pmutrace-profile", *options, *command)
+        # The file's own records are packed, so perf reads them.
+        need("perf")
+        shown = self.call("perf", "script", "-D", "-i", "perf", errors="replace").stdout
+        self.assertRegex(shown, r"PERF_RECORD_MMAP2.*awk")
+        self.assertRegex(shown, r"PERF_RECORD_COMM.*awk")
+        self.call("pmutrace-convert", "-i", "perf", "--format", "folded", "-o", "folded")
+        self.assertRegex(Path("folded").read_text(), r"(?m)^awk;")
+        for text in shown.encode(), Path("firefox").read_bytes(), Path("perfetto").read_bytes():
+            self.assertEqual((b"awk" in text, secret.encode() in text), (True, False))
+
 
 class Timeline(Live):
     def test_tracepoints_give_markers_with_their_fields(self):

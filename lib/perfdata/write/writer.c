@@ -36,8 +36,16 @@ struct pmutrace_perfdata {
 	struct pt_perf_plan plan;
 	struct pt_perf_stream stream;
 	struct pt_name_store names; /* has no symbolizer for an ftrace source */
+	/*
+	 * A live source of a user, or with a filter, has the side band of all tasks on its CPUs.
+	 * The file gets a thread's name and a process's mappings only when it gets a sample of
+	 * them.
+	 */
+	bool withholds;
 	struct pt_map
-		task_names; /* of an ftrace source: a hash of the last one written, by thread */
+		disclosed; /* then, the processes that were sampled since their fork or exec */
+	/* Then, and of an ftrace source: a hash of the last name that was written, by thread. */
+	struct pt_map task_names;
 
 	struct pt_extra_state state;
 	uint64_t sample_times[2]; /* the first and the last */
@@ -140,6 +148,50 @@ static int name_task(struct pmutrace_perfdata *writer, const struct pmutrace_rec
 	return pt_map_set(&writer->task_names, record->tid, hash) ? 0 : pt_no_memory(err);
 }
 
+/* Write what was withheld of a sample's thread and process. */
+static int disclose(struct pmutrace_perfdata *writer, const struct pmutrace_record *sample,
+		    struct pmutrace_error **err)
+{
+	struct pmutrace_record_map map = { 0 };
+	struct pmutrace_record record = { .time = sample->time,
+					  .type = PMUTRACE_RECORD_MAP,
+					  .cpu = sample->cpu,
+					  .pid = sample->pid,
+					  .tid = sample->pid,
+					  .detail = &map };
+
+	if (sample->pid > 0 && pt_map_get(&writer->disclosed, sample->pid) == PT_NONE) {
+		if (!pt_map_set(&writer->disclosed, sample->pid, 0))
+			return pt_no_memory(err);
+		PT_TRY(name_task(writer, &record, err));
+		while (pt_symbolizer_mapping(writer->names.symbolizer, sample->pid,
+					     map.start + map.length, &map))
+			pt_perf_put_side_band(&writer->stream.pending, &writer->declared, 0,
+					      &record);
+	}
+	return name_task(writer, sample, err);
+}
+
+/* Whether a record that is no sample is withheld. Of an exec, only the name is. */
+static bool withhold(struct pmutrace_perfdata *writer, const struct pmutrace_record *record)
+{
+	bool exec = record->type == PMUTRACE_RECORD_NAME && record->flags & PMUTRACE_RECORD_EXEC;
+
+	if (exec || record->type == PMUTRACE_RECORD_FORK) {
+		pt_map_remove(&writer->task_names, record->tid);
+		pt_map_remove(&writer->disclosed, record->tid);
+	}
+	if (exec) {
+		struct pmutrace_record nameless = *record;
+
+		nameless.detail = &(struct pmutrace_record_task){ .name = "" };
+		pt_perf_put_side_band(&writer->stream.pending, &writer->declared, 0, &nameless);
+	}
+	return record->type == PMUTRACE_RECORD_NAME ||
+	       (record->type == PMUTRACE_RECORD_MAP && !(record->flags & PMUTRACE_RECORD_KERNEL) &&
+		pt_map_get(&writer->disclosed, record->pid) == PT_NONE);
+}
+
 /* perf cannot read a file that has a tracepoint with no format. Any other event was added late. */
 static int skip_undeclared(struct pmutrace_perfdata *writer, struct pmutrace_reader *reader,
 			   uint32_t event, struct pmutrace_error **err)
@@ -162,6 +214,8 @@ static int write_sample(struct pmutrace_perfdata *writer, uint32_t event,
 	struct pt_text *out = &writer->stream.pending;
 	struct pt_written_stack stack = { 0 };
 
+	if (writer->withholds)
+		PT_TRY(disclose(writer, record, err));
 	if (!writer->names.symbolizer)
 		PT_TRY(name_task(writer, record, err));
 	else if (record->type == PMUTRACE_RECORD_SAMPLE)
@@ -189,6 +243,8 @@ static int write_side_band(struct pmutrace_perfdata *writer, uint32_t event,
 	/* The event was not selected. */
 	if (of_event && event == PT_NONE)
 		return 0;
+	if (writer->withholds && withhold(writer, record))
+		return pt_name_store_observe(&writer->names, record, err);
 	if (record->type == PMUTRACE_RECORD_TEXT ||
 	    !pt_perf_put_side_band(&writer->stream.pending, &writer->declared, of_event ? event : 0,
 				   record))
@@ -409,6 +465,7 @@ PT_EXPORT void pmutrace_perfdata_free(struct pmutrace_perfdata *perfdata)
 	pt_name_store_free(&perfdata->names);
 	pt_declared_free(&perfdata->declared);
 	pt_map_free(&perfdata->task_names);
+	pt_map_free(&perfdata->disclosed);
 	pmutrace_error_free(perfdata->fault);
 	pmutrace_job_free(perfdata->job);
 	for (size_t i = 0; i < perfdata->reader_count; i++)
@@ -524,6 +581,8 @@ PT_EXPORT int pmutrace_perfdata_open(struct pmutrace_reader *const *readers, siz
 	for (; made->reader_count < reader_count; made->reader_count++)
 		made->readers[made->reader_count] = pt_reader_ref(readers[made->reader_count]);
 	made->live = is_live(readers[0]);
+	made->withholds =
+		made->live && readers[0]->filters_samples && readers[0]->scope != PT_SCOPE_TASKS;
 	made->job = pt_job_ref(ours.job);
 	PT_TRY(begin(made, path, &ours, error));
 	*perfdata = pt_take(made);
