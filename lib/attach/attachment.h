@@ -17,6 +17,8 @@ struct pt_attach_event {
 	uint32_t marks; /* PT_MARK_* bits */
 	bool each_cpu; /* open it on each of its cpus, even if tasks are followed with no CPU */
 	bool whole_cpus; /* open it for every task on the target's CPUs, whatever the target is */
+	bool has_program; /* the hook gives it one, which a child that is forked before then lacks
+			   */
 	bool skipped; /* never open it; also set for an event that was refused */
 
 	/* The definition of a probe, which is private: a program may drop its hits. Or NULL. */

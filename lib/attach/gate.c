@@ -356,6 +356,7 @@ int pt_gate_prepare(struct pt_gate *gate, uint32_t index, uint32_t use,
 		PT_TRY(load_on_probe(gate, event, err));
 	else if (method == BY_NOTE)
 		PT_TRY(lane->fd = load_verdict(gate, index, event, err));
+	event->has_program = method == BY_PROGRAM;
 	lane->method = method;
 	lane->name = event->name;
 	return 0;

@@ -76,27 +76,59 @@ static bool has_partial_copy(const struct pt_attach *attach, const struct pt_att
 	       attach->kernel->read(pt_attach_leader_fd(attach, group), words, size) == -ECHILD;
 }
 
+/* Half of a group of two that counts nothing: its leader if that is -1. */
+static int open_bracket(const struct pt_attach *attach, const struct pt_place *place, int leader)
+{
+	struct pt_attr attr = { .type = PERF_TYPE_SOFTWARE,
+				.config = PERF_COUNT_SW_DUMMY,
+				.read_format = PERF_FORMAT_GROUP,
+				.disabled = leader < 0,
+				.inherit = 1,
+				.exclude_kernel = 1,
+				.exclude_hv = 1 };
+
+	return pt_perf_open(attach->ctx, &attr, place, leader);
+}
+
+/* Whether the task has forked since the bracket was opened, which leaves a partial copy of it. */
+static bool close_bracket(const struct pt_attach *attach, const struct pt_place *place, int leader)
+{
+	int member = open_bracket(attach, place, leader);
+	uint64_t words[3];
+	bool forked = member < 0 ? member == -EINVAL || member == -ENODEV :
+				   attach->kernel->read(leader, words, sizeof(words)) == -ECHILD;
+
+	if (member >= 0)
+		attach->kernel->close(member);
+	attach->kernel->close(leader);
+	return forked;
+}
+
 /*
  * A child that is forked between two members gets only part of the group. It may also trade its
  * copy for its parent's original, even just before it exits, and the next member is then refused.
+ * One that is forked between an event and its program is never filtered. Closing the group takes
+ * the copies away again.
  */
 int pt_attach_group_open(struct pt_attach *attach, struct pt_attach_group *group,
 			 struct pt_attach_group_fault *fault, struct pmutrace_error **err)
 {
-	bool races = group->count > 1 && pt_place_is_task(&group->place) &&
-		     pt_attach_races_forks(attach);
+	bool races = pt_place_is_task(&group->place) && pt_attach_races_forks(attach);
+	bool has_program = false;
 
+	for (uint32_t i = 0; i < group->count; i++)
+		has_program |= pt_attach_member(attach, group, i)->has_program;
 	group->dead = false;
 	for (int tries = 1;; tries++) {
+		/* If this is refused, so is the group, with the reason. */
+		int bracket = races && has_program ? open_bracket(attach, &group->place, -1) : -1;
 		int rc = open_members(attach, group, fault, err);
+		bool spoilt = bracket >= 0 && close_bracket(attach, &group->place, bracket) && !rc;
 
-		if (!races || tries == MOST_TRIES)
-			return rc;
-
-		bool spoilt = rc ? fault->member && (rc == EINVAL || rc == ENODEV) :
-				   has_partial_copy(attach, group);
-
-		if (!spoilt)
+		if (races && group->count > 1 && !spoilt)
+			spoilt = rc ? fault->member && (rc == EINVAL || rc == ENODEV) :
+				      has_partial_copy(attach, group);
+		if (!spoilt || tries == MOST_TRIES)
 			return rc;
 		pt_attach_group_close(attach, group);
 	}
