@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "symbol/traced.h"
+
 static int load_tracing(struct pt_scan *scan, struct pmutrace_error **err)
 {
 	struct pt_perf_header *header = &scan->header;
@@ -139,6 +141,12 @@ int pt_perf_describe(struct pt_scan *scan, struct pmutrace_error **err)
 		describe_source(&header->extras.start, reader);
 		clock = header->extras.clock;
 	}
+
+	struct pmutrace_source_option mappings = { header->extras.mappings.data, PT_TRACED_OPTION,
+						   header->extras.mappings.size };
+
+	if (mappings.size && header->extras.described && !pt_vec_push(&reader->options, mappings))
+		return pt_no_memory(err);
 	PT_TRY(pt_reader_name_task(reader, 0, "swapper", err));
 	return pt_reader_add_buffer(reader, "", clock, err);
 }

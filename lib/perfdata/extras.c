@@ -216,6 +216,20 @@ static int read_late_names(struct pt_perf_extras *extras, struct pt_cursor *in,
 	return 0;
 }
 
+static int read_mappings(struct pt_perf_extras *extras, struct pt_cursor *in,
+			 struct pmutrace_error **err)
+{
+	uint64_t offset = pt_cursor_u64(in);
+	struct pt_cursor piece = pt_cursor_part(in, pt_cursor_u32(in));
+
+	/* Once the events are described, the reader points to the list. */
+	if (in->failed || extras->described || offset != extras->mappings.size)
+		return 0;
+	extras->memory += piece.size;
+	pt_text_add(&extras->mappings, piece.data, piece.size);
+	return extras->mappings.failed ? pt_no_memory(err) : 0;
+}
+
 int pt_perf_extra_read(struct pt_perf_extras *extras, struct pt_cursor record,
 		       struct pmutrace_error **err)
 {
@@ -224,7 +238,7 @@ int pt_perf_extra_read(struct pt_perf_extras *extras, struct pt_cursor record,
 		[PT_EXTRA_START] = read_start,		 [PT_EXTRA_EVENT] = read_event,
 		[PT_EXTRA_STATE] = read_state,		 [PT_EXTRA_TEXT] = read_text,
 		[PT_EXTRA_LIBRARY] = read_library,	 [PT_EXTRA_LOCATION] = read_location,
-		[PT_EXTRA_LATE_NAMES] = read_late_names,
+		[PT_EXTRA_LATE_NAMES] = read_late_names, [PT_EXTRA_MAPPINGS] = read_mappings,
 	};
 	unsigned int kind = pt_extra_kind(record.data, record.size, record.swap);
 
@@ -308,6 +322,7 @@ int pt_perf_extras_look_ahead(struct pt_perf_extras *extras, int fd, uint64_t en
 void pt_perf_extras_free(struct pt_perf_extras *extras)
 {
 	pt_vec_free(&extras->events);
+	pt_text_free(&extras->mappings);
 	pt_vec_free(&extras->texts);
 	pt_vec_free(&extras->libraries);
 	pt_vec_free(&extras->locations);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "perfdata/format.h"
 
 struct pt_event_extras {
@@ -24,6 +25,7 @@ struct pt_perf_extras {
 	const char *clock;
 	PT_VEC(struct pt_event_extras) events;
 	struct pt_extra_state state; /* the latest that is known */
+	struct pt_text mappings; /* that name the user stacks of the trace that this is a copy of */
 
 	/* By number. */
 	PT_VEC(const char *) texts;

@@ -48,6 +48,10 @@ static int start(struct conversion *conversion, const char *path,
 					      buffer->page_size ? buffer->page_size :
 								  reader->tracing->page_size,
 					      &index, err));
+	pt_vec_for_each (option, &reader->options)
+		if (option->id == PT_OPTION_MAPPINGS)
+			PT_TRY(pt_trace_add_option(trace, option->id, option->data, option->size,
+						   err));
 	if (!*info->host || !*info->release || !*info->arch)
 		return 0;
 

@@ -3,8 +3,6 @@
 
 #include "record/put.h"
 
-/* As PT_OPTION_MAPPINGS, which is in a module beside this one. */
-#define OPTION_ID 0x7003
 /* The entries are little-endian, whatever the file is. */
 #define SWAP PT_HOST_BIG_ENDIAN
 #define DEEPEST_STACK 128
@@ -46,7 +44,7 @@ void pt_traced_put(struct pt_text *option, const struct pmutrace_record *record)
 bool pt_traced_has_mappings(const struct pmutrace_reader *reader)
 {
 	pt_vec_for_each (option, &reader->options)
-		if (option->id == OPTION_ID)
+		if (option->id == PT_TRACED_OPTION)
 			return true;
 	return false;
 }
@@ -105,7 +103,7 @@ static int observe_until(struct pt_traced *traced, struct pt_symbolizer *symboli
 		struct pt_cursor cursor = pt_cursor(option->data, option->size, SWAP);
 
 		cursor.at = traced->offset;
-		while (option->id == OPTION_ID && pt_cursor_left(&cursor)) {
+		while (option->id == PT_TRACED_OPTION && pt_cursor_left(&cursor)) {
 			struct pt_cursor entry = pt_cursor_part(&cursor, pt_cursor_u32(&cursor));
 			uint64_t time = pt_cursor_u64(&entry);
 			struct pmutrace_error *fault = NULL;

@@ -8,6 +8,9 @@
 #include "record/reader.h"
 #include "symbol/symbolizer.h"
 
+/* As PT_OPTION_MAPPINGS, which is in a module beside this one. */
+#define PT_TRACED_OPTION 0x7003
+
 /* How far a reader's options have been shown to a symbolizer. Starts zeroed. */
 struct pt_traced {
 	size_t option, offset;

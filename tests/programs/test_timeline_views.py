@@ -173,6 +173,11 @@ class States(Views):
         mappings = mapping(0, 10, 0x1000, "/absent/old") + mapping(4, 10, 0x1000, "/absent/new")
         stacks = [row["stack"] for row in self.rows("states", events, mappings=mappings)]
         self.assertEqual([stack for stack in stacks if stack], [["old+0x10"], ["new+0x10"]])
+        # A list that takes several of perf.data's records names them there, and back again.
+        self.rows("states", events, mappings=mapping(0, 20, 0x1000, "/other") * 1000 + mappings)
+        for old, new in ("in.dat", "copy.data"), ("copy.data", "back.dat"):
+            self.call("pmutrace-convert", "-i", old, "-o", new)
+            self.assertEqual([row["stack"] for row in self.ask("states", "-i", new)], stacks)
         self.rows("states", events, mappings=mappings[:-3], status=1)
         self.assertIn("list of mappings is damaged", self.said)
 

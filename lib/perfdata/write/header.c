@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "perfdata/write/header.h"
 
+#include "symbol/traced.h"
+
 /* "PERFILE2" on a little-endian machine. */
 #define MAGIC 0x32454c4946524550
 #define MOST_NAME 4096
+#define MAPPINGS_PIECE ((size_t)32 << 10)
 
 /* The head is built whole before it is written, so a place in it is also an offset in the file. */
 struct head {
@@ -148,6 +151,26 @@ static void put_source(struct pt_text *out, const struct pt_declared *declared,
 	}
 }
 
+/* What names a trace's user stacks. Its options are one list, which may be cut anywhere. */
+static void put_mappings(struct pt_text *out, const struct pmutrace_reader *reader)
+{
+	uint64_t offset = 0;
+
+	pt_vec_for_each (option, &reader->options) {
+		for (size_t at = 0; option->id == PT_TRACED_OPTION && at < option->size;) {
+			size_t size = PT_MIN(option->size - at, MAPPINGS_PIECE);
+			size_t start = pt_perf_begin_extra(out, PT_EXTRA_MAPPINGS);
+
+			pt_perf_put(out, offset);
+			pt_put32(out, size, false);
+			pt_text_add(out, (const char *)option->data + at, size);
+			pt_perf_end(out, start);
+			offset += size;
+			at += size;
+		}
+	}
+}
+
 static void free_head(struct head *head)
 {
 	pt_text_free(&head->out);
@@ -174,6 +197,7 @@ int pt_perf_write_head(struct pt_perf_plan *plan, struct pt_perf_stream *stream,
 		PT_TRY(put_tracing(&head, declared->tracing, err));
 	plan->data_start = head.out.size;
 	put_source(&head.out, declared, reader);
+	put_mappings(&head.out, reader);
 	return pt_perf_write_plain(stream, &head.out, err);
 }
 

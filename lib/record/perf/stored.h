@@ -84,6 +84,9 @@ enum pt_extra {
 	PT_EXTRA_LOCATION = 7,
 	PT_EXTRA_LATE_NAMES = 8,
 	PT_EXTRA_RECORD = 9,
+	/* A piece of a trace's list of mappings: its offset in 64 bits, its size in 32, its bytes.
+	 */
+	PT_EXTRA_MAPPINGS = 10,
 };
 
 /* A record that the kernel has no form for. Its data follows, and then the kernel's trailer. */
