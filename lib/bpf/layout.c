@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "bpf/layout.h"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "bpf/btf.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 #if PT_HAVE_BPF
-#include <bpf/btf.h>
 
 /* Always the running kernel's, whatever sysfs the context describes. */
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -63,68 +64,39 @@ static const char *const word_members[PT_WORD_COUNT] = {
 	[PT_WORD_TXN] = "txn",
 };
 
-/* Members may sit in unnamed structs, as they do when the layout is randomised. */
-static int32_t offset_of(const struct btf *btf, int id, const char *name)
-{
-	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
-
-	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
-		const struct btf_member *member = btf_members(type) + i;
-		int32_t at = btf_member_bit_offset(type, i) / 8;
-
-		if (member->name_off) {
-			if (!strcmp(btf__name_by_offset(btf, member->name_off), name))
-				return at;
-			continue;
-		}
-
-		int32_t inner = offset_of(btf, member->type, name);
-
-		if (inner >= 0)
-			return at + inner;
-	}
-	return -1;
-}
-
-static void find_offsets(const struct btf *btf, struct pt_layout *layout)
+static void find_offsets(const struct pt_btf *btf, struct pt_layout *layout)
 {
 	const char *type = "";
-	int id = 0;
+	uint32_t id = 0;
 
 	for (size_t i = 0; i < PT_COUNT(param_members); i++) {
 		if (strcmp(type, param_members[i].type) != 0) {
 			type = param_members[i].type;
-			id = btf__find_by_name_kind(btf, type, BTF_KIND_STRUCT);
+			id = pt_btf_struct(btf, type);
 		}
-		layout->params[i] = offset_of(btf, id, param_members[i].member);
+		layout->params[i] = pt_btf_offset(btf, id, param_members[i].member);
 	}
 	for (size_t i = 0; i < PT_WORD_COUNT; i++)
-		layout->words[i] = offset_of(btf, id, word_members[i]);
+		layout->words[i] = pt_btf_offset(btf, id, word_members[i]);
 	/* This member came with the change that prepares samples early. */
-	layout->prepares_samples = offset_of(btf, id, "dyn_size") >= 0;
+	layout->prepares_samples = pt_btf_offset(btf, id, "dyn_size") >= 0;
 }
 
-static int read_layout(struct pt_layout *layout, struct pmutrace_error **err)
+static int parse_layout(const void *bytes, size_t size, struct pt_layout *layout,
+			struct pmutrace_error **err)
 {
-	PT_AUTO_TEXT struct pt_text bytes = { 0 };
+	PT_CLEANUP(pt_btf_free) struct pt_btf btf = { 0 };
+	int rc = pt_btf_parse(&btf, bytes, size, err);
 
-	if (access(BTF_PATH, F_OK) < 0 && errno == ENOENT) {
-		pt_error_set(err, PMUTRACE_E_UNSUPPORTED, ENOENT, -1,
-			     "this needs the kernel's BTF, and there is no " BTF_PATH);
-		pt_error_hint(err, "mount sysfs, or use a kernel with CONFIG_DEBUG_INFO_BTF");
-		return PMUTRACE_E_UNSUPPORTED;
+	if (rc < 0) {
+		pt_error_prefix(err, "cannot read " BTF_PATH);
+		return rc;
 	}
-	PT_TRY(pt_file_read(AT_FDCWD, BTF_PATH, BTF_LIMIT, &bytes, err));
 
-	struct btf *btf = btf__new(bytes.data, bytes.size);
+	/* This member follows one pointer. */
+	bool usable = pt_btf_offset(&btf, pt_btf_struct(&btf, "list_head"), "prev") == 8;
 
-	if (!btf)
-		return pt_fail_errno(err, errno, "libbpf cannot parse " BTF_PATH);
-
-	bool usable = btf__pointer_size(btf) == sizeof(uint64_t);
-
-	find_offsets(btf, layout);
-	btf__free(btf);
+	find_offsets(&btf, layout);
 	for (int i = 0; i < PT_P_THREAD_POINTER; i++)
 		usable &= layout->params[i] >= 0;
 	if (!usable)
@@ -132,6 +104,37 @@ static int read_layout(struct pt_layout *layout, struct pmutrace_error **err)
 			err, PMUTRACE_E_UNSUPPORTED,
 			"this kernel is not 64-bit, or lays its tasks out in an unknown way");
 	return 0;
+}
+
+static int read_layout(struct pt_layout *layout, struct pmutrace_error **err)
+{
+	PT_AUTO_TEXT struct pt_text bytes = { 0 };
+	PT_AUTOCLOSE int fd = -1;
+	struct stat status;
+
+	if (access(BTF_PATH, F_OK) < 0 && errno == ENOENT) {
+		pt_error_set(err, PMUTRACE_E_UNSUPPORTED, ENOENT, -1,
+			     "this needs the kernel's BTF, and there is no " BTF_PATH);
+		pt_error_hint(err, "mount sysfs, or use a kernel with CONFIG_DEBUG_INFO_BTF");
+		return PMUTRACE_E_UNSUPPORTED;
+	}
+	PT_TRY(pt_file_open(AT_FDCWD, BTF_PATH, &fd, err));
+
+	/* From Linux 6.16 its megabytes need not be copied. They are the kernel's, and never
+	 * shrink. */
+	void *mapped = fstat(fd, &status) ?
+			       MAP_FAILED :
+			       mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (mapped == MAP_FAILED) {
+		PT_TRY(pt_file_slurp(fd, BTF_PATH, BTF_LIMIT, &bytes, err));
+		return parse_layout(bytes.data, bytes.size, layout, err);
+	}
+
+	int rc = parse_layout(mapped, status.st_size, layout, err);
+
+	munmap(mapped, status.st_size);
+	return rc;
 }
 
 #else

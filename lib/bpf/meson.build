@@ -1,3 +1,3 @@
 lib_sources += files(
-  'layout.c', 'load.c', 'sums.c',
+  'btf.c', 'layout.c', 'load.c', 'sums.c',
 )

@@ -119,6 +119,7 @@ int pt_draft_keep(struct pt_symbolizer *symbolizer, const struct pt_draft *draft
 		.location = location,
 		.module = draft->module ? draft->module->library.index : PT_NONE,
 		.root = root_kind(location),
+		.origin = location->origin,
 	};
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The symbolizer as programs see it. */
 #include "record/reader.h"
+#include "symbol/state.h"
 #include "symbol/subject.h"
 #include "symbol/traced.h"
 
@@ -37,7 +38,9 @@ static int make(struct pmutrace_context *ctx, struct pmutrace_reader *reader, bo
 		return pt_no_memory(err);
 	if (reader) {
 		(*made)->reader = pt_reader_ref(reader);
-		return pt_symbolizer_open(reader, ours.flags, ours.symfs, &(*made)->inner, err);
+		PT_TRY(pt_symbolizer_open(reader, ours.flags, ours.symfs, &(*made)->inner, err));
+		(*made)->inner->keeps_strays = true;
+		return 0;
 	}
 
 	struct pt_symbolizer_options inner = {

@@ -24,7 +24,7 @@ struct pt_place {
 	const struct pt_location *location;
 	const struct pt_unwind_rule *rule;
 	uint32_t module; /* or PT_NONE */
-	uint8_t root;
+	uint8_t root, origin;
 	bool has_rule;
 };
 
@@ -54,6 +54,8 @@ struct pt_symbolizer {
 	PT_VEC(struct pt_space *) spaces;
 	struct pt_map space_by_pid;
 	bool keeps_processes; /* also those that have ended, since they are all that it is for */
+	bool keeps_strays; /* each caller in no mapping has its address, where otherwise all have 0
+			    */
 	PT_VEC(struct pt_ending {
 		uint64_t time;
 		int32_t pid;

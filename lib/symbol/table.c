@@ -46,12 +46,19 @@ static bool sort_by_start(struct pt_symbol *symbols, size_t count)
 	return true;
 }
 
-static bool is_sorted(const struct pt_symbol *symbols, size_t count)
+/* How many at the start are in their final places. In kallsyms, all but those of modules are. */
+static size_t count_placed(const struct pt_symbol *symbols, size_t count)
 {
-	for (size_t i = 1; i < count; i++)
-		if (symbols[i].start < symbols[i - 1].start)
-			return false;
-	return true;
+	uint64_t least = UINT64_MAX;
+	size_t placed = 1;
+
+	while (placed < count && symbols[placed].start >= symbols[placed - 1].start)
+		placed++;
+	for (size_t i = placed; i < count; i++)
+		least = PT_MIN(least, symbols[i].start);
+	while (placed && symbols[placed - 1].start > least)
+		placed--;
+	return placed;
 }
 
 /* Ties go to the shorter name and then by alphabet, so that the order in the file has no say. */
@@ -71,7 +78,11 @@ bool pt_symbols_sort(struct pt_symbols *symbols)
 
 	if (!symbols->all.count)
 		return true;
-	if (!is_sorted(all, symbols->all.count) && !sort_by_start(all, symbols->all.count))
+
+	size_t placed = count_placed(all, symbols->all.count);
+
+	if (placed < symbols->all.count &&
+	    !sort_by_start(all + placed, symbols->all.count - placed))
 		return false;
 	for (struct pt_symbol *next = all + 1; next < all + symbols->all.count; next++) {
 		if (next->start == last->start) {

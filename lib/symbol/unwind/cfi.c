@@ -11,6 +11,7 @@
 /* A longer entry is taken for damage. It bounds the time that one look-up takes. */
 #define MAX_ENTRY (1U << 20)
 #define MAX_REMEMBERED 16
+#define INDEX_AT_ONCE 16384 /* entries */
 
 /* DW_EH_PE_*: the low four bits give the form of a pointer, and the next three its base. */
 enum {
@@ -283,14 +284,22 @@ static uint64_t find_fde(struct pt_cfi *cfi, uint64_t address)
 		high = pt_vec_after(&cfi->functions, start, address);
 		return high ? cfi->functions.items[high - 1].offset : found;
 	}
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-		struct pt_cursor in = pt_section_read(&cfi->index, table + middle * 8, 8);
+	for (struct pt_cursor in = { 0 }; low < high;) {
+		uint64_t middle = low + (high - low) / 2, at = table + middle * 8;
 
-		if (cfi->index_address + take_form(&in, PE_S32) > address) {
+		/* Once few entries are left, they are read together. */
+		if (at < in.at || at >= in.size)
+			in = high - low > INDEX_AT_ONCE ?
+				     pt_section_read(&cfi->index, at, 8) :
+				     pt_section_read(&cfi->index, table + low * 8,
+						     (high - low) * 8);
+		if (in.failed)
+			return UINT64_MAX;
+		if (cfi->index_address + (int32_t)pt_load32(in.data + at, in.swap) > address) {
 			high = middle;
 		} else {
-			found = cfi->index_address + take_form(&in, PE_S32) - cfi->address;
+			found = cfi->index_address + (int32_t)pt_load32(in.data + at + 4, in.swap) -
+				cfi->address;
 			low = middle + 1;
 		}
 	}

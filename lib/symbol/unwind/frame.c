@@ -155,21 +155,31 @@ static __attribute__((noinline)) enum pt_step restore_any(struct pt_frame *frame
 static enum pt_step restore_by_offsets(struct pt_frame *frame, const struct pt_unwind_rule *rule,
 				       uint64_t cfa)
 {
-	uint64_t fp = frame->registers[frame->arch->fp];
+	/* This is the hottest loop of unwinding. Members would be read again after each store. */
+	const struct pt_saved *saved = rule->saved, *end = saved + rule->count;
+	const uint8_t *stack = frame->stack;
+	uint64_t base = cfa - frame->stack_start, limit = PT_MAX(frame->stack_size, 7) - 7;
+	uint64_t fp = frame->registers[frame->arch->fp], restored = 0;
+	enum pt_step result = PT_STEP_DONE;
 
 	pt_frame_set(frame, frame->arch->sp, cfa);
-	for (const struct pt_saved *saved = rule->saved; saved < rule->saved + rule->count;
-	     saved++) {
+	for (; saved < end; saved++) {
+		uint64_t offset = base + saved->value;
+		unsigned int number = saved->number;
+
 		/* In an epilogue, a slot below the copy has been popped and its register is right.
 		 */
-		if (pt_frame_load(frame, cfa + saved->value, &frame->registers[saved->number])) {
-			frame->known |= 1ULL << saved->number;
-		} else if (saved->number == rule->return_register) {
+		if (pt_likely(offset < limit)) {
+			frame->registers[number] = pt_load64(stack + offset, false);
+			restored |= 1ULL << number;
+		} else if (number == rule->return_register) {
 			frame->registers[frame->arch->fp] = fp;
-			return PT_STEP_OFF_COPY;
+			result = PT_STEP_OFF_COPY;
+			break;
 		}
 	}
-	return PT_STEP_DONE;
+	frame->known |= restored;
+	return result;
 }
 
 enum pt_step pt_frame_step(struct pt_frame *frame, const struct pt_unwind_rule *rule)

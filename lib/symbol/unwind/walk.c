@@ -34,6 +34,18 @@ static inline __attribute__((always_inline)) int push(const struct walk *walk,
 	return pt_vec_push(&symbolizer->stack, location) ? 0 : pt_no_memory(walk->walker.err);
 }
 
+/*
+ * A walk by frame pointers through code that has none gives any word of memory as a caller. With a
+ * location for each, those would outnumber the real ones.
+ */
+static inline bool is_stray(const struct walk *walk, uint64_t address)
+{
+	struct pt_symbolizer *symbolizer = walk->walker.symbolizer;
+
+	return pt_recent_of(symbolizer, address)->address != address && !symbolizer->keeps_strays &&
+	       !pt_walker_is_code(&walk->walker, address);
+}
+
 static const struct pt_place *place_at(const struct pt_symbolizer *symbolizer, size_t depth)
 {
 	return &symbolizer->places.items[symbolizer->stack.items[depth]];
@@ -68,8 +80,7 @@ static enum pt_stack_end judge_chain(const struct walk *walk)
 	if (symbolizer->stack.count >= KERNEL_CHAIN_LIMIT ||
 	    walk->detail->chain_flags & PMUTRACE_CHAIN_BRANCHES)
 		return PT_STACK_TOO_DEEP;
-	return last && last->location->origin == PT_ORIGIN_JIT ? PT_STACK_JIT :
-								 PT_STACK_NO_FRAME_POINTER;
+	return last && last->origin == PT_ORIGIN_JIT ? PT_STACK_JIT : PT_STACK_NO_FRAME_POINTER;
 }
 
 static int walk_chain(struct walk *walk)
@@ -104,6 +115,8 @@ static int walk_chain(struct walk *walk)
 				walk->first_user =
 					PT_MIN(walk->first_user, symbolizer->stack.count);
 		}
+		if (address && !leaf && space == user && is_stray(walk, address - 1))
+			address = 1;
 		if (address)
 			PT_TRY(push(walk, space, address - !leaf));
 		leaf = false;

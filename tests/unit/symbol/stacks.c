@@ -132,3 +132,22 @@ TEST(frame_pointer_chains_are_judged)
 		chain[detail.stack_depth] = chain[1] + 1;
 	ck_assert_int_eq(stack_of(&detail, chain[1]).end, PT_STACK_TOO_DEEP);
 }
+
+TEST(callers_in_no_mapping_share_one_location)
+{
+	uint64_t real = (uintptr_t)stack_of + 1;
+	uint64_t chain[] = { PERF_CONTEXT_USER, 0x1000, 0x2000, real, 0x3000 };
+
+	start((struct pt_symbolizer_options){ .live = true });
+	map_self();
+
+	struct pt_stack stack = stack_of(
+		&(struct pmutrace_record_sample){ .stack = chain, .stack_depth = 5 }, 0x1000);
+
+	ck_assert_uint_eq(stack.depth, 4);
+	ck_assert_uint_eq(pt_symbolizer_location(symbolizer, stack.locations[0])->address, 0x1000);
+	ck_assert_uint_eq(pt_symbolizer_location(symbolizer, stack.locations[1])->address, 0);
+	ck_assert_str_eq(pt_symbolizer_location(symbolizer, stack.locations[2])->functions->name,
+			 "stack_of");
+	ck_assert_uint_eq(stack.locations[3], stack.locations[1]);
+}
