@@ -55,10 +55,9 @@ INLINE bool is_of_target(void)
 	       (in_family(current_pid()) && peek64(current_task() + PARAM(TASK_PID)));
 }
 
-INLINE bool judge(void *ctx, struct pt_bpf_stripe *stripe, uint64_t keep, uint64_t period)
+INLINE bool judge(void *ctx, struct pt_bpf_stripe *stripe, bool ours, uint64_t keep,
+		  uint64_t period)
 {
-	bool ours = is_of_target();
-
 	if (PARAM(PACES))
 		count_dropped(ctx, stripe,
 			      PARAM(IS_CLOCK) ? stripe->clock_period ?: period : period,
@@ -68,16 +67,22 @@ INLINE bool judge(void *ctx, struct pt_bpf_stripe *stripe, uint64_t keep, uint64
 	return ours && keep;
 }
 
+/* The verifier takes time even over code that never runs, so this lacks the test of a family. */
 PROGRAM(gate_sample, void *ctx, uint64_t keep, uint64_t period)
 {
-	return judge(ctx, own_stripe(), keep, period);
+	return judge(ctx, own_stripe(), true, keep, period);
+}
+
+PROGRAM(gate_family, void *ctx, uint64_t keep, uint64_t period)
+{
+	return judge(ctx, own_stripe(), is_of_target(), keep, period);
 }
 
 PROGRAM(gate_stack, void *ctx, uint64_t keep, uint64_t period)
 {
 	struct pt_bpf_stripe *stripe = own_stripe();
 
-	if (!judge(ctx, stripe, keep, period))
+	if (!judge(ctx, stripe, is_of_target(), keep, period))
 		return 0;
 	copy_stack(ctx, stripe->stack_limit);
 	return 1;

@@ -206,9 +206,10 @@ static int load_program(struct pt_gate *gate, struct lane *lane, uint32_t use,
 	if (!event->whole_cpus)
 		params.values[PT_P_FAMILY] = params.kinds[PT_P_FAMILY] = 0;
 	return pt_filter_load(&gate->bpf, gate->ctx, &verdict, BPF_PROG_TYPE_PERF_EVENT,
-			      live		   ? &pt_bpf_gate_stack :
-			      verdict.body_rejects ? &pt_bpf_gate_reject :
-						     &pt_bpf_gate_sample,
+			      live			? &pt_bpf_gate_stack :
+			      verdict.body_rejects	? &pt_bpf_gate_reject :
+			      params.kinds[PT_P_FAMILY] ? &pt_bpf_gate_family :
+							  &pt_bpf_gate_sample,
 			      &params, err);
 }
 

@@ -136,6 +136,9 @@ static bool takes_return_probe(struct finder *finder, const struct pt_probe_func
 
 	if (finder->only_exits || file->is_go || is_odd(function->symbol))
 		return false;
+	/* It would cut the stacks of the samples that are taken meanwhile. */
+	if (!finder->for_calls && has_all_exits(finder))
+		return false;
 	if (exits->decoded && !exits->calls && !exits->escapes)
 		return true;
 	/* The kernel follows only 64 nested returns. */

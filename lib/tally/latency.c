@@ -4,6 +4,7 @@
 
 #include <pmutrace/tally.h>
 
+#include "base/intern.h"
 #include "base/sized.h"
 #include "event/resolve.h"
 #include "probe/define.h"
@@ -22,6 +23,7 @@
 struct plan {
 	PT_VEC(struct pt_sites) calls;
 	struct pmutrace_events *from, *to;
+	struct pt_intern names;
 };
 
 static void plan_done(struct plan *plan)
@@ -29,6 +31,7 @@ static void plan_done(struct plan *plan)
 	pt_vec_for_each (sites, &plan->calls)
 		pt_sites_free(sites);
 	pt_vec_free(&plan->calls);
+	pt_intern_free(&plan->names);
 	pmutrace_events_free(plan->from);
 	pmutrace_events_free(plan->to);
 }
@@ -43,15 +46,21 @@ static int resolve_one(struct pmutrace_context *ctx, const char *text,
 	return pt_fail(err, PMUTRACE_E_INVALID, "'%s' is not one probe or tracepoint", text);
 }
 
-static int add_name(struct pmutrace_latency *latency, const char *first, const char *between,
-		    struct pt_site_name last, struct pmutrace_error **err)
+static int add_name(struct pmutrace_latency *latency, struct plan *plan, const char *first,
+		    const char *between, struct pt_site_name last, struct pmutrace_error **err)
 {
 	PT_AUTOFREE char *whole = pt_format("%s%s%s", first, between, last.name);
 
 	if (latency->names.count == MOST_NAMES)
 		return pt_fail(err, PMUTRACE_E_LIMIT, "at most %d functions can be timed at once",
 			       MOST_NAMES);
-	last.name = whole ? pt_arena_strdup(&latency->attach.arena, whole) : NULL;
+
+	uint32_t index = whole ? pt_intern_add(&plan->names, whole, strlen(whole)) : PT_NONE;
+
+	/* Each copy would add to the times of the other. */
+	if (index < latency->names.count)
+		return pt_fail(err, PMUTRACE_E_INVALID, "%s is named twice", whole);
+	last.name = index != PT_NONE ? pt_arena_strdup(&latency->attach.arena, whole) : NULL;
 	return last.name && pt_vec_push(&latency->names, last) ? 0 : pt_no_memory(err);
 }
 
@@ -75,8 +84,18 @@ static int plan_function(struct pmutrace_latency *latency, struct plan *plan, co
 	PT_TRY(pt_probe_check(ctx, latency->target, false, err));
 	PT_TRY(pt_sites_of_calls(sites, probe, err));
 	pt_vec_for_each (name, &sites->names)
-		PT_TRY(add_name(latency, probe->path, ":", *name, err));
+		PT_TRY(add_name(latency, plan, probe->path, ":", *name, err));
 	return 0;
+}
+
+/* The second name, without the parts that it shares with the first. */
+static const char *own_part(const char *second, const char *first)
+{
+	const char *own = second;
+
+	for (size_t i = 0; second[i] && second[i] == first[i]; i++)
+		own = second[i] == ':' ? second + i + 1 : own;
+	return own;
 }
 
 static int make_plan(struct pmutrace_latency *latency,
@@ -89,8 +108,11 @@ static int make_plan(struct pmutrace_latency *latency,
 		return 0;
 	PT_TRY(resolve_one(latency->none->ctx, options->from, &plan->from, err));
 	PT_TRY(resolve_one(latency->none->ctx, options->to, &plan->to, err));
-	return add_name(latency, plan->from->events.items->name, " -> ",
-			(struct pt_site_name){ plan->to->events.items->name }, err);
+
+	const char *from = plan->from->events.items->name, *to = plan->to->events.items->name;
+
+	return add_name(latency, plan, from, " -> ", (struct pt_site_name){ own_part(to, from) },
+			err);
 }
 
 static bool is_in_kernel(const struct pmutrace_events *end)

@@ -106,6 +106,11 @@ class Latency(Probing):
         )
         self.assertEqual(totals(rows), [(int(self.done.stdout), 0)])
 
+    def test_a_function_that_is_named_twice_is_refused(self):
+        need_bpf()
+        done = self.probe("pmutrace-latency", "libc:qsort", "libc:qsor?", "--", "true", status=1)
+        self.assertIn("libc:qsort is named twice", done.stderr)
+
     def test_wrong_usage(self):
         for words, cause in [
             (["tick", "--", "true"], "PATH:FUNCTION"),

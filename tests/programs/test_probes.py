@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import Case, need
 from probes import need_bpf
 from probing import FAMILY, PROBED, WORKLOADS, Probing, json_lines, need_uprobes
+from profiles import load_pprof
 
 TICK = f"{PROBED}:tick"
 
@@ -42,6 +43,15 @@ class Counting(Probing):
         words = ["-e", f"uprobe:{PROBED}:nap", "-o", "out.folded", "--", PROBED, "descend", 2]
         self.probe("pmutrace-profile", *words)
         self.assertRegex(Path("out.folded").read_text(), r"^[^\n]*;main(;descend){3};nap 1\n$")
+
+    def test_a_probe_on_a_return_leaves_stacks_whole(self):
+        events = f"uprobe:libc:nanosleep,uretprobe:{PROBED}:nap"
+        self.probe("pmutrace-profile", "-e", events, "-o", "out.pb", "--", PROBED, "descend", 0)
+        stacks = [";".join(it.name for it in each.stack) for each in load_pprof("out.pb").samples]
+        self.assertEqual(
+            sorted(stack.partition(";main;")[2] for stack in stacks),
+            ["descend;nap", "descend;nap;nanosleep"],
+        )
 
     def fields(self, event, *command, options=()):
         self.probe("pmutrace-profile", "-e", event, *options, "-o", "out.data", "--", *command)

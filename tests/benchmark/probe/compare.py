@@ -117,7 +117,7 @@ def timed_calls(latency: str, one: Workload) -> None:
         commands = [
             [latency, f"{library or 'one'}:{function}"],
             [latency, f"{library or 'one'}:{function}", "--no-children"],
-            ["funclatency", f"{'c' if library else one.path}:{function}"],
+            ["funclatency", f"{'c' if library else ''}:{function}"],
         ]
         costs: list[list[float]] = [[] for _ in commands]
         for _ in range(ROUNDS):
