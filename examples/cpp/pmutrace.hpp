@@ -953,7 +953,12 @@ class profile : public detail::unique<pmutrace_profile, pmutrace_profile_free>
 	/// Adds a perf.data or trace.dat file.
 	void load(c_string path, pmutrace_import_options options = {})
 	{
-		call(pmutrace_profile_import, get(), reader(path).get(), 0, detail::sized(options));
+		load(reader(path), options);
+	}
+	/// Adds what a reader selects. It takes the reader, since a profile may keep one.
+	void load(reader source, pmutrace_import_options options = {})
+	{
+		call(pmutrace_profile_import, get(), source.get(), 0, detail::sized(options));
 	}
 	/// Samples while work() runs; by default this process's CPU time, with whole stacks. Two
 	/// threads run meanwhile, which that leaves out: one empties the kernel's rings, and one

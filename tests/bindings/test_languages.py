@@ -64,7 +64,9 @@ def manual(language):
 
 class Language(Case):
     def sh(self, script, **variables):
-        return self.call("sh", "-ec", script, env={**installed(), **variables}).stdout
+        done = self.call("sh", "-ec", script, env={**installed(), **variables}, status=None)
+        self.assertEqual(done.returncode, 0, script + done.stdout[-2000:] + done.stderr[-2000:])
+        return done.stdout
 
     def unpack(self, language):
         """An example alone, from an archive, for the languages that have no other package."""

@@ -55,6 +55,18 @@ pub fn optional_c_string(text: Option<impl AsRef<OsStr>>) -> Result<Option<CStri
     text.map(c_string).transpose()
 }
 
+/// The pointers last as long as the strings.
+pub fn c_strings(
+    texts: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Result<(Vec<CString>, Vec<*const c_char>)> {
+    let strings = texts
+        .into_iter()
+        .map(c_string)
+        .collect::<Result<Vec<_>>>()?;
+    let pointers = strings.iter().map(|text| text.as_ptr()).collect();
+    Ok((strings, pointers))
+}
+
 pub fn or_null(text: &Option<CString>) -> *const c_char {
     text.as_ref().map_or(null(), |text| text.as_ptr())
 }

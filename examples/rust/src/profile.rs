@@ -2,12 +2,14 @@
 //! Samples with their stacks.
 
 use std::mem::size_of_val;
+use std::os::raw::c_int;
 use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::sync::mpsc::{channel, Receiver, RecvTimeoutError};
 use std::time::Duration;
 use std::{panic, thread};
 
+use crate::error::Failure;
 use crate::ffi::{c_string, optional_c_string, or_null, text, Handle};
 use crate::{call, sys, Error, Reader, Result, Table, Target};
 
@@ -38,6 +40,50 @@ pub struct Sampling<'a> {
     pub flags: u32,
     /// A perf.data file that gets the recording too.
     pub path: Option<&'a Path>,
+}
+
+/// The part of a profile that a question is about. The default is all of its first event.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Question<'a> {
+    /// Only this event. With [`sys::PMUTRACE_CAPTURE_OFF_CPU`] there are `off-cpu` and `wall` too.
+    pub event: Option<&'a str>,
+    /// Only the threads whose name, or whose process's, fits this pattern.
+    pub comm: Option<&'a str>,
+    /// Only what a thread did inside its marked spans of this name.
+    pub span: Option<&'a str>,
+    /// The earliest time, on the recording's clock.
+    pub start_ns: u64,
+    /// The latest time; 0 for no limit.
+    pub end_ns: u64,
+    /// For [`Profile::top_with()`], a grouping such as [`sys::PMUTRACE_TOP_BY_THREAD`].
+    pub by: u32,
+}
+
+impl Question<'_> {
+    /// # Safety
+    /// As for [`Table::make()`]. `answer` also gets the options.
+    unsafe fn ask(
+        self,
+        answer: impl FnOnce(
+            &sys::pmutrace_analysis_options,
+            *mut *mut sys::pmutrace_table,
+            Failure,
+        ) -> c_int,
+    ) -> Result<Table> {
+        let event = optional_c_string(self.event)?;
+        let comm = optional_c_string(self.comm)?;
+        let span = optional_c_string(self.span)?;
+        let options = sys::pmutrace_analysis_options {
+            event: or_null(&event),
+            comm: or_null(&comm),
+            span: or_null(&span),
+            start_ns: self.start_ns,
+            end_ns: self.end_ns,
+            by: self.by,
+            ..Default::default()
+        };
+        Table::make(|made, e| answer(&options, made, e))
+    }
 }
 
 /// How far a profile can be trusted.
@@ -160,34 +206,39 @@ impl Profile {
 
     /// The functions, the heaviest first, with the columns `function`, `self` and `total`.
     pub fn top(&mut self) -> Result<Table> {
-        unsafe { Table::make(|made, e| sys::pmutrace_profile_top(self.as_ptr(), null(), made, e)) }
+        self.top_with(Question::default())
     }
 
-    /// The functions that call one, given by its name or a pattern.
-    pub fn callers(&mut self, function: &str) -> Result<Table> {
+    /// The same for a part of the profile, or by line, library, thread or process.
+    pub fn top_with(&mut self, question: Question<'_>) -> Result<Table> {
+        let raw = self.as_ptr();
+        unsafe { question.ask(|part, made, e| sys::pmutrace_profile_top(raw, part, made, e)) }
+    }
+
+    /// The functions that call one, given by name or pattern, with `function`, `weight` and `share`.
+    pub fn callers(&mut self, function: &str, question: Question<'_>) -> Result<Table> {
         let (raw, name) = (self.as_ptr(), c_string(function)?);
         unsafe {
-            Table::make(|made, e| {
-                sys::pmutrace_profile_callers(raw, name.as_ptr(), null(), made, e)
+            question.ask(|part, made, e| {
+                sys::pmutrace_profile_callers(raw, name.as_ptr(), part, made, e)
             })
         }
     }
 
     /// The functions that one calls.
-    pub fn callees(&mut self, function: &str) -> Result<Table> {
+    pub fn callees(&mut self, function: &str, question: Question<'_>) -> Result<Table> {
         let (raw, name) = (self.as_ptr(), c_string(function)?);
         unsafe {
-            Table::make(|made, e| {
-                sys::pmutrace_profile_callees(raw, name.as_ptr(), null(), made, e)
+            question.ask(|part, made, e| {
+                sys::pmutrace_profile_callees(raw, name.as_ptr(), part, made, e)
             })
         }
     }
 
     /// Every sample with its stack, in time order.
-    pub fn samples(&mut self) -> Result<Table> {
-        unsafe {
-            Table::make(|made, e| sys::pmutrace_profile_samples(self.as_ptr(), null(), made, e))
-        }
+    pub fn samples(&mut self, question: Question<'_>) -> Result<Table> {
+        let raw = self.as_ptr();
+        unsafe { question.ask(|part, made, e| sys::pmutrace_profile_samples(raw, part, made, e)) }
     }
 
     /// How far it can be trusted.
@@ -207,10 +258,16 @@ impl Profile {
     /// Writes it to a file. An ending such as `.svg` or `.pb.gz` chooses the format, and any other
     /// means the Firefox Profiler's.
     pub fn export(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, mut options) = (
-            c_string(path.as_ref())?,
-            sys::pmutrace_export_options::default(),
-        );
+        self.export_event(path, None)
+    }
+
+    /// The same for one event, such as `wall`.
+    pub fn export_event(&mut self, path: impl AsRef<Path>, event: Option<&str>) -> Result<()> {
+        let (path, event) = (c_string(path.as_ref())?, optional_c_string(event)?);
+        let mut options = sys::pmutrace_export_options {
+            event: or_null(&event),
+            ..Default::default()
+        };
         unsafe {
             call(|e| {
                 sys::pmutrace_export_format_for(null(), path.as_ptr(), &mut options.format, e)

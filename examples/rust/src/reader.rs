@@ -6,7 +6,7 @@ use std::mem::{size_of, size_of_val};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
-use crate::ffi::{c_string, slice, text, Handle};
+use crate::ffi::{c_string, c_strings, slice, text, Handle};
 use crate::{call, sys, Result, Table};
 
 const RECORD_SIZE: usize = size_of::<sys::pmutrace_record>();
@@ -19,6 +19,21 @@ pub struct Reader {
 
 // SAFETY: any one thread at a time may use a reader. A table over it has a reader of its own.
 unsafe impl Send for Reader {}
+
+/// The records wanted from a reader. An empty list means all.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Selection<'a> {
+    /// The earliest time, as records give it.
+    pub start: u64,
+    /// The latest time; 0 for no limit.
+    pub end: u64,
+    /// The CPUs.
+    pub cpus: &'a [u32],
+    /// The names of buffers; the top one is `""`.
+    pub buffers: &'a [&'a str],
+    /// The events, each as `NAME`, `SYSTEM:NAME` or `SYSTEM`, with wildcards.
+    pub events: &'a [&'a str],
+}
 
 impl Reader {
     as_ptr!(pmutrace_reader);
@@ -59,6 +74,24 @@ impl Reader {
             })?
         };
         Ok((count > 0).then_some(Record { raw, reader: self }))
+    }
+
+    /// Chooses the records, in place of any earlier choice. A trace.dat file starts again.
+    pub fn select(&mut self, wanted: Selection<'_>) -> Result<()> {
+        let (_names, buffers) = c_strings(wanted.buffers)?;
+        let (_patterns, events) = c_strings(wanted.events)?;
+        let selection = sys::pmutrace_selection {
+            start: wanted.start,
+            end: wanted.end,
+            cpus: wanted.cpus.as_ptr(),
+            cpu_count: wanted.cpus.len(),
+            buffers: buffers.as_ptr(),
+            buffer_count: buffers.len(),
+            events: events.as_ptr(),
+            event_count: events.len(),
+            ..Default::default()
+        };
+        unsafe { call(|e| sys::pmutrace_reader_select(self.as_ptr(), &selection, e)) }
     }
 
     /// Starts again from the first record.

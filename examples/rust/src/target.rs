@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, PoisonError};
 
-use crate::ffi::{c_string, Handle};
+use crate::ffi::{c_string, c_strings, Handle};
 use crate::{call, sys, Result};
 
 type Options = sys::pmutrace_target_options;
@@ -54,15 +54,8 @@ impl Target {
 
     /// A program and its arguments. It is held until [`wait()`](Self::wait).
     pub fn command(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Self> {
-        let words = words
-            .into_iter()
-            .map(c_string)
-            .collect::<Result<Vec<_>>>()?;
-        let pointers: Vec<_> = words
-            .iter()
-            .map(|word| word.as_ptr())
-            .chain([null()])
-            .collect();
+        let (_words, mut pointers) = c_strings(words)?;
+        pointers.push(null());
         unsafe {
             Self::new(Options {
                 command: pointers.as_ptr(),

@@ -159,6 +159,18 @@ static void readers()
 	CHECK(reader.totals().lost == 37);
 	reader.rewind();
 	CHECK(std::count_if(reader.begin(), reader.end(), is_event) == 3);
+
+	// A profile takes these two buffers only apart, as their clocks differ.
+	const char *top = "";
+	pmutrace_selection selection{};
+	pmutrace::profile profile;
+
+	thrown([&] { profile.load(fixtures / "trace-1.0.dat"); });
+	selection.buffers = &top;
+	selection.buffer_count = 1;
+	reader.select(selection);
+	profile.load(std::move(reader));
+	CHECK(profile.summary().lost == 37);
 }
 
 static void tables()

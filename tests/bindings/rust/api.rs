@@ -280,6 +280,20 @@ fn a_reader_gives_records_and_their_fields() -> Result<()> {
     assert_eq!((later, reader.totals()?.lost), (2, 37));
     reader.rewind()?;
     assert_eq!(reader.read()?.unwrap().cpu(), Some(2));
+
+    reader.select(Selection {
+        buffers: &["side"],
+        events: &["st*"],
+        ..Default::default()
+    })?;
+    assert_eq!(reader.read()?.unwrap().time(), 2000);
+    assert!(reader.read()?.is_none());
+    reader.select(Selection {
+        cpus: &[2],
+        end: 5000,
+        ..Default::default()
+    })?;
+    assert_eq!(reader.table("step")?.count()?, 1);
     Ok(())
 }
 
@@ -332,7 +346,10 @@ fn a_profile_names_the_function_that_faults() -> Result<()> {
             find(&profile.top()?, "function", "api::touch_pages")["self"].as_f64(),
             1000.0,
         );
-        assert_eq!(profile.samples()?.count()?, profile.summary()?.samples);
+        assert_eq!(
+            profile.samples(Question::default())?.count()?,
+            profile.summary()?.samples
+        );
     }
     // Naming them takes thousands more, on the profiler's own thread.
     assert!(live.summary()?.samples < 1100);
@@ -348,13 +365,26 @@ fn a_profile_names_the_function_that_faults() -> Result<()> {
     waiting.sample_with(waits, || {
         thread::sleep(std::time::Duration::from_millis(60))
     })?;
-    waiting.export("waits.json")?;
-    let threads = fs::read_to_string("waits.json").unwrap();
+    let wall = Question {
+        event: Some("wall"),
+        ..Default::default()
+    };
+    let by_thread = Question {
+        by: sys::PMUTRACE_TOP_BY_THREAD,
+        ..wall
+    };
+    let threads = waiting.top_with(by_thread)?;
     assert!(
-        threads.contains("off-cpu")
-            && !threads.contains("pmutrace-drain")
-            && !threads.contains("pmutrace-names")
+        !threads.render(Format::Csv)?.contains("pmutrace-"),
+        "{threads}"
     );
+    assert!(threads.rows()?.next().unwrap()?["self"].as_f64() > Some(55e6));
+    waiting.export_event("waits.folded", wall.event)?;
+    let folded = fs::read_to_string("waits.folded").unwrap();
+    let weights = folded
+        .lines()
+        .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap());
+    assert!(weights.sum::<f64>() > 55e6);
 
     let typo = Sampling {
         events: Some("page-fualts"),
@@ -366,5 +396,31 @@ fn a_profile_names_the_function_that_faults() -> Result<()> {
     let before = open_events();
     let panicked = std::panic::catch_unwind(|| Profile::new()?.sample(|| panic!("in the work")));
     assert!(panicked.is_err() && open_events() == before);
+    Ok(())
+}
+
+#[test]
+fn callers_and_callees_follow_the_stacks() -> Result<()> {
+    #[inline(never)]
+    fn caller() {
+        touch_pages(200)
+    }
+    let mut profile = Profile::new()?;
+    let faults = Sampling {
+        events: Some("page-faults"),
+        period: 1,
+        ..Default::default()
+    };
+    profile.sample_with(faults, caller)?;
+    let above = profile.callers("api::touch_pages", Question::default())?;
+    let below = profile.callees("*::caller", Question::default())?;
+    about(
+        find(&above, "function", "::caller")["weight"].as_f64(),
+        200.0,
+    );
+    about(
+        find(&below, "function", "touch_pages")["weight"].as_f64(),
+        200.0,
+    );
     Ok(())
 }
