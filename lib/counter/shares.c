@@ -207,8 +207,12 @@ static int shares_open(struct pmutrace_counters *counters, struct pmutrace_error
 		counters->keys |=
 			1 << PMUTRACE_BY_CPU | 1 << PMUTRACE_BY_CORE | 1 << PMUTRACE_BY_SOCKET;
 	}
-	s->table = (struct pt_sums){ keys, PT_SUMS_DEFAULT_ROWS, s->width * PT_BPF_READING,
-				     s->width * sizeof(struct pt_bpf_count) / sizeof(uint64_t) };
+	s->table = (struct pt_sums){
+		.keys = keys,
+		.max_rows = PT_SUMS_DEFAULT_ROWS,
+		.width = s->width * PT_BPF_READING,
+		.cpu_width = s->width * sizeof(struct pt_bpf_count) / sizeof(uint64_t),
+	};
 	if (pt_target_has_tasks(counters->target))
 		return pt_fail(err, PMUTRACE_E_INVALID,
 			       "rows for each cgroup need CPUs, a user or a cgroup as the target");

@@ -59,6 +59,8 @@ class Manual(Case):
             (page.name, name)
             for page in PAGES
             for name in re.findall(r"\bpmutrace_\w*[a-z]\b", page.read_text())
+            # That guide's other names are Prometheus's series.
+            if page.name != "agent.md" or f"{name}(" in page.read_text()
         }
         self.assertTrue(named)
         self.assertEqual({pair for pair in named if pair[1] not in known}, set())
