@@ -17,6 +17,23 @@ PROGRAM(gate_reject, void)
 	return 0;
 }
 
+/* These two have no branch, since the verifier would follow each through all that comes after. */
+INLINE uint64_t mask_unless_zero(uint64_t value)
+{
+	value |= -value;
+	OPAQUE(value);
+	return (int64_t)value >> 63;
+}
+
+/* By how much a is above b, or 0. Both are below 2^63. */
+INLINE uint64_t excess(uint64_t a, uint64_t b)
+{
+	uint64_t below = (int64_t)(a - b) >> 63;
+
+	OPAQUE(below);
+	return (a - b) & ~below;
+}
+
 /*
  * While a CPU is in a BPF map system call, the kernel drops the samples of any event that has a
  * program, and counts them nowhere. They show as a leap in the event's count between two samples,
@@ -37,15 +54,20 @@ INLINE void count_dropped(void *ctx, struct pt_bpf_stripe *stripe, uint64_t peri
 
 	struct pt_bpf_pace *pace =
 		&paces->slots[event * 0x9e3779b97f4a7c15 >> (64 - PT_BPF_PACE_BITS)];
-	uint64_t step = period > pace->period ? period : pace->period, due = pace->due + step;
-	uint64_t late = pace->event == event && reading[0] > due ? reading[0] - due : 0;
+	uint64_t step = pace->period + excess(period, pace->period);
+	uint64_t late =
+		excess(reading[0], pace->due + step) & ~mask_unless_zero(pace->event ^ event);
+	uint64_t off_beat = late % step, counts = -(pace->kept | kept);
 
 	/* A steady timer that fires off its beat was held up, as when a virtual CPU is paused. */
-	bool held_up = PARAM(STEADY) && late % step > BEAT_NS;
+	if (PARAM(STEADY))
+		counts &= ~mask_unless_zero(excess(off_beat, BEAT_NS));
 
-	if (late >= step && !held_up && (pace->kept | kept))
-		__sync_fetch_and_add(&stripe->dropped, late / step);
-	*pace = (struct pt_bpf_pace){ event, reading[0] - late % step, period, kept };
+	uint64_t dropped = late / step & counts;
+
+	*pace = (struct pt_bpf_pace){ event, reading[0] - off_beat, period, kept };
+	if (dropped)
+		__sync_fetch_and_add(&stripe->dropped, dropped);
 }
 
 /* A task that has been reaped, but still runs, would give a sample with no pid. */

@@ -83,6 +83,9 @@ static int find_allocator(const struct pmutrace_target *target, struct allocator
 			  struct pmutrace_error **err)
 {
 	PT_TRY(pt_probe_locate_all(target, &allocator->files, err));
+
+	size_t own = allocator->files.all.count;
+
 	if (pt_probe_locate(target, "libc.so", &allocator->files, NULL) == PMUTRACE_E_NO_MEMORY)
 		return pt_no_memory(err);
 	pt_vec_for_each (file, &allocator->files.all) {
@@ -94,6 +97,12 @@ static int find_allocator(const struct pmutrace_target *target, struct allocator
 				if (!strcmp(function->symbol, functions[i].name))
 					PT_TRY(add_function(allocator, *file, function, i, err));
 	}
+	/* Sites are in the order of their files, so none of the target's own has any. */
+	if (own && own < allocator->files.all.count && allocator->entries.count &&
+	    allocator->entries.items->file == allocator->files.all.items[own])
+		pt_log(target->ctx, PMUTRACE_LOG_WARNING,
+		       "%s has no symbol malloc and no C library, so only the programs that it runs are seen",
+		       allocator->files.all.items[0]->path);
 	return allocator->returns.count ?
 		       0 :
 		       pt_fail(err, PMUTRACE_E_NOT_FOUND,

@@ -435,9 +435,10 @@ static int match_in_kernel(struct finder *finder)
 
 		uint32_t index = pt_intern_add(&finder->names, name, strlen(name));
 
-		if (index == PT_NONE || (index == uses.count && !pt_vec_add(&uses)))
+		if (index < uses.count)
+			uses.items[index]++;
+		else if (index == PT_NONE || !pt_vec_push(&uses, 1))
 			return pt_no_memory(finder->err);
-		uses.items[index]++;
 	}
 	for (size_t i = 0; i < uses.count; i++)
 		if (uses.items[i] == 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 from harness import need
 from probes import need_bpf
@@ -64,6 +65,14 @@ class Allocations(Probing):
         go = ["env", "CGO_ENABLED=0", "GOTOOLCHAIN=local", "GOPROXY=off", "go", "tool", "pprof"]
         top = self.call(*go, "-top", "-unit=MB", "-inuse_space", "heap.pb").stdout
         self.assertRegex(top, r"(?m)^ +15MB .* hold_each_kind$")
+
+    def test_a_program_whose_allocator_cannot_be_found_is_named(self):
+        need_bpf()
+        Path("empty.c").write_text("int main(void) { return 0; }")
+        self.call("cc", "-static", "-s", "-o", "empty", "empty.c")
+        for program, warned in [("./empty", True), ("true", False)]:
+            done = self.probe("pmutrace-profile", "--alloc", "--", program)
+            self.assertEqual("has no symbol malloc" in done.stderr, warned)
 
     def test_what_cannot_go_with_it_is_refused(self):
         for words in (["-o", "out.data"], ["-e", "faults"], ["-F", 99], ["--wall"]):
