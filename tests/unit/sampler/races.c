@@ -48,6 +48,8 @@ TEST(child_that_is_forked_before_the_filter_is_attached_is_not_sampled_without_i
 		&test_error));
 	ck_ok(pmutrace_sampler_start(sampler, &test_error));
 	ck_assert_int_gt(child.pid, 0);
+	/* The two may have traded their events, so either can be the one without the program. */
+	touch_all(region);
 	worker_go(child);
 	worker_wait(child);
 	ck_assert_uint_eq(sampling_finish(sampler, &all).samples, 0);
