@@ -165,6 +165,7 @@ class ReferenceFiles(Export):
         with shared("traces/manifest.tsv").open() as manifest:
             rows = list(csv.DictReader(manifest, delimiter="\t"))
         compared = 0
+        self.export(DAY)  # Without Perfetto, this skips the test and not just each of its parts.
         for row in rows:
             if not 0 < int(row["records"].strip("-") or 0) < 10**6:
                 continue
