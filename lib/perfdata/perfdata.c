@@ -215,6 +215,23 @@ static int perfdata_rewind(struct pmutrace_reader *reader, struct pmutrace_error
 	return pt_reader_name_task(reader, 0, "swapper", err);
 }
 
+/* Scan without sorting or decoding. What lies beyond a fault is not known. */
+static bool perfdata_skim(struct pmutrace_reader *reader)
+{
+	struct perfdata *file = pt_container_of(reader, struct perfdata, reader);
+	struct pt_scan *scan = &file->scan;
+
+	file->exhausted = true;
+	while (!scan->ended && !scan->seen_loss && !file->fault) {
+		while (scan->queue.runs.count)
+			pt_queue_pop(&scan->queue);
+		pt_queue_tidy(&scan->queue);
+		pt_deferred_free(&scan->deferred);
+		pt_scan_step(scan, &file->fault);
+	}
+	return scan->seen_loss || scan->gaps || file->fault;
+}
+
 static void perfdata_destroy(struct pmutrace_reader *reader)
 {
 	struct perfdata *file = pt_container_of(reader, struct perfdata, reader);
@@ -229,6 +246,7 @@ static const struct pt_reader_ops ops = {
 	.read = perfdata_read,
 	.destroy = perfdata_destroy,
 	.rewind = perfdata_rewind,
+	.skim_for_losses = perfdata_skim,
 	.update_totals = perfdata_totals,
 };
 

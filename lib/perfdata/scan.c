@@ -175,6 +175,15 @@ static bool is_timed(const uint8_t *bytes, uint32_t type, size_t size, bool swap
 	return type < PT_PERF_OWN_RECORDS || pt_extra_kind(bytes, size, swap) == PT_EXTRA_RECORD;
 }
 
+/* Whether a whole timed record tells of a loss. */
+static bool is_loss(const uint8_t *bytes, uint32_t type, size_t size, bool swap)
+{
+	if (type == PT_EXTRA_TYPE)
+		return size >= PT_EXTRA_HEADER_SIZE + 2 &&
+		       pt_load16(bytes + PT_EXTRA_HEADER_SIZE, swap) == PMUTRACE_RECORD_LOST;
+	return type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES;
+}
+
 /* Queue the timed records from here on, as far as they are whole. */
 static int scan_runs(struct pt_scan *scan, struct pt_file_scan *file, struct pt_feed *feed,
 		     struct pmutrace_error **err)
@@ -204,7 +213,10 @@ static int scan_runs(struct pt_scan *scan, struct pt_file_scan *file, struct pt_
 		file->last_time = time;
 		if (time > file->latest_time && time < PT_PERF_NO_TIME)
 			file->latest_time = time;
-		scan->seen_sample |= type == PERF_RECORD_SAMPLE;
+		if (pt_likely(type == PERF_RECORD_SAMPLE))
+			scan->seen_sample = true;
+		else
+			scan->seen_loss |= is_loss(bytes, type, size, decoder->swap);
 	}
 	return 0;
 }

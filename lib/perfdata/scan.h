@@ -46,7 +46,7 @@ struct pt_scan {
 	uint64_t header_records_met, header_records_taken;
 	uint64_t settled_time; /* the least of the files' */
 	uint64_t gaps; /* places where damage was skipped */
-	bool seen_sample;
+	bool seen_sample, seen_loss;
 	bool ended;
 };
 

@@ -30,6 +30,9 @@ struct pt_reader_ops {
 	int (*seek)(struct pmutrace_reader *reader, uint64_t time, struct pmutrace_error **err);
 	/* Start again at the first record, for a source with no seek. at_end is reset for it. */
 	int (*rewind)(struct pmutrace_reader *reader, struct pmutrace_error **err);
+	/* Whether any LOST record may come, which is quicker than reading. Nothing can be read
+	 * after. */
+	bool (*skim_for_losses)(struct pmutrace_reader *reader);
 	/* Bring reader->totals up to date, for a source that does not do so as it reads. */
 	int (*update_totals)(struct pmutrace_reader *reader, struct pmutrace_error **err);
 };

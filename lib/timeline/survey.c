@@ -83,6 +83,12 @@ int pt_timeline_survey(struct pt_timeline_source *source, struct pmutrace_error 
 	    (source->is_perf ? !samples_switches(reader) : reader->scope != PT_SCOPE_UNKNOWN))
 		return 0;
 	PT_TRY(pmutrace_reader_clone(reader, &clone, err));
+	if (clone->ops->skim_for_losses) {
+		if (!clone->ops->skim_for_losses(clone))
+			return 0;
+		pmutrace_reader_free(pt_take(clone));
+		PT_TRY(pmutrace_reader_clone(reader, &clone, err));
+	}
 
 	int rc = (source->is_perf ? pt_survey_losses : survey_tasks)(source, clone, &fault);
 

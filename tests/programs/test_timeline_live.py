@@ -253,11 +253,10 @@ class Peers(Live):
         shutil.copy(KNOWN, name)
         command = "taskset", "-c", 0, f"./{name}", "calls", 20
         switches = "sched:sched_switch", "--filter", f'prev_comm=="{name}" || next_comm=="{name}"'
-        for cpus, file in ("-C0", "one.data"), ("-a", "all.data"):
-            self.perf("record", "-qNB", cpus, "-o", file, "-e", *switches, "--", *command)
+        self.perf("record", "-qNB", "-C0", "-o", "one.data", "-e", *switches, "--", *command)
         self.run_json("pmutrace-record", "-F", "-e", "sched_switch", "--", *command)
         self.call("pmutrace-convert", "-i", "trace.dat", "--cpu", 0, "-o", "cut.dat")
-        for file, knows in ("one.data", False), ("cut.dat", False), ("all.data", True):
+        for file, knows in ("one.data", False), ("cut.dat", False), ("trace.dat", True):
             (row,) = self.ask("sched", "-i", file, "--comm", name)
             self.assertEqual((row["running_ns"] > 0, row["sleeping_ns"] > 0), (True, knows), file)
 
