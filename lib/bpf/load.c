@@ -252,13 +252,7 @@ int pt_bpf_run(int program, int cpu, uint64_t argument, uint32_t *result)
 #else
 
 /* pt_bpf_check() keeps every caller from coming this far. */
-const struct pt_bpf_code pt_bpf_count_switch, pt_bpf_count_commit, pt_bpf_count_syscall,
-	pt_bpf_gate_sample, pt_bpf_gate_family, pt_bpf_gate_reject, pt_bpf_gate_stack,
-	pt_bpf_gate_exit, pt_bpf_gate_relay, pt_bpf_gate_verdict, pt_bpf_family_fork,
-	pt_bpf_family_exec, pt_bpf_tally_sample, pt_bpf_tally_hit, pt_bpf_member_fork,
-	pt_bpf_member_exec, pt_bpf_member_exit, pt_bpf_term_pid, pt_bpf_term_tid, pt_bpf_term_field,
-	pt_bpf_gate_probe, pt_bpf_span_begin, pt_bpf_span_end, pt_bpf_alloc_enter,
-	pt_bpf_alloc_return, pt_bpf_own_namespace;
+const struct pt_bpf_code PT_BPF_PROGRAMS;
 
 static int try_load(enum bpf_prog_type type, uint32_t attach_type, const char *name,
 		    const struct bpf_insn *insns, size_t count, char *log)

@@ -15,13 +15,15 @@ struct pt_bpf_code {
 	size_t size;
 };
 
-extern const struct pt_bpf_code pt_bpf_cgroup_made, pt_bpf_cgroup_removed, pt_bpf_count_switch,
-	pt_bpf_count_commit, pt_bpf_count_syscall, pt_bpf_gate_sample, pt_bpf_gate_family,
-	pt_bpf_gate_reject, pt_bpf_gate_stack, pt_bpf_gate_exit, pt_bpf_gate_relay,
-	pt_bpf_gate_verdict, pt_bpf_family_fork, pt_bpf_family_exec, pt_bpf_tally_sample,
-	pt_bpf_tally_hit, pt_bpf_member_fork, pt_bpf_member_exec, pt_bpf_member_exit,
-	pt_bpf_term_pid, pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_gate_probe, pt_bpf_span_begin,
-	pt_bpf_span_end, pt_bpf_alloc_enter, pt_bpf_alloc_return, pt_bpf_own_namespace;
+#define PT_BPF_PROGRAMS                                                                           \
+	pt_bpf_cgroup_made, pt_bpf_cgroup_removed, pt_bpf_count_switch, pt_bpf_count_commit,      \
+		pt_bpf_count_syscall, pt_bpf_gate_sample, pt_bpf_gate_family, pt_bpf_gate_reject, \
+		pt_bpf_gate_stack, pt_bpf_gate_exit, pt_bpf_gate_relay, pt_bpf_gate_verdict,      \
+		pt_bpf_family_fork, pt_bpf_family_exec, pt_bpf_tally_sample, pt_bpf_tally_hit,    \
+		pt_bpf_member_fork, pt_bpf_member_exec, pt_bpf_member_exit, pt_bpf_term_pid,      \
+		pt_bpf_term_tid, pt_bpf_term_field, pt_bpf_gate_probe, pt_bpf_span_begin,         \
+		pt_bpf_span_end, pt_bpf_alloc_enter, pt_bpf_alloc_return, pt_bpf_own_namespace
+extern const struct pt_bpf_code PT_BPF_PROGRAMS;
 
 /* Starts zeroed. A parameter is a number unless its kind is BPF_PSEUDO_MAP_FD or _VALUE. */
 struct pt_bpf_params {
