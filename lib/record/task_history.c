@@ -22,20 +22,20 @@ static struct pt_task_past *find_or_add(struct pt_task_history *history, int32_t
 	return &history->tasks.items[history->tasks.count++];
 }
 
-bool pt_task_history_add(struct pt_task_history *history, int32_t tid, uint64_t time,
-			 const char *name, size_t size)
+bool pt_task_history_add(struct pt_task_history *history, int32_t tid, struct pt_naming naming)
 {
-	uint32_t number = pt_intern_add(&history->names, name, size);
+	uint32_t number = pt_intern_add(&history->names, naming.name, strlen(naming.name));
 	struct pt_task_past *task = number == PT_NONE ? NULL : find_or_add(history, tid);
 
 	if (!task || !pt_vec_reserve(&task->namings, 1))
 		return false;
 
-	size_t at = pt_vec_after(&task->namings, time, time);
+	size_t at = pt_vec_after(&task->namings, time, naming.time);
 	struct pt_naming *place = &task->namings.items[at];
 
 	memmove(place + 1, place, (task->namings.count++ - at) * sizeof(*place));
-	*place = (struct pt_naming){ time, history->names.all.items[number].bytes };
+	naming.name = history->names.all.items[number].bytes;
+	*place = naming;
 	history->namings++;
 	task->gone = 0;
 	return true;

@@ -7,6 +7,7 @@
 struct pt_naming {
 	uint64_t time; /* from which the name holds; the first also holds before that */
 	const char *name; /* lasts as long as the history */
+	bool followed; /* a tracer follows the task because it descends from one of the target's */
 };
 
 struct pt_task_past {
@@ -30,16 +31,22 @@ static inline bool pt_task_history_stores(const struct pt_task_history *history,
 	return !history->stored || pt_map_get(history->stored, (uint32_t)tid) != PT_NONE;
 }
 
-/* In any order, but fastest in time order. The name need not end in a NUL. False if memory ran out.
- */
-bool pt_task_history_add(struct pt_task_history *history, int32_t tid, uint64_t time,
-			 const char *name, size_t size);
+/* In any order, but fastest in time order. The name is copied. False if memory ran out. */
+bool pt_task_history_add(struct pt_task_history *history, int32_t tid, struct pt_naming naming);
 /* NULL if the thread is unknown. The pointer lasts until the history changes. */
 const struct pt_naming *pt_task_history_at(const struct pt_task_history *history, int32_t tid,
 					   uint64_t time);
 /* Drop the names that had been replaced by that time, and the tasks that were gone. */
 void pt_task_history_forget(struct pt_task_history *history, uint64_t time);
 void pt_task_history_free(struct pt_task_history *history);
+
+static inline bool pt_task_history_follows(const struct pt_task_history *history, int32_t tid,
+					   uint64_t time)
+{
+	const struct pt_naming *naming = pt_task_history_at(history, tid, time);
+
+	return naming && naming->followed;
+}
 
 static inline void pt_task_history_note_record(struct pt_task_history *history, int32_t tid)
 {

@@ -3,6 +3,9 @@
 
 #include "record/put.h"
 
+/* In the thread id of a naming. */
+#define FOLLOWED_BIT (1U << 31)
+
 void pt_put_scope(struct pt_text *data, const struct pmutrace_reader *reader,
 		  struct pt_trace_scope scope, bool swap)
 {
@@ -17,7 +20,7 @@ void pt_put_scope(struct pt_text *data, const struct pmutrace_reader *reader,
 void pt_put_naming(struct pt_text *data, int32_t tid, struct pt_naming naming, bool swap)
 {
 	pt_put64(data, naming.time, swap);
-	pt_put32(data, tid, swap);
+	pt_put32(data, tid | (naming.followed ? FOLLOWED_BIT : 0), swap);
 	pt_put_string(data, naming.name);
 }
 
@@ -70,9 +73,10 @@ int pt_trace_add_past_names(struct pt_trace *trace, const struct pt_task_history
 			continue;
 		/* Names are interned, so equal ones have one address. */
 		for (const struct pt_naming *at = first; at < end; at++)
-			needed |= at->name != first->name;
+			needed |= at->name != first->name || at->followed;
 		for (const struct pt_naming *at = first; needed && at < end; at++)
-			if (at == first || at->name != at[-1].name)
+			if (at == first || at->name != at[-1].name ||
+			    at->followed != at[-1].followed)
 				pt_put_naming(&data, task->tid, *at, trace->swap);
 	}
 	return add_data(trace, PT_OPTION_TASK_NAMES, &data, err);
@@ -119,15 +123,17 @@ static bool read_names(struct pt_task_history *history, struct pt_cursor *data,
 {
 	while (pt_cursor_left(data)) {
 		uint64_t time = take_time(data, clock);
-		int32_t tid = (int32_t)pt_cursor_u32(data);
+		uint32_t id = pt_cursor_u32(data);
+		int32_t tid = (int32_t)(id & ~FOLLOWED_BIT);
 		const char *name = pt_cursor_string(data);
 		const struct pt_naming *last = pt_task_history_at(history, tid, UINT64_MAX);
 
 		if (data->failed)
 			break;
 		/* A file whose times all ran backwards would take quadratic time to insert. */
-		if (!pt_task_history_add(history, tid, last ? PT_MAX(time, last->time) : time, name,
-					 strlen(name)))
+		time = last ? PT_MAX(time, last->time) : time;
+		if (!pt_task_history_add(history, tid,
+					 (struct pt_naming){ time, name, id & FOLLOWED_BIT }))
 			return false;
 	}
 	return true;

@@ -47,6 +47,7 @@ static int follow_new_tasks(struct pmutrace_tracer *tracer, const struct pmutrac
 			continue;
 		pt_text_printf(&list, "%d ", place->pid);
 		if (list.failed || !pt_map_set(known, place->pid, 0) ||
+		    (target->inherit && !pt_map_set(&tracer->ancestors, place->pid, 0)) ||
 		    !pt_vec_push(&tracer->reader.followed, place->pid))
 			return pt_no_memory(err);
 	}

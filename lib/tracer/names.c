@@ -17,13 +17,14 @@
 #define TABLE_PERIOD_NS PT_NS_PER_S
 #define LEAST_TO_FORGET 4096
 #define LAST_EVENTS_NS (100ULL * PT_NS_PER_MS)
-/* Past this many names, the older half of the time is forgotten. Each takes 16 bytes. */
+/* Past this many names, the older half of the time is forgotten. Each takes 24 bytes. */
 #define MOST_NAMINGS (4U << 20)
 
 /* Something that was learnt about a task's name. */
 struct sighting {
 	uint64_t time;
 	int32_t tid;
+	int32_t parent; /* of a task that was born at that time, or 0 */
 	bool is_change; /* it got the name at that time; otherwise it already had it */
 	char name[NAME_SIZE];
 };
@@ -34,11 +35,8 @@ struct batch {
 	bool failed;
 };
 
-static void sight(struct batch *batch, int32_t tid, uint64_t time, bool is_change,
-		  struct pt_span name)
+static void sight(struct batch *batch, struct sighting sighting, struct pt_span name)
 {
-	struct sighting sighting = { time, tid, is_change };
-
 	memcpy(sighting.name, name.data, strnlen(name.data, PT_MIN(name.size, NAME_SIZE - 1)));
 	batch->failed |= !pt_vec_push(&batch->sightings, sighting);
 }
@@ -49,6 +47,7 @@ static void take_event(const struct pt_name_watch *watch, const struct pt_page_w
 	struct pmutrace_record record = pt_page_record(walk, 0, 0);
 	const struct pt_name_event *event =
 		record.event == watch->birth.id ? &watch->birth : &watch->rename;
+	int32_t parent = event == &watch->birth ? record.tid : 0;
 	struct pt_span bytes;
 
 	if (record.event != event->id)
@@ -57,9 +56,9 @@ static void take_event(const struct pt_name_watch *watch, const struct pt_page_w
 	if (event->tid && pt_field_locate(event->tid, walk->data, walk->size, &bytes))
 		record.tid = (int32_t)pt_field_load(event->tid, bytes.data);
 	if (event->old_name && pt_field_locate(event->old_name, walk->data, walk->size, &bytes))
-		sight(batch, record.tid, walk->time - 1, false, bytes);
+		sight(batch, (struct sighting){ walk->time - 1, record.tid }, bytes);
 	if (pt_field_locate(event->name, walk->data, walk->size, &bytes))
-		sight(batch, record.tid, walk->time, true, bytes);
+		sight(batch, (struct sighting){ walk->time, record.tid, parent, true }, bytes);
 }
 
 static int read_events(struct pt_name_watch *watch, struct batch *batch,
@@ -103,7 +102,7 @@ static int look_at_thread(void *batch, int tid)
 	/* /proc adds a kernel worker's current job, as in "kworker/0:1-events". */
 	const char *colon = pt_skip_prefix(name, "kworker/") ? strchr(name, ':') : NULL;
 
-	sight(batch, tid, ((struct batch *)batch)->now, false,
+	sight(batch, (struct sighting){ ((struct batch *)batch)->now, tid },
 	      (struct pt_span){ name, colon ? colon - name + strcspn(colon, "-+") : (size_t)size });
 	return 0;
 }
@@ -121,8 +120,15 @@ static bool add(struct pt_name_watch *watch, int32_t tid, struct pt_naming namin
 {
 	if (watch->news && pt_task_history_stores(&watch->reader->history, tid))
 		pt_put_naming(watch->news, tid, naming, false);
-	return pt_task_history_add(&watch->reader->history, tid, naming.time, naming.name,
-				   strlen(naming.name));
+	return pt_task_history_add(&watch->reader->history, tid, naming);
+}
+
+/* ftrace follows what a followed task starts. An id that is given out again has a new task. */
+static bool is_born_followed(struct pt_name_watch *watch, const struct sighting *birth)
+{
+	pt_map_remove(watch->ancestors, (uint32_t)birth->tid);
+	return pt_map_get(watch->ancestors, (uint32_t)birth->parent) != PT_NONE ||
+	       pt_task_history_follows(&watch->reader->history, birth->parent, birth->time);
 }
 
 /* A name that differs from the known one was given while changes were missed. */
@@ -131,13 +137,15 @@ static bool apply(struct pt_name_watch *watch, const struct sighting *sighting)
 	const struct pt_naming *known =
 		pt_task_history_at(&watch->reader->history, sighting->tid, sighting->time);
 	uint64_t time = sighting->time;
+	bool followed = sighting->parent ? is_born_followed(watch, sighting) :
+					   sighting->is_change && known && known->followed;
 
 	if (!sighting->is_change) {
 		if (known && (!watch->missed || !strcmp(known->name, sighting->name)))
 			return true;
 		time = known ? PT_MIN(PT_MAX(watch->seen_until, known->time), time) : 0;
 	}
-	return add(watch, sighting->tid, (struct pt_naming){ time, sighting->name });
+	return add(watch, sighting->tid, (struct pt_naming){ time, sighting->name, followed });
 }
 
 static int by_time(const void *a, const void *b)

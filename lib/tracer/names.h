@@ -14,6 +14,8 @@
 struct pt_name_watch {
 	struct pt_instance instance;
 	struct pmutrace_reader *reader; /* whose history is filled */
+	struct pt_map
+		*ancestors; /* the threads whose descendants are followed; set it after opening */
 	const char *tracefs;
 	struct pt_page_layout layout;
 	uint8_t *page;

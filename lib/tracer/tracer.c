@@ -30,6 +30,7 @@ static void destroy(struct pmutrace_reader *reader)
 		pt_instance_free(reader->ctx, &buffer->instance, tracer->owner == getpid());
 	pt_name_watch_free(&tracer->names, tracer->owner == getpid());
 	pt_map_free(&tracer->recorded);
+	pt_map_free(&tracer->ancestors);
 	pt_vec_free(&tracer->buffers);
 	pt_vec_free(&tracer->streams);
 	pt_vec_free(&tracer->heap);
@@ -202,6 +203,7 @@ static int start_names(struct pmutrace_tracer *tracer, struct pmutrace_error **e
 	if (!tracer->names.reader)
 		PT_TRY(pt_name_watch_open(&tracer->names, &tracer->reader, tracer->tracefs,
 					  tracer->layout, err));
+	tracer->names.ancestors = &tracer->ancestors;
 	PT_TRY(pt_name_watch_switch(&tracer->names, true, err));
 	PT_TRY(pt_tracer_now(tracer, 0, &now, err));
 	return pt_name_watch_update(&tracer->names, now, err);

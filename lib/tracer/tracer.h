@@ -66,8 +66,10 @@ struct pmutrace_tracer {
 	bool follows, follows_tasks, started, running;
 	bool has_addresses; /* its records need the kernel's symbols */
 	struct pt_name_watch names; /* opened by the first start */
-	struct pt_map
-		recorded; /* if it follows tasks: the tids of the records in the current file */
+	/* If it follows tasks: the tids of the records in the current file. */
+	struct pt_map recorded;
+	/* The followed threads, if what they start is followed too. */
+	struct pt_map ancestors;
 
 	/* live.c */
 	pt_merge heap; /* the streams with something to deliver, by time */

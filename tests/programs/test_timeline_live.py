@@ -200,6 +200,16 @@ class Recordings(Live):
         self.call("pmutrace-convert", "-i", "trace.dat", "--off-cpu", "-o", "waits.folded")
         self.assertRegex(Path("waits.folded").read_text(), r";main;nap;.*do_nanosleep")
 
+    def test_followed_descendants_have_states_though_the_cpu_is_never_idle(self):
+        """No switch is then to or from the idle task, which would show that they are followed."""
+        script = f"exec >/dev/null; {KNOWN} nap 50; sh -c '{KNOWN} nap 50; true'; kill $!"
+        command = "taskset", "-c", 0, "sh", "-c", f"while :; do :; done & {script}"
+        self.record("-Fc", "--", *command)
+        self.call("pmutrace-convert", "-i", "trace.dat", "--event", "sched_switch", "-o", "cut.dat")
+        for file in "trace.dat", "cut.dat":
+            rows = self.ask("sched", "-i", file, "--comm", "workload-known")
+            self.assertEqual([row["sleeping_ns"] >= 49e6 for row in rows], [True, True], file)
+
     def test_a_trace_and_its_copy_as_perf_data_give_the_same_answers(self):
         self.record("-e", "raw_syscalls", "-Fc", "--", KNOWN, "pingpong", 200)
         self.call("pmutrace-convert", "-i", "trace.dat", "--format", "perf", "-o", "copy.data")
