@@ -119,21 +119,30 @@ static int claim(const char *root, const char *name, struct pt_defined_probe *ma
 	return 0;
 }
 
-static void suggest_kernel_function(const char *wanted, struct pmutrace_error **err)
+/* Kernels differ in their errno for an unknown name, so the list of symbols decides. */
+static int find_kernel_function(const char *wanted, struct pmutrace_error **err)
 {
-	struct pt_nearest nearest = { { wanted, strlen(wanted) } };
+	size_t length = strcspn(wanted, "+");
+	struct pt_nearest nearest = { { wanted, length } };
 	PT_AUTO_TEXT struct pt_text all = { 0 };
 
-	if (!err || pt_file_read(AT_FDCWD, "/proc/kallsyms", MOST_TEXT, &all, NULL))
-		return;
+	PT_TRY(pt_file_read(AT_FDCWD, "/proc/kallsyms", MOST_TEXT, &all, err));
 	for (char *rest = all.data, *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, " ");
 		if (line && pt_lower(*line) == 't' && line[1] == ' ') {
 			line += 2;
-			pt_nearest_offer(&nearest, strsep(&line, "\t"));
+
+			const char *name = strsep(&line, "\t");
+
+			if (!strncmp(name, wanted, length) && !name[length])
+				return 0;
+			pt_nearest_offer(&nearest, name);
 		}
 	}
+	pt_error_set(err, PMUTRACE_E_NOT_FOUND, ENOENT, -1, "the kernel has no function '%s'",
+		     wanted);
 	pt_nearest_hint(&nearest, "it may have been inlined, or its module not loaded", err);
+	return PMUTRACE_E_NOT_FOUND;
 }
 
 static int site_refused(const struct pt_site *site, int errnum, struct pmutrace_error **err)
@@ -142,12 +151,8 @@ static int site_refused(const struct pt_site *site, int errnum, struct pmutrace_
 		return pt_fail_errno(err, errnum,
 				     "the kernel refused a probe at offset %#" PRIx64 " of %s",
 				     site->offset, site->file->path);
-	if (errnum == ENOENT) {
-		pt_error_set(err, PMUTRACE_E_NOT_FOUND, errnum, -1,
-			     "the kernel has no function '%s'", site->symbol);
-		suggest_kernel_function(site->symbol, err);
-		return PMUTRACE_E_NOT_FOUND;
-	}
+	if (errnum == ENOENT || errnum == EINVAL)
+		PT_TRY(find_kernel_function(site->symbol, err));
 	if (errnum == EADDRNOTAVAIL)
 		return pt_fail_full(err, PMUTRACE_E_UNSUPPORTED, errnum, -1,
 				    "several functions of the kernel are named '%s'", site->symbol);
