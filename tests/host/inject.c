@@ -98,12 +98,19 @@ static __attribute__((noinline)) bool has_its_turn(const char *name)
 	return turn;
 }
 
+/* A sanitizer's runtime makes some of these calls itself, before it can check anything. */
+#ifdef __clang__
+#define UNCHECKED __attribute__((disable_sanitizer_instrumentation, no_sanitize("address")))
+#else
+#define UNCHECKED __attribute__((no_sanitize("address", "thread")))
+#endif
+
 /* Every argument of these calls is an integer or a pointer, so one prototype passes them all on. */
 #define ARGUMENTS long a, long b, long c, long d, long e, long f, long g
 #define CALL(name, result, number, interruptible)                                              \
 	long __real_##name(ARGUMENTS);                                                         \
 	long __wrap_##name(ARGUMENTS);                                                         \
-	__attribute__((no_sanitize("address"))) long __wrap_##name(ARGUMENTS)                  \
+	UNCHECKED long __wrap_##name(ARGUMENTS)                                                \
 	{                                                                                      \
 		if (!is_armed || state->failed ||                                              \
 		    (state->fault == FAULT_EINTR && !(interruptible)) || !has_its_turn(#name)) \

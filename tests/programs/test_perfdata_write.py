@@ -117,8 +117,11 @@ class Reference(Writing):
         wanted = self.folded(source, *symfs, "--inline")
         self.assertTrue(any("demo::Box<int>::spin(int, int)" in stack for stack in wanted))
         self.convert(source, *symfs)
-        self.assertEqual(self.folded("copy.data", "--inline"), wanted)
-        for options in ([], [*symfs, "--no-lines"]):
+        # This machine may have debug files that would name more.
+        nowhere = ["--symfs", "nowhere"]
+        Path("nowhere").mkdir()
+        self.assertEqual(self.folded("copy.data", *nowhere, "--inline"), wanted)
+        for options in (nowhere, [*symfs, "--no-lines"]):
             self.convert(source, *options)
             self.assertEqual(self.folded("copy.data", *symfs, "--inline"), wanted)
 

@@ -256,5 +256,6 @@ class Stat(Case):
         text = self.call(built("examples/region"), "faults:u").stdout
         calls, total = re.search(r"request/reply +faults:u +(\d+) +([\d,]+)", text).groups()
         # Each of 40 calls fills 256 pages, unless malloc() has kept them from an earlier one.
+        # A sanitizer's allocator adds its own pages.
         self.assertEqual(int(calls), 40)
-        self.assertTrue(256 <= int(total.replace(",", "")) <= 40 * 256 * 1.25, total)
+        self.assertTrue(256 <= int(total.replace(",", "")) <= 40 * 256 * 1.6, total)

@@ -56,4 +56,3 @@ const char *checked(const char *expression)
 	ck_assert_str_eq(run.err, "");
 	return run.out;
 }
-

@@ -16,6 +16,8 @@ void sample(uint64_t time, uint32_t stack, uint64_t weight);
 /* Write the file "out", and give its contents. */
 const char *export_with(struct pmutrace_export_options options);
 const char *export(uint32_t format, uint32_t flags);
-#define FOLDED(...) export_with((struct pmutrace_export_options){ .format = PMUTRACE_EXPORT_FOLDED, __VA_ARGS__ })
+#define FOLDED(...)  \
+	export_with( \
+		(struct pmutrace_export_options){ .format = PMUTRACE_EXPORT_FOLDED, __VA_ARGS__ })
 /* Evaluate a Python expression with the strict readers of the formats. */
 const char *checked(const char *expression);

@@ -54,7 +54,7 @@ static void check_timed(struct pmutrace_latency_options options, uint32_t flags,
 
 static const char *output_of(const char *command)
 {
-	struct test_output done = test_shell("%s 2>&1", command);
+	struct test_output done = test_shell("{ %s; } 2>&1", command);
 
 	ck_assert_msg(!done.status, "%s: %s", command, done.out);
 	return done.out;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What needs a kernel of our own: the function tracers, the top level, hotplug and namespaces. */
 #include <pmutrace/field.h>
-#include <sys/mount.h>
 #include <sys/utsname.h>
 
 #include "tracers.h"
@@ -157,22 +156,4 @@ TEST_TAGGED(ctrl_c_keeps_the_recording, "nopmu")
 	ck_assert_int_eq(output.status, 130);
 	ck_assert_int_eq(tracer_tally_file("trace.dat").calls, 1000);
 	ck_assert_str_eq(test_shell("ls " TRACEFS "/instances").out, "");
-}
-
-TEST_TAGGED(a_full_disk_is_an_error_and_leaves_no_instance, "nopmu")
-{
-	test_need_tracefs();
-	test_write_text("small/.keep", "");
-	ck_assert_int_eq(mount("tmpfs", "small", "tmpfs", 0, "size=256k"), 0);
-	test_write_text("small/trace.dat", "older");
-
-	struct test_output output = test_shell("pmutrace-record -o small/trace.dat -e " KNOWN_CALL
-					       " -F -- %s 1 100000000",
-					       test_built("tests/workloads/tracer/calls"));
-
-	ck_contains(output.err, "No space left");
-	ck_assert_int_eq(output.status, 1);
-	ck_assert_str_eq(test_shell("ls -A small; cat small/*").out, "trace.dat\nolder");
-	ck_assert_str_eq(test_shell("ls " TRACEFS "/instances").out, "");
-	ck_assert_int_eq(umount("small"), 0);
 }

@@ -17,7 +17,8 @@ static void begin(void)
 {
 	ck_ok(pmutrace_profile_new(NULL, NULL, &profile, &test_error));
 	atexit(release);
-	ck_ok(pmutrace_profile_add_event(profile, "cpu-clock", PMUTRACE_WEIGHT_CPU_NS, &profile->clock_event, &test_error));
+	ck_ok(pmutrace_profile_add_event(profile, "cpu-clock", PMUTRACE_WEIGHT_CPU_NS,
+					 &profile->clock_event, &test_error));
 	profile->events.items[0].interval_ns = PERIOD;
 }
 
@@ -25,12 +26,14 @@ static void begin(void)
 static uint32_t process(const char *name, int samples)
 {
 	int32_t pid = last_pid += 2;
-	uint32_t stack = pt_profile_push(profile, 0, pt_stacks_label(&profile->stacks, "work", PT_CATEGORY_USER));
+	uint32_t stack = pt_profile_push(
+		profile, 0, pt_stacks_label(&profile->stacks, "work", PT_CATEGORY_USER));
 
 	ck_ok(pmutrace_profile_name_task(profile, pid, pid, name, &test_error));
 	ck_ok(pmutrace_profile_name_task(profile, pid, pid + 1, name, &test_error));
 	for (int i = 0; i < samples; i++)
-		pt_profile_sample(profile, pt_profile_thread(profile, pid, pid + 1, 1), 0, 1, stack, PERIOD);
+		pt_profile_sample(profile, pt_profile_thread(profile, pid, pid + 1, 1), 0, 1, stack,
+				  PERIOD);
 	return pt_profile_thread(profile, pid, pid, 1);
 }
 
@@ -70,7 +73,8 @@ TEST(samples_from_before_a_reset_still_count_against_cpu_time)
 	begin();
 	process("server", 30);
 	ck_ok(pmutrace_profile_reset(profile, &test_error));
-	pt_profile_cpu_time(profile, pt_profile_thread(profile, last_pid, last_pid, 2), 40 * PERIOD);
+	pt_profile_cpu_time(profile, pt_profile_thread(profile, last_pid, last_pid, 2),
+			    40 * PERIOD);
 	ck_assert_str_eq(folded(0), "server;[unsampled] 10000000\n");
 	ck_ok(pmutrace_profile_reset(profile, &test_error));
 	ck_assert_str_eq(folded(0), "");

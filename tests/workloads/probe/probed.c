@@ -33,7 +33,7 @@
 			 ".asciz \"shop\", \"" name "\", \"-4@%0 8@%1\"\n"               \
 			 "3: .balign 4\n.popsection"                                     \
 			 :                                                               \
-			 : "r"(first), IN_MEMORY(second))
+			 : "r"((long)(first)), IN_MEMORY(second))
 
 __attribute__((section(".probes"), used)) volatile unsigned short semaphore;
 static long times;

@@ -138,14 +138,16 @@ int main(int argc, char **argv)
 		       { "libc", through_libc }, { "odd-name", odd_name }, { "naps", naps },
 		       { "hang", hang },	 { "brief", brief } };
 	/* It lies in the copies of the stack that DWARF unwinding takes. */
-	volatile char secret[] = "hunter2 is private";
+	char secret[] = "hunter2 is private";
 
+	__asm__ volatile("" : : "r"(secret) : "memory");
 	for (size_t i = 0; argc > 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
 		if (strcmp(argv[1], scenes[i].name) != 0)
 			continue;
 		total_ms = atoi(argv[2]);
 		scenes[i].play();
-		return argc > 3 ? execv(argv[3], argv + 3) : !secret[0];
+		__asm__ volatile("" : : "r"(secret) : "memory");
+		return argc > 3 ? execv(argv[3], argv + 3) : 0;
 	}
 	return 2;
 }
