@@ -110,7 +110,8 @@ static void start_profiling(void)
 						   .pids = &(int32_t){ 0 },
 						   .pid_count = 1 };
 	/* Reading source lines would hold up requests. */
-	struct pmutrace_import_options names = { .size = sizeof(names), .flags = PMUTRACE_IMPORT_NO_LINES };
+	struct pmutrace_import_options names = { .size = sizeof(names),
+						 .flags = PMUTRACE_IMPORT_NO_LINES };
 	struct pmutrace_capture_options options = { .size = sizeof(options),
 						    .flags = PMUTRACE_CAPTURE_THREAD,
 						    .import = &names };

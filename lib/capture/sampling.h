@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The recipe for sampling: the events, rate and stacks that give a right profile with no options. */
+/* The recipe for sampling: the events, rate and stacks that give a right profile with no options.
+ */
 #pragma once
 
 #include <pmutrace/capture.h>

@@ -40,7 +40,8 @@ static int add_tracks(struct pt_tracks *tracks, const struct pmutrace_events *ev
 	for (size_t i = 0; i < tracks->metric_count; i++, drawn++) {
 		PT_TRY(pmutrace_metrics_info(tracks->metrics, i, &metric, sizeof(metric), err));
 
-		PT_AUTOFREE char *name = pt_format("%s%s%s", metric.name, *metric.pmu ? " " : "", metric.pmu);
+		PT_AUTOFREE char *name =
+			pt_format("%s%s%s", metric.name, *metric.pmu ? " " : "", metric.pmu);
 
 		if (!name)
 			return pt_no_memory(err);
@@ -54,29 +55,36 @@ int pt_tracks_open(struct pt_tracks *tracks, struct pmutrace_context *ctx,
 		   const struct pmutrace_target *target,
 		   const struct pmutrace_capture_options *options, struct pmutrace_error **err)
 {
-	struct pmutrace_metrics_options plan = { sizeof(plan), .target = target, .events = options->counters };
-	struct pmutrace_counters_options counting = { sizeof(counting), options->metrics ? PMUTRACE_COUNTERS_SPLIT : 0, .target = target };
+	struct pmutrace_metrics_options plan = { sizeof(plan), .target = target,
+						 .events = options->counters };
+	struct pmutrace_counters_options counting = {
+		sizeof(counting), options->metrics ? PMUTRACE_COUNTERS_SPLIT : 0, .target = target
+	};
 	PT_AUTO_EVENTS struct pmutrace_events *named = NULL;
 
 	if (options->counters)
 		PT_TRY(pmutrace_events_resolve(ctx, options->counters, NULL, &named, err));
 	if (options->metrics)
-		PT_TRY(pmutrace_metrics_resolve(ctx, options->metrics, &plan, &tracks->metrics, err));
+		PT_TRY(pmutrace_metrics_resolve(ctx, options->metrics, &plan, &tracks->metrics,
+						err));
 
-	const struct pmutrace_events *events = tracks->metrics ? pmutrace_metrics_events(tracks->metrics) : named;
+	const struct pmutrace_events *events =
+		tracks->metrics ? pmutrace_metrics_events(tracks->metrics) : named;
 
 	if (!events)
 		return 0;
 	PT_TRY(pmutrace_counters_open(events, &counting, &tracks->counters, err));
 	tracks->ctx = ctx;
 	tracks->profile = options->profile;
-	tracks->interval_ns = (uint64_t)(options->interval_ms ?: DEFAULT_INTERVAL_MS) * PT_NS_PER_MS;
+	tracks->interval_ns =
+		(uint64_t)(options->interval_ms ?: DEFAULT_INTERVAL_MS) * PT_NS_PER_MS;
 	tracks->count_rows = pmutrace_events_count(events);
 	tracks->event_count = pmutrace_events_count(named);
 	tracks->metric_count = pmutrace_metrics_count(tracks->metrics);
 	tracks->counts = calloc(tracks->count_rows + 1, sizeof(*tracks->counts));
 	tracks->values = calloc(tracks->metric_count + 1, sizeof(*tracks->values));
-	tracks->drawn = calloc(tracks->event_count + tracks->metric_count + 1, sizeof(*tracks->drawn));
+	tracks->drawn =
+		calloc(tracks->event_count + tracks->metric_count + 1, sizeof(*tracks->drawn));
 	if (!tracks->counts || !tracks->values || !tracks->drawn)
 		return pt_no_memory(err);
 	return add_tracks(tracks, events, process_of(target), err);
@@ -105,7 +113,8 @@ static int read_points(struct pt_tracks *tracks, struct pmutrace_error **err)
 {
 	struct pt_drawn *drawn = tracks->drawn;
 
-	PT_TRY(pmutrace_counters_read_by(tracks->counters, PMUTRACE_BY_EVENT | PMUTRACE_READ_INTERVAL, tracks->counts,
+	PT_TRY(pmutrace_counters_read_by(tracks->counters,
+					 PMUTRACE_BY_EVENT | PMUTRACE_READ_INTERVAL, tracks->counts,
 					 sizeof(*tracks->counts), tracks->count_rows, NULL, err));
 
 	uint64_t now = pt_monotonic_ns();
@@ -116,8 +125,10 @@ static int read_points(struct pt_tracks *tracks, struct pmutrace_error **err)
 		PT_TRY(add_point(tracks, drawn, now, drawn->total, err));
 	}
 	if (tracks->metrics)
-		PT_TRY(pmutrace_metrics_evaluate(tracks->metrics, tracks->counts, sizeof(*tracks->counts), tracks->count_rows,
-						 tracks->values, sizeof(*tracks->values), tracks->metric_count, err));
+		PT_TRY(pmutrace_metrics_evaluate(tracks->metrics, tracks->counts,
+						 sizeof(*tracks->counts), tracks->count_rows,
+						 tracks->values, sizeof(*tracks->values),
+						 tracks->metric_count, err));
 	/* While its target sleeps a metric has no value, which is not the same as 0. */
 	for (size_t i = 0; i < tracks->metric_count; i++, drawn++)
 		if (isfinite(tracks->values[i].value))
@@ -145,7 +156,8 @@ int pt_tracks_stop(struct pt_tracks *tracks, struct pmutrace_error **err)
 	tracks->stopped = true;
 	for (size_t i = 0; i < tracks->metric_count; i++)
 		if (!tracks->drawn[tracks->event_count + i].has_points)
-			pt_log(tracks->ctx, PMUTRACE_LOG_WARNING, "%s never had a value, so it has no track", tracks->values[i].name);
+			pt_log(tracks->ctx, PMUTRACE_LOG_WARNING,
+			       "%s never had a value, so it has no track", tracks->values[i].name);
 	return 0;
 }
 
@@ -155,12 +167,15 @@ void pt_tracks_describe(const struct pt_tracks *tracks, struct pt_text *text)
 		const struct pmutrace_count *count = &tracks->counts[i];
 		double total = tracks->drawn[i].total;
 
-		pt_json_fixed(&(struct pt_json){ .text = text }, llround(*count->unit ? 100 * total : total), *count->unit ? 2 : 0);
+		pt_json_fixed(&(struct pt_json){ .text = text },
+			      llround(*count->unit ? 100 * total : total), *count->unit ? 2 : 0);
 		pt_text_putc(text, ' ');
 		pt_printable_puts(text, count->unit);
 		pt_text_puts(text, *count->unit ? " of " : "");
 		pt_printable_puts(text, count->name);
-		pt_text_puts(text, tracks->drawn[i].estimated ? " counted, as an estimate: it had to share a counter\n" : " counted\n");
+		pt_text_puts(text, tracks->drawn[i].estimated ?
+					   " counted, as an estimate: it had to share a counter\n" :
+					   " counted\n");
 	}
 }
 

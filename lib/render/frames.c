@@ -11,8 +11,9 @@ int pt_render_find_frames(struct pmutrace_renderer *renderer, const struct pmutr
 	while (renderer->symbolizer) {
 		PT_AUTO_ERROR struct pmutrace_error *failure = NULL;
 		size_t count = 0;
-		int rc = pmutrace_symbolizer_stack(renderer->symbolizer, record, renderer->record_size,
-						   renderer->frames.items, sizeof(*renderer->frames.items),
+		int rc = pmutrace_symbolizer_stack(renderer->symbolizer, record,
+						   renderer->record_size, renderer->frames.items,
+						   sizeof(*renderer->frames.items),
 						   renderer->frames.capacity, &count, &failure);
 
 		if (!rc) {
