@@ -15,7 +15,14 @@
 
 #define MOST_TEXT (64 << 20)
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define DEFAULT_LIBRARIES "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+#ifdef __aarch64__
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define MULTIARCH "x86_64-linux-gnu"
+#endif
+/* Where the dynamic linkers of Debian and of others look if they have no cache. */
+#define DEFAULT_LIBRARIES \
+	"/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 /* One look for a name, through the eyes of one process. */
 struct look {
