@@ -22,7 +22,9 @@ class OpenClose(Case):
 
     def test_each_iteration_opens_enables_and_disables_every_copy(self):
         need_user_events()
-        calls = self.calls("-e", "minor-faults:u,faults:u", "-n", "2", "--per-thread", "-t", os.getpid())
+        calls = self.calls(
+            "-e", "minor-faults:u,faults:u", "-n", "2", "--per-thread", "-t", os.getpid()
+        )
         for call in ["perf_event_open(", "IOC_ENABLE", "IOC_DISABLE"]:
             self.assertEqual(calls.count(call), 12, call)
 
