@@ -106,7 +106,7 @@ TEST(nested_regions_on_eight_threads_have_exact_faults)
 	ck_faults(request->self, 3 * calls);
 	ck_faults(parse->total, parsing);
 	ck_faults(parse->min, 1);
-	ck_faults(parse->p50, REQUESTS / 2);
+	ck_faults(parse->p50, REQUESTS / 2.0);
 	ck_faults(parse->max, REQUESTS);
 	ck_faults(region_row(&all, "request/reply")->total, 10 * calls);
 	ck_assert(SANITIZED || region_row(&all, "request/reply")->self == 0);
