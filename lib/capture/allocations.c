@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/ascii.h"
 #include "bpf/layout.h"
 #include "probe/cookies.h"
 #include "profile/heap.h"
@@ -43,6 +44,23 @@ static void allocator_done(struct allocator *allocator)
 	pt_vec_free(&allocator->kinds);
 }
 
+/*
+ * On x86, the kernel single-steps the test for NULL with which most versions of free() begin. It
+ * emulates the jump after that, which takes a fifth of the time.
+ */
+static uint64_t past_test_for_null(const struct pt_probe_file *file, uint64_t offset)
+{
+	static const char endbr64[] = "\xf3\x0f\x1e\xfa", test_rdi[] = "\x48\x85\xff";
+	char code[sizeof(endbr64) + sizeof(test_rdi)] = { 0 };
+
+	if (PT_PROBE_MACHINE == EM_X86_64)
+		pt_binary_read(file->binary, code, sizeof(code) - 1, offset);
+
+	const char *rest = pt_skip_prefix(pt_skip_prefix(code, endbr64) ?: code, test_rdi);
+
+	return rest ? offset + (rest - code) : offset;
+}
+
 /* No exception leaves these functions, so they can take the kernel's return probe. */
 static int add_function(struct allocator *allocator, const struct pt_probe_file *file,
 			const struct pt_probe_function *function, size_t which,
@@ -56,6 +74,8 @@ static int add_function(struct allocator *allocator, const struct pt_probe_file 
 	    !pt_probe_file_decode(file, function->address, &step) || step.unprobeable)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "%s in %s cannot be probed",
 			       functions[which].name, file->path);
+	if (functions[which].kind == PT_BPF_FREE)
+		entry.offset = past_test_for_null(file, entry.offset);
 
 	struct pt_site back = { file, .offset = entry.offset, .fields = "",
 				.role = PT_SITE_RETURN };

@@ -30,6 +30,11 @@ static const char *const odd_functions[] = {
 	"*fentry*", "_Unwind*", "*backtrace", "*restore_rt",   "*fcontext",
 };
 
+/* No exception leaves these, and they call nothing of the program's. */
+static const char *const allocators[] = {
+	"malloc", "calloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign", "free",
+};
+
 /* The finding of one probe's sites in one file after another. */
 struct finder {
 	struct pt_sites *sites;
@@ -113,10 +118,10 @@ static int pass_over(struct finder *finder, const struct pt_probe_function *func
 	return 0;
 }
 
-static bool is_odd(const char *symbol)
+static bool is_among(const char *symbol, const char *const *patterns, size_t count)
 {
-	for (size_t i = 0; i < PT_COUNT(odd_functions); i++)
-		if (pt_glob(odd_functions[i], symbol, false))
+	for (size_t i = 0; i < count; i++)
+		if (pt_glob(patterns[i], symbol, false))
 			return true;
 	return false;
 }
@@ -134,12 +139,14 @@ static bool takes_return_probe(struct finder *finder, const struct pt_probe_func
 	const struct pt_exits_found *exits = &finder->exits;
 	const struct pt_probe_file *file = finder->file;
 
-	if (finder->only_exits || file->is_go || is_odd(function->symbol))
+	if (finder->only_exits || file->is_go ||
+	    is_among(function->symbol, odd_functions, PT_COUNT(odd_functions)))
 		return false;
 	/* It would cut the stacks of the samples that are taken meanwhile. */
 	if (!finder->for_calls && has_all_exits(finder))
 		return false;
-	if (exits->decoded && !exits->calls && !exits->escapes)
+	if ((exits->decoded && !exits->calls && !exits->escapes) ||
+	    is_among(function->symbol, allocators, PT_COUNT(allocators)))
 		return true;
 	/* The kernel follows only 64 nested returns. */
 	return file->is_plain && !(exits->recurses && has_all_exits(finder));
