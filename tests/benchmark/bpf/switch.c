@@ -120,7 +120,7 @@ static void compare(const char *names, bool both)
 	printf("%s: a switch of %.0f ns gains %.0f ns by user, %.0f ns per task, ratio %.2f%s\n",
 	       both ? "both tasks the user's" : "one task the user's",
 	       median(switches[NOTHING], ROUNDS), ours, peer, ours / peer,
-	       both ? " (target: at most 0.5)" : "");
+	       both ? " (target: at most 0.5)" : " (target: at most 1)");
 	if (both)
 		printf("a system call of %.0f ns gains %.0f ns by user\n",
 		       median(calls[NOTHING], ROUNDS), median(calls[BY_USER], ROUNDS));
