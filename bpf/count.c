@@ -70,6 +70,19 @@ INLINE bool read_counter(uint64_t index, uint64_t now[PT_BPF_READING])
 	return true;
 }
 
+/*
+ * After another event on a cgroup is closed, the kernel can go on showing the cgroup's clock as
+ * running while it is idle, and takes that time back once it next runs. Only the enabled time is
+ * affected. This gives the nanoseconds that were taken back, which are no task's.
+ */
+INLINE uint64_t clock_fall(const uint64_t before[PT_BPF_READING],
+			   const uint64_t now[PT_BPF_READING])
+{
+	int64_t fall = before[PT_BPF_NOT_RUNNING] - now[PT_BPF_NOT_RUNNING];
+
+	return fall > 0 ? fall : 0;
+}
+
 /* Credit what the CPU has counted since the last call to the current task, if that is wanted. */
 INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool leaving, bool interruptible)
 {
@@ -102,12 +115,17 @@ INLINE void settle(struct pt_bpf_cpu *cpu, bool wanted, bool leaving, bool inter
 		/* The clock, unlike an event's time, does not start from zero or stand still. */
 		if (PARAM(VALUE_ONLY) && !before[PT_BPF_ENABLED])
 			count->last[PT_BPF_ENABLED] = before[PT_BPF_ENABLED] = now[PT_BPF_ENABLED];
+
+		uint64_t fall = interruptible ? 0 : clock_fall(before, now);
+
 #pragma clang loop unroll(full)
 		for (int j = 0; j < PT_BPF_READING; j++) {
 			uint64_t gain = advance(&count->last[j], before[j], now[j], interruptible);
 
 			if (!wanted)
 				continue;
+			if (j != PT_BPF_VALUE)
+				gain += fall;
 			if (interruptible)
 				__sync_fetch_and_add(&count->sum[j], gain);
 			else

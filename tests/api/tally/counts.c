@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -370,6 +371,47 @@ TEST(one_read_gives_each_cgroup)
 	ck_assert(rows[1].raw == 3 && rows[2].raw == 6 && !rows[3].name);
 	pmutrace_counters_free(machine);
 	pmutrace_counters_free(subtree);
+}
+
+static void spin(long unused)
+{
+	for (;;)
+		actor_calls(1);
+}
+
+/* Closing an event while its cgroup runs is what leaves the kernel's clock for it running. */
+TEST(a_cgroup_that_was_counted_before_has_no_negative_time)
+{
+	test_need_bpf();
+
+	const char *path = test_cgroup("again");
+	struct pmutrace_events *events = actor_events("cpu-clock");
+	struct pmutrace_target *target =
+		actor_target((struct pmutrace_target_options){ .cgroup = path });
+	struct actor actor = actor_start(
+		(struct actor_role){ .cgroup = path, .pinned = true, .cpu = test_cpu(1) });
+
+	test_pin(test_cpu(0));
+	actor_begin(actor, spin, 0);
+	for (int round = 0; round < 8; round++) {
+		struct pmutrace_counters *counters = start_counting(events, target, 0);
+
+		poll(NULL, 0, 20);
+		pmutrace_counters_free(counters);
+		kill(actor.pid, SIGSTOP);
+		poll(NULL, 0, 20);
+		counters = start_counting(events, target, PMUTRACE_COUNTERS_PER_PROCESS);
+		poll(NULL, 0, 50);
+		kill(actor.pid, SIGCONT);
+		poll(NULL, 0, 20);
+
+		const struct pmutrace_count *row = read_shares(counters, PMUTRACE_BY_EVENT);
+
+		ck_assert_uint_lt(row->enabled_ns, 60000000000);
+		ck_assert(!row->raw || row->running_ns);
+		pmutrace_counters_free(counters);
+	}
+	kill(actor.pid, SIGKILL);
 }
 
 TEST(as_many_events_as_the_limit_are_counted_and_more_are_refused)
