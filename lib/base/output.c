@@ -66,6 +66,16 @@ static int open_io(struct pt_output *output, struct pmutrace_io *io)
 	return use_directly(output, pt_io_new_memory());
 }
 
+/* After su or sudo, a process may write to a terminal or a pipe that it may not open again. */
+static int open_stream(const char *path)
+{
+	int fd = PT_RETRY(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
+
+	if (fd < 0 && errno == EACCES && descriptor_of(path) >= 0)
+		return fcntl(descriptor_of(path), F_DUPFD_CLOEXEC, 0);
+	return fd;
+}
+
 /* Open a direct output, or find the destination of any other. */
 static int open_path(struct pt_output *output, const char *path)
 {
@@ -78,7 +88,7 @@ static int open_path(struct pt_output *output, const char *path)
 	if (exists && (S_ISREG(old.st_mode) || S_ISSOCK(old.st_mode)) && descriptor_of(path) >= 0)
 		return use_directly(output, fcntl(descriptor_of(path), F_DUPFD_CLOEXEC, 0));
 	if (exists && !S_ISREG(old.st_mode))
-		return use_directly(output, PT_RETRY(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC)));
+		return use_directly(output, open_stream(path));
 	/* Renaming would get round the protection of a read-only file. */
 	if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) && errno == EACCES)
 		return errno;

@@ -73,6 +73,24 @@ TEST(a_closed_pipe_is_an_error_not_a_signal)
 	ck_fails(pt_output_finish(output, &test_error), PMUTRACE_E_SYSTEM, "Broken pipe");
 }
 
+TEST(a_pipe_that_may_not_be_opened_again_is_written_through_its_descriptor)
+{
+	char got[8] = "";
+	int ends[2], status;
+
+	ck_assert(!pipe(ends) && !fchmod(ends[1], 0));
+	if (!fork()) {
+		if (!geteuid() && setuid(65534))
+			_exit(2);
+		_exit(!!pt_output_finish(begin(test_format("/proc/self/fd/%d", ends[1])), NULL));
+	}
+	close(ends[1]);
+	ck_assert(wait(&status) > 0 && !status);
+	ck_assert_int_eq(read(ends[0], got, sizeof(got)), 3);
+	ck_assert_str_eq(got, "new");
+	close(ends[0]);
+}
+
 static mode_t mode_of(const char *path)
 {
 	struct stat status;
