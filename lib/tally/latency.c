@@ -176,6 +176,7 @@ static void set_running(struct pmutrace_latency *latency, bool on)
 {
 	const struct pt_cpuset *cpus = latency->target->cpus;
 
+	latency->was_started |= on;
 	for (uint32_t cpu = 0; cpu < latency->table.cpu_count; cpu++) {
 		uint64_t state = !cpus || pt_cpuset_has(cpus, cpu) ? 1 : PT_BPF_ONLY_ENDS;
 

@@ -18,6 +18,7 @@ struct pmutrace_latency {
 	struct pt_attach attach;
 	struct pt_tally_scope scope;
 	PT_VEC(struct pt_site_name) names; /* by the number of a function or a span */
+	bool was_started; /* ever, by a call or as a held command */
 };
 
 /* Hook both ends of each function, whose numbers begin at first. multi is for uprobe_multi. */

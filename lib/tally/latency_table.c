@@ -253,6 +253,8 @@ static void add_notes(struct pmutrace_table *table, const struct pmutrace_latenc
 	}
 	if (latency->attach.incomplete)
 		pt_table_note(table, "Some tasks may have gone without their probes.");
+	if (!latency->was_started)
+		pt_table_note(table, "Timing has not been started.");
 }
 
 /* With no keys, a function that was never called has a row too. */

@@ -323,14 +323,18 @@ class Probes(Case):
             import ctypes, pmutrace
             (row,) = pmutrace.probes("libc", "srand4[8]")
             with pmutrace.Latency(row["event"].removeprefix("uprobe:"), by="thread") as latency:
+                print(latency.table().notes)
                 latency.start()
                 for seed in range(25):
                     ctypes.CDLL(None).srand48(seed)
                 latency.stop()
                 print([(row["calls"], row["tid"] > 0) for row in latency.table()])
                 print(sum(row["count"] for row in latency.table("buckets")))
+                print(latency.table().notes)
         """
-        self.assertEqual(self.run_script(script), "[(25, True)]\n25\n")
+        self.assertEqual(
+            self.run_script(script), "['Timing has not been started.']\n[(25, True)]\n25\n[]\n"
+        )
 
     def test_allocations_of_a_command(self):
         script = """if True:
