@@ -171,7 +171,9 @@ static int add_with_returns(struct finder *finder, const struct pt_probe_functio
 			exits->decoded ?
 				"ends by a jump to another function, and a return probe there could kill the program" :
 				"has code whose returns cannot be found, and a return probe there could kill the program",
-			"probe its caller, or the function that it jumps to");
+			exits->decoded ?
+				"probe its caller or the function that it jumps to, or compile it with -fno-optimize-sibling-calls" :
+				"probe its caller");
 
 	int name = add_name(finder, function->symbol);
 

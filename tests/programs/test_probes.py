@@ -206,6 +206,21 @@ class Harm(Probing):
         done = self.probe("pmutrace-stat", *words, status=None)
         self.assertTrue(done.stdout == "caught all\n" or "could kill" in done.stderr, done.stderr)
 
+    def test_the_refusal_of_a_tail_call_names_a_flag_that_helps(self):
+        need_bpf()
+        need_uprobes()
+        with open("tail.cpp", "w") as source:
+            source.write("""#include <iostream>
+                #include <unistd.h>
+                extern "C" __attribute__((noipa)) int nap() { return usleep(1); }
+                int main() { std::cout << nap(); }""")
+        flag = "-fno-optimize-sibling-calls"
+        self.call("c++", "-O2", "-o", "tail", "tail.cpp")
+        done = self.probe("pmutrace-latency", "./tail:nap", "--", "./tail", status=1)
+        self.assertIn(flag, done.stderr)
+        self.call("c++", "-O2", flag, "-o", "tail", "tail.cpp")
+        self.assertEqual(self.latency("./tail:nap", "--", "./tail")[0]["calls"], 1)
+
     def test_a_go_stack_grows_under_probes(self):
         need("go")
         need_uprobes()
