@@ -4,12 +4,15 @@
 #include <inttypes.h>
 
 #include "base/job.h"
+#include "base/text.h"
 #include "reader/events_cells.h"
 
 /* Records read at a time. Each column goes through them again, so they should stay in the cache. */
 #define RECORDS 256
 /* Their data in bytes, times the columns, that one run may have: fields can overlap. */
 #define RUN_BYTES (32 << 20)
+/* The longest list of events that a hint gives. */
+#define HINT_BYTES 300
 
 /* What every pass starts from. */
 struct source {
@@ -226,6 +229,25 @@ static void free_source_at(struct source **source)
 		free_source(*source);
 }
 
+/* The hint names the events, unless they are many: a file may describe all of a kernel's. */
+static int refuse_event(struct pmutrace_reader *const *readers, size_t count, const char *event,
+			struct pmutrace_error **err)
+{
+	PT_AUTOFREE struct pt_event_list list = { 0 };
+	PT_AUTO_TEXT struct pt_text names = { 0 };
+
+	if (count == 1)
+		PT_TRY(pt_reader_list_events(readers[0], &list, err));
+	/* Every trace describes ftrace's own events, recorded or not. */
+	pt_vec_for_each (known, &list.all)
+		if (strcmp(known->system, "ftrace") != 0 && names.size <= HINT_BYTES)
+			pt_text_printf(&names, "%s%s", names.size ? ", " : "", known->name);
+	pt_error_set(err, PMUTRACE_E_NOT_FOUND, 0, -1, "the source has no event '%s'", event);
+	if (names.size && names.size <= HINT_BYTES && !names.failed)
+		pt_error_hint(err, "its events include %s", names.data);
+	return PMUTRACE_E_NOT_FOUND;
+}
+
 static int find_event(struct source *source, struct pmutrace_reader *const *readers, size_t count,
 		      const char *event, struct pmutrace_error **err)
 {
@@ -242,8 +264,7 @@ static int find_event(struct source *source, struct pmutrace_reader *const *read
 		PT_TRY(pt_event_match_find(source->readers[i], event, &source->matches[i], err));
 		found |= source->matches[i].events.count > 0;
 	}
-	return found ? 0 :
-		       pt_fail(err, PMUTRACE_E_NOT_FOUND, "the source has no event '%s'", event);
+	return found ? 0 : refuse_event(readers, count, event, err);
 }
 
 static int make_table(struct source **source, struct pmutrace_table **table,

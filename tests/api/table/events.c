@@ -148,6 +148,8 @@ TEST(wrong_names_are_refused_and_the_input_is_never_replaced)
 
 	ck_fails(pmutrace_reader_table(reader, "app", NULL, &table, &test_error),
 		 PMUTRACE_E_NOT_FOUND, "no event 'app'");
+	ck_fails(pmutrace_reader_table(reader, "ohter", NULL, &table, &test_error),
+		 PMUTRACE_E_NOT_FOUND, "its events include ");
 	ck_fails(pmutrace_reader_table(reader, "other", NULL, &table, &test_error),
 		 PMUTRACE_E_INVALID, "lib:other");
 	ck_fails(pmutrace_reader_table(reader, "request", &options, &table, &test_error),
