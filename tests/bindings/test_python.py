@@ -308,6 +308,19 @@ class Reading(Case):
         page = xml.etree.ElementTree.fromstring(context.metrics("tagged")._repr_html_())
         self.assertIn("<img src=x>", [cell.text for cell in page.iter("td")])
 
+    def test_a_notebook_shows_a_comparison_as_its_table(self):
+        profile = pmutrace.Profile()
+        profile.add_sample("work", ["main", "parse"])
+        self.assertIn("<td>parse</td>", pmutrace.Diff(profile, profile)._repr_html_())
+
+    def test_a_notebook_gives_a_unit_once(self):
+        page = pmutrace.Reader(TRACE).table("sched_switch")._repr_html_()
+        self.assertIn("<th>common_time_ns</th>", page)
+
+    def test_a_result_says_that_it_is_not_filled_yet(self):
+        with self.assertRaisesRegex(KeyError, "once its block ends"):
+            pmutrace.Measurement()["task-clock"]
+
     def test_a_copy_holds_the_selection(self):
         with pmutrace.Reader(TRACE) as reader:
             times = [record.time for record in reader if record.event != "lost"]

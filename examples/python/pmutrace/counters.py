@@ -80,6 +80,8 @@ class Measurement:
                     raise KeyError(f"{name} has {len(found)} rows: choose from .counts or .metrics")
                 if found:
                     return found[0]
+        if not self.counts:
+            raise KeyError(f"{name}: there are no counts; count() has them once its block ends")
         raise KeyError(name)
 
 

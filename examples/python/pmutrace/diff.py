@@ -64,3 +64,6 @@ class Diff(Handle):
     def export(self, path: Path) -> None:
         """Write a differential flame graph, as SVG."""
         self._call("diff_export", encode(path), None)
+
+    def _repr_html_(self) -> str | None:
+        return self.table()._repr_html_() if self._free.alive else None

@@ -134,7 +134,7 @@ class Table(Handle):
         return self.text(limit=SHOWN_ROWS).rstrip("\n") if self._free.alive else "<closed Table>"
 
     def _repr_html_(self) -> str:
-        heads = [f"{each.name} ({each.unit})" if each.unit else each.name for each in self.schema]
+        heads = [_heading(column) for column in self.schema]
         rows = [_html_row("td", [*row.values()]) for row in itertools.islice(self, SHOWN_ROWS)]
         count = f"{len(rows)} of {len(self):,} rows"
         below = "<br>".join(map(html.escape, [count, *self.notes]))
@@ -170,6 +170,11 @@ def _value(cell: c.Cell) -> object:
 
 def _items(cell: c.Cell, kind: Any) -> list[Any]:
     return list((kind * cell.size).from_address(cell.items))
+
+
+def _heading(column: Column) -> str:
+    plain = not column.unit or column.name.endswith(f"_{column.unit}")
+    return column.name if plain else f"{column.name} ({column.unit})"
 
 
 def _html_row(tag: str, values: list[Any]) -> str:
