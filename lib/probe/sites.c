@@ -8,6 +8,7 @@
 #include "probe/exits.h"
 #include "probe/names.h"
 #include "probe/usdt.h"
+#include "symbol/dwarf/lines.h"
 #include "sys/tracefs.h"
 
 #define FIELDS(a, b, c, d, e, f)                                                      \
@@ -236,6 +237,25 @@ static int add_offset(struct finder *finder, uint64_t offset)
 	return add_function(finder, &function, address - function.address);
 }
 
+/* Only debug information that is at hand is asked, since finding more would slow every start. */
+static int warn_of_inlined_calls(const struct finder *finder, const pt_probe_functions *found)
+{
+	const struct pt_probe_file *file = finder->file;
+	struct pt_lines *lines;
+	bool inlined = false;
+
+	PT_TRY(pt_lines_open(file->debug ?: file->binary, NULL, &lines, finder->err));
+	pt_vec_for_each (function, found)
+		inlined = inlined || pt_lines_was_inlined(lines, function->address);
+	pt_lines_free(lines);
+	if (inlined)
+		pt_log(finder->sites->ctx, PMUTRACE_LOG_WARNING,
+		       "the compiler may have inlined some calls of '%s', and those pass no probe; "
+		       "to see all, build it with __attribute__((noinline))",
+		       finder->probe->function);
+	return 0;
+}
+
 /* Returns 1 if the file has such a function. */
 static int add_functions(struct finder *finder)
 {
@@ -257,6 +277,8 @@ static int add_functions(struct finder *finder)
 	PT_TRY(pt_probe_match(finder->file, name, &found, finder->err));
 	pt_vec_for_each (function, &found)
 		PT_TRY(add_function(finder, function, distance));
+	if (!finder->only_exits)
+		PT_TRY(warn_of_inlined_calls(finder, &found));
 	return found.count > 0;
 }
 

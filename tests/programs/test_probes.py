@@ -148,6 +148,19 @@ class Names(Probing):
         ]:
             self.assertIn(words, self.refusal(event))
 
+    def test_a_function_that_is_also_inlined_is_warned_of(self):
+        Path("both.c").write_text("""
+            volatile int sum;
+            void both(void) { sum++; }
+            __attribute__((noinline)) void apart(void) { sum--; }
+            void (*volatile pointer)(void) = both;
+            int main(void) { both(); pointer(); apart(); }
+        """)
+        self.call("cc", "-O2", "-g", "-o", "both", "both.c")
+        for function, warned in ("both", True), ("apart", False):
+            self.assertEqual(self.counts(f"uprobe:./both:{function}", "--", "./both"), [1])
+            self.assertEqual("inlined some calls" in self.done.stderr, warned)
+
     def test_without_privilege_the_error_says_what_is_needed(self):
         need("setpriv")
         powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]

@@ -102,15 +102,15 @@ struct pt_cursor pt_debug_table(struct pt_section *section, uint64_t offset, uin
 static enum pt_attribute attribute_of(uint64_t name)
 {
 	static const uint8_t known[] = {
-		[0x01] = PT_AT_SIBLING,	     [0x03] = PT_AT_NAME,
-		[0x10] = PT_AT_STMT_LIST,    [0x11] = PT_AT_LOW_PC,
-		[0x12] = PT_AT_HIGH_PC,	     [0x1b] = PT_AT_COMP_DIR,
-		[0x31] = PT_AT_ORIGIN,	     [0x3a] = PT_AT_DECL_FILE,
-		[0x47] = PT_AT_ORIGIN,	     [0x55] = PT_AT_RANGES,
-		[0x58] = PT_AT_CALL_FILE,    [0x59] = PT_AT_CALL_LINE,
-		[0x6e] = PT_AT_LINKAGE_NAME, [0x72] = PT_AT_STR_OFFSETS_BASE,
-		[0x73] = PT_AT_ADDR_BASE,    [0x74] = PT_AT_RNGLISTS_BASE,
-		[0x76] = PT_AT_DWO_NAME,
+		[0x01] = PT_AT_SIBLING,		 [0x03] = PT_AT_NAME,
+		[0x10] = PT_AT_STMT_LIST,	 [0x11] = PT_AT_LOW_PC,
+		[0x12] = PT_AT_HIGH_PC,		 [0x1b] = PT_AT_COMP_DIR,
+		[0x20] = PT_AT_INLINE,		 [0x31] = PT_AT_ORIGIN,
+		[0x3a] = PT_AT_DECL_FILE,	 [0x47] = PT_AT_ORIGIN,
+		[0x55] = PT_AT_RANGES,		 [0x58] = PT_AT_CALL_FILE,
+		[0x59] = PT_AT_CALL_LINE,	 [0x6e] = PT_AT_LINKAGE_NAME,
+		[0x72] = PT_AT_STR_OFFSETS_BASE, [0x73] = PT_AT_ADDR_BASE,
+		[0x74] = PT_AT_RNGLISTS_BASE,	 [0x76] = PT_AT_DWO_NAME,
 	};
 	/* GNU's, from 0x2130 on, for split files before DWARF 5. */
 	static const uint8_t split[] = { PT_AT_DWO_NAME, PT_AT_DWO_ID, PT_AT_RANGES_BASE,

@@ -31,6 +31,7 @@ enum pt_attribute {
 	PT_AT_NAME,
 	PT_AT_LINKAGE_NAME,
 	PT_AT_ORIGIN, /* the abstract origin, or the specification */
+	PT_AT_INLINE,
 	PT_AT_LOW_PC,
 	PT_AT_HIGH_PC,
 	PT_AT_RANGES,

@@ -308,6 +308,23 @@ int pt_lines_find(struct pt_lines *lines, uint64_t address,
 	return check(lines, err) ?: count;
 }
 
+bool pt_lines_was_inlined(struct pt_lines *lines, uint64_t address)
+{
+	struct pt_unit *unit = lines ? unit_at(lines, address) : NULL;
+	const struct function *function = unit ? function_at(lines, unit, address) : NULL;
+	struct pt_entry entry;
+
+	if (!function || !pt_unit_entry(unit, lines->scopes.items[function->scope].entry, &entry))
+		return false;
+	for (int i = 0; unit && i < MAX_ORIGINS; i++) {
+		/* DW_INL_inlined is 1, and DW_INL_declared_inlined is 3. */
+		if (pt_entry_value(&entry, PT_AT_INLINE).number & 1)
+			return true;
+		unit = pt_unit_follow(unit, pt_entry_value(&entry, PT_AT_ORIGIN), &entry);
+	}
+	return false;
+}
+
 void pt_lines_free(struct pt_lines *lines)
 {
 	if (!lines)

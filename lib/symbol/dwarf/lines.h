@@ -27,4 +27,6 @@ int pt_lines_read_all(struct pt_lines *lines, struct pmutrace_error **err);
  */
 int pt_lines_find(struct pt_lines *lines, uint64_t address,
 		  struct pt_function functions[PT_MAX_INLINED], struct pmutrace_error **err);
+/* Whether the function at an address also has copies inside its callers. lines may be NULL. */
+bool pt_lines_was_inlined(struct pt_lines *lines, uint64_t address);
 void pt_lines_free(struct pt_lines *lines);
