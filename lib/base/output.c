@@ -321,8 +321,9 @@ int pt_output_check_kept(const struct pt_output *output, bool has_records, uint6
 		return 0;
 	return refuse_replacing(
 		output,
-		has_records ? "a copy that lacks records which were not asked to be dropped" :
-			      "a copy with no records",
+		has_records ?
+			"a copy that lacks records or sections which were not asked to be dropped" :
+			"a copy with no records",
 		err);
 }
 

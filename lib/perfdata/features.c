@@ -145,6 +145,7 @@ bool pt_perf_feature_wanted(uint64_t feature)
 int pt_perf_feature_read(struct pt_perf_header *header, uint64_t feature, struct pt_cursor *in,
 			 struct pmutrace_error **err)
 {
+	header->unread_features |= !pt_perf_feature_wanted(feature) && pt_cursor_left(in);
 	if (!pt_perf_feature_wanted(feature) || !pt_cursor_left(in))
 		return 0;
 

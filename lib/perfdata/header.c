@@ -176,6 +176,7 @@ static int read_feature(struct pt_perf_header *header, const struct pt_perf_inpu
 	struct pt_cursor in = pt_cursor(bytes.data, bytes.size, header->decoder.swap);
 	struct pt_perf_section section = take_section(&in);
 
+	header->unread_features |= !pt_perf_feature_wanted(feature) && section.size;
 	if (!pt_perf_feature_wanted(feature))
 		return !section.size || fits(input, section) ?
 			       0 :

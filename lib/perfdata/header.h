@@ -24,6 +24,7 @@ struct pt_perf_header {
 	bool big_endian;
 	bool pipe_form;
 	bool compressed;
+	bool unread_features; /* it has sections that a copy would lack */
 	bool in_directory; /* most of the records are in other files */
 	bool defers_chains; /* some event does */
 	bool follows_tasks, follows_cpus; /* neither, if the file does not say */

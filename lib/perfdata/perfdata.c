@@ -178,7 +178,7 @@ static int perfdata_read(struct pmutrace_reader *reader, struct pmutrace_record 
 			file->exhausted = true;
 		}
 	}
-	reader->unread = file->scan.header.decoder.skipped;
+	reader->unread = file->scan.header.decoder.skipped + file->scan.header.unread_features;
 	reader->at_end = !batch.count;
 	if (!batch.count && file->fault)
 		return pt_error_copy(err, file->fault);

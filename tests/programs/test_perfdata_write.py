@@ -227,6 +227,17 @@ class Live(Writing):
         self.assertEqual(self.check_samples_with_perf("copy.data"), samples[len(samples) // 2 :])
         self.assertIn(("main", "split", "cold10"), self.check_stacks_with_perf("copy.data"))
 
+    def test_perfs_own_file_keeps_its_header_and_ours_can_be_replaced(self):
+        need("perf")
+        record = ["perf", "record", "-qNB", "--no-bpf-event", "-o", "perf.data"]
+        self.call(*record, "-e", "faults:u", "-c", 1, "true")
+        self.assertIn("sections", self.convert("perf.data", to="perf.data", status=1).stderr)
+        self.assertIn(
+            "cmdline", self.call("perf", "report", "--header-only", "-i", "perf.data").stdout
+        )
+        self.convert("perf.data")
+        self.convert("copy.data", to="copy.data")
+
     def test_stack_memory_is_stored_only_when_asked_for(self):
         need("perf")
         record = ["perf", "record", "-qNB", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "500"]
