@@ -52,6 +52,19 @@ class Manual(Case):
         self.assertTrue(links)
         self.assertEqual([link for link in links if not (link[0].parent / link[1]).exists()], [])
 
+    def test_links_name_headings_that_exist(self):
+        def anchors(page):
+            headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+            return [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+        links = [
+            (page.parent / target if target else page, anchor)
+            for page in PAGES
+            for target, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#([^)]+)", page.read_text())
+        ]
+        self.assertTrue(links)
+        self.assertEqual([link for link in links if link[1] not in anchors(link[0])], [])
+
     def test_every_name_that_is_mentioned_exists(self):
         headers = "".join(path.read_text() for path in SOURCE.glob("include/pmutrace/*.h"))
         known = set(re.findall(r"\w+", headers))
