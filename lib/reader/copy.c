@@ -67,14 +67,14 @@ static int name_task(struct conversion *conversion, const struct pmutrace_record
 {
 	const struct pt_naming *known =
 		pt_task_history_at(&conversion->names, record->tid, record->time);
-	struct pt_naming now = { .time = record->time,
-				 .followed = pt_task_history_follows(&conversion->reader->history,
-								     record->tid, record->time) };
+	struct pt_naming now =
+		pt_task_history_get(&conversion->reader->history, record->tid, record->time);
 
+	now.time = record->time;
 	PT_TRY(pt_reader_task_name_at(conversion->reader, record->buffer, record->tid, record->time,
 				      &now.name, err));
-	if (!now.name ||
-	    (known && known->followed == now.followed && !strcmp(known->name, now.name)))
+	if (!now.name || (known && known->pid == now.pid && known->followed == now.followed &&
+			  !strcmp(known->name, now.name)))
 		return 0;
 	return pt_task_history_add(&conversion->names, record->tid, now) ? 0 : pt_no_memory(err);
 }

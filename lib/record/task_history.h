@@ -7,6 +7,7 @@
 struct pt_naming {
 	uint64_t time; /* from which the name holds; the first also holds before that */
 	const char *name; /* lasts as long as the history */
+	int32_t pid; /* of its process, or 0 if that is not known */
 	bool followed; /* a tracer follows the task because it descends from one of the target's */
 };
 
@@ -40,12 +41,13 @@ const struct pt_naming *pt_task_history_at(const struct pt_task_history *history
 void pt_task_history_forget(struct pt_task_history *history, uint64_t time);
 void pt_task_history_free(struct pt_task_history *history);
 
-static inline bool pt_task_history_follows(const struct pt_task_history *history, int32_t tid,
-					   uint64_t time)
+/* The same, but zeroed if the thread is unknown. */
+static inline struct pt_naming pt_task_history_get(const struct pt_task_history *history,
+						   int32_t tid, uint64_t time)
 {
 	const struct pt_naming *naming = pt_task_history_at(history, tid, time);
 
-	return naming && naming->followed;
+	return naming ? *naming : (struct pt_naming){ 0 };
 }
 
 static inline void pt_task_history_note_record(struct pt_task_history *history, int32_t tid)

@@ -155,14 +155,6 @@ static bool proves(const struct pt_timeline *timeline, const struct pt_life *oth
 	return !other->task.tid || (other->breaks && !followed && !life->breaks);
 }
 
-/* Our own traces of some tasks say which of those that were born later they followed. */
-static void learn_if_followed(const struct pt_timeline_step *step, struct pt_life *life)
-{
-	life->followed =
-		life->followed || pt_task_history_follows(&step->source->reader->history,
-							  life->task.tid, step->record->time);
-}
-
 /* The first sched_switch of a source, and in perf.data one that shows it to be of all tasks. */
 static void learn_scope(const struct pt_timeline_step *step, const struct pt_life *prev)
 {
@@ -220,10 +212,6 @@ int pt_timeline_switch(struct pt_timeline_step *step, struct pmutrace_error **er
 	    cpu->switched_from == prev->task.tid) {
 		step->repeats = true;
 		return 0;
-	}
-	if (step->source->reader->followed.count) {
-		learn_if_followed(step, prev);
-		learn_if_followed(step, next);
 	}
 	timeline->switches++;
 	prev->switches++;

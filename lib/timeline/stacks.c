@@ -146,7 +146,7 @@ static uint32_t bare_stack(struct pt_stacks *stacks, const uint64_t *callers, si
 }
 
 /* Leaves the stack 0 unless the trace has mappings. */
-static int named_stack(const struct pt_timeline_step *step, uint32_t *stack,
+static int named_stack(const struct pt_timeline_step *step, uint32_t *stack, uint8_t *end,
 		       struct pmutrace_error **err)
 {
 	struct pt_timeline_source *source = step->source;
@@ -162,8 +162,8 @@ static int named_stack(const struct pt_timeline_step *step, uint32_t *stack,
 		return 0;
 	PT_TRY(pt_traced_stack(&source->traced, namer->symbolizer, source->reader, step->record,
 			       &found, err));
-	if (found.depth)
-		*stack = pt_namer_stack(namer, step->record->tid, &found);
+	*stack = pt_namer_stack(namer, step->record->tid, &found);
+	*end = found.end;
 	return 0;
 }
 
@@ -177,12 +177,16 @@ int pt_timeline_user_stack(struct pt_timeline_step *step, struct pmutrace_error 
 	size_t count =
 		pt_traced_callers(step->event->fields[0], step->record, callers, DEEPEST_STACK);
 	uint32_t stack = 0;
+	uint8_t end = PT_STACK_WHOLE;
 
-	PT_TRY(named_stack(step, &stack, err));
+	PT_TRY(named_stack(step, &stack, &end, err));
 	stack = stack ?: bare_stack(stacks, callers, count);
 	if (!stack)
 		return 0;
 	need_wish(step, step->wish->late.stack != step->wish->kernel);
+	step->wish->late.end = end;
+	if (step->wish->open == &step->life->now.stack.stack)
+		step->life->now.stack.end = end;
 	count = 0;
 	for (uint32_t at = step->wish->kernel; at; at = stacks->items[at].prefix)
 		callers[count++] = stacks->items[at].frame;

@@ -160,6 +160,7 @@ struct pt_timeline_source {
 	bool has_entries; /* of system calls, as far as its list of events tells */
 	enum pt_scope scope;
 	uint64_t first, last; /* of the recording; first is 0 until it is known */
+	uint64_t record_time; /* of the record in hand, on the clock of the source */
 	PT_VEC(struct pt_timeline_event *) events; /* by the number in a record */
 	PT_VEC(struct pt_lane *) lanes;
 	struct pt_map lane_index;

@@ -110,6 +110,13 @@ struct pt_life *pt_life_add(struct pt_timeline_source *source, int32_t tid)
 		timeline->failed = true;
 	if (name)
 		pt_life_set_comm(life, (struct pt_span){ name, strlen(name) });
+
+	/* Our own traces know these, which their events do not tell. */
+	struct pt_naming past =
+		pt_task_history_get(&source->reader->history, tid, source->record_time);
+
+	life->followed = past.followed;
+	pt_life_join(timeline, life, past.pid, pt_source_ns(source, source->record_time));
 	return life;
 }
 

@@ -122,6 +122,7 @@ static inline bool begin_step(struct pt_timeline_source *source,
 	step->repeats = step->wakes = false;
 	step->lane = lane;
 	step->time = pt_source_ns(source, record->time);
+	source->record_time = record->time;
 	if (!lane)
 		return false;
 	step->life = lane->last;

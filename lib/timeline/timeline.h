@@ -154,6 +154,7 @@ struct pt_late_stack {
 	const char *event;
 	uint64_t tag; /* of the event's moment, or 0 */
 	uint32_t stack;
+	uint8_t end; /* enum pt_stack_end, of the user's part */
 };
 
 /* Records of one CPU were lost. */

@@ -5,6 +5,7 @@
 
 /* In the thread id of a naming. */
 #define FOLLOWED_BIT (1U << 31)
+#define HAS_PID_BIT (1U << 30)
 
 void pt_put_scope(struct pt_text *data, const struct pmutrace_reader *reader,
 		  struct pt_trace_scope scope, bool swap)
@@ -20,7 +21,10 @@ void pt_put_scope(struct pt_text *data, const struct pmutrace_reader *reader,
 void pt_put_naming(struct pt_text *data, int32_t tid, struct pt_naming naming, bool swap)
 {
 	pt_put64(data, naming.time, swap);
-	pt_put32(data, tid | (naming.followed ? FOLLOWED_BIT : 0), swap);
+	pt_put32(data, tid | (naming.followed ? FOLLOWED_BIT : 0) | (naming.pid ? HAS_PID_BIT : 0),
+		 swap);
+	if (naming.pid)
+		pt_put32(data, naming.pid, swap);
 	pt_put_string(data, naming.name);
 }
 
@@ -73,9 +77,9 @@ int pt_trace_add_past_names(struct pt_trace *trace, const struct pt_task_history
 			continue;
 		/* Names are interned, so equal ones have one address. */
 		for (const struct pt_naming *at = first; at < end; at++)
-			needed |= at->name != first->name || at->followed;
+			needed |= at->name != first->name || at->followed || at->pid;
 		for (const struct pt_naming *at = first; needed && at < end; at++)
-			if (at == first || at->name != at[-1].name ||
+			if (at == first || at->name != at[-1].name || at->pid != at[-1].pid ||
 			    at->followed != at[-1].followed)
 				pt_put_naming(&data, task->tid, *at, trace->swap);
 	}
@@ -124,7 +128,8 @@ static bool read_names(struct pt_task_history *history, struct pt_cursor *data,
 	while (pt_cursor_left(data)) {
 		uint64_t time = take_time(data, clock);
 		uint32_t id = pt_cursor_u32(data);
-		int32_t tid = (int32_t)(id & ~FOLLOWED_BIT);
+		int32_t tid = (int32_t)(id & ~(FOLLOWED_BIT | HAS_PID_BIT));
+		int32_t pid = id & HAS_PID_BIT ? (int32_t)pt_cursor_u32(data) : 0;
 		const char *name = pt_cursor_string(data);
 		const struct pt_naming *last = pt_task_history_at(history, tid, UINT64_MAX);
 
@@ -133,7 +138,7 @@ static bool read_names(struct pt_task_history *history, struct pt_cursor *data,
 		/* A file whose times all ran backwards would take quadratic time to insert. */
 		time = last ? PT_MAX(time, last->time) : time;
 		if (!pt_task_history_add(history, tid,
-					 (struct pt_naming){ time, name, id & FOLLOWED_BIT }))
+					 (struct pt_naming){ time, name, pid, id & FOLLOWED_BIT }))
 			return false;
 	}
 	return true;

@@ -26,12 +26,14 @@ struct sighting {
 	int32_t tid;
 	int32_t parent; /* of a task that was born at that time, or 0 */
 	bool is_change; /* it got the name at that time; otherwise it already had it */
+	int32_t pid; /* 0 if it is not known, or is that of its parent */
 	char name[NAME_SIZE];
 };
 
 struct batch {
 	PT_VEC(struct sighting) sightings;
 	uint64_t now;
+	int32_t pid; /* whose threads are being listed */
 	bool failed;
 };
 
@@ -47,7 +49,7 @@ static void take_event(const struct pt_name_watch *watch, const struct pt_page_w
 	struct pmutrace_record record = pt_page_record(walk, 0, 0);
 	const struct pt_name_event *event =
 		record.event == watch->birth.id ? &watch->birth : &watch->rename;
-	int32_t parent = event == &watch->birth ? record.tid : 0;
+	int32_t parent = event == &watch->birth ? record.tid : 0, pid = 0;
 	struct pt_span bytes;
 
 	if (record.event != event->id)
@@ -55,10 +57,13 @@ static void take_event(const struct pt_name_watch *watch, const struct pt_page_w
 	/* Some kernels do not say which task is renamed. It is nearly always the one that runs. */
 	if (event->tid && pt_field_locate(event->tid, walk->data, walk->size, &bytes))
 		record.tid = (int32_t)pt_field_load(event->tid, bytes.data);
+	if (event->flags && pt_field_locate(event->flags, walk->data, walk->size, &bytes) &&
+	    !(pt_field_load(event->flags, bytes.data) & CLONE_THREAD))
+		pid = record.tid;
 	if (event->old_name && pt_field_locate(event->old_name, walk->data, walk->size, &bytes))
 		sight(batch, (struct sighting){ walk->time - 1, record.tid }, bytes);
 	if (pt_field_locate(event->name, walk->data, walk->size, &bytes))
-		sight(batch, (struct sighting){ walk->time, record.tid, parent, true }, bytes);
+		sight(batch, (struct sighting){ walk->time, record.tid, parent, true, pid }, bytes);
 }
 
 static int read_events(struct pt_name_watch *watch, struct batch *batch,
@@ -86,8 +91,9 @@ static int read_events(struct pt_name_watch *watch, struct batch *batch,
 	return 0;
 }
 
-static int look_at_thread(void *batch, int tid)
+static int look_at_thread(void *context, int tid)
 {
+	struct batch *batch = context;
 	char path[32], name[PT_TASK_NAME + 1];
 
 	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
@@ -102,7 +108,7 @@ static int look_at_thread(void *batch, int tid)
 	/* /proc adds a kernel worker's current job, as in "kworker/0:1-events". */
 	const char *colon = pt_skip_prefix(name, "kworker/") ? strchr(name, ':') : NULL;
 
-	sight(batch, (struct sighting){ ((struct batch *)batch)->now, tid },
+	sight(batch, (struct sighting){ batch->now, tid, .pid = batch->pid },
 	      (struct pt_span){ name, colon ? colon - name + strcspn(colon, "-+") : (size_t)size });
 	return 0;
 }
@@ -112,6 +118,7 @@ static int look_at_process(void *batch, int pid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	((struct batch *)batch)->pid = pid;
 	pt_each_number(path, look_at_thread, batch);
 	return 0;
 }
@@ -123,29 +130,39 @@ static bool add(struct pt_name_watch *watch, int32_t tid, struct pt_naming namin
 	return pt_task_history_add(&watch->reader->history, tid, naming);
 }
 
-/* ftrace follows what a followed task starts. An id that is given out again has a new task. */
-static bool is_born_followed(struct pt_name_watch *watch, const struct sighting *birth)
+/* A new task is followed if its parent is. Its id may have been one of the target's before. */
+static void inherit(struct pt_name_watch *watch, const struct sighting *birth,
+		    struct pt_naming *child)
 {
+	struct pt_naming parent =
+		pt_task_history_get(&watch->reader->history, birth->parent, birth->time);
+
 	pt_map_remove(watch->ancestors, (uint32_t)birth->tid);
-	return pt_map_get(watch->ancestors, (uint32_t)birth->parent) != PT_NONE ||
-	       pt_task_history_follows(&watch->reader->history, birth->parent, birth->time);
+	child->followed =
+		parent.followed || pt_map_get(watch->ancestors, (uint32_t)birth->parent) != PT_NONE;
+	child->pid = birth->pid ?: parent.pid;
 }
 
-/* A name that differs from the known one was given while changes were missed. */
+/* A name or process that differs from the known one came while changes were missed. */
 static bool apply(struct pt_name_watch *watch, const struct sighting *sighting)
 {
-	const struct pt_naming *known =
-		pt_task_history_at(&watch->reader->history, sighting->tid, sighting->time);
-	uint64_t time = sighting->time;
-	bool followed = sighting->parent ? is_born_followed(watch, sighting) :
-					   sighting->is_change && known && known->followed;
+	struct pt_naming known =
+		pt_task_history_get(&watch->reader->history, sighting->tid, sighting->time);
+	struct pt_naming naming = { sighting->time, sighting->name, sighting->pid ?: known.pid };
 
-	if (!sighting->is_change) {
-		if (known && (!watch->missed || !strcmp(known->name, sighting->name)))
-			return true;
-		time = known ? PT_MIN(PT_MAX(watch->seen_until, known->time), time) : 0;
+	if (sighting->parent) {
+		inherit(watch, sighting, &naming);
+	} else if (sighting->is_change) {
+		naming.followed = known.followed;
+	} else if (!known.name) {
+		naming.time = 0;
+	} else if (watch->missed &&
+		   (naming.pid != known.pid || strcmp(known.name, naming.name) != 0)) {
+		naming.time = PT_MIN(PT_MAX(watch->seen_until, known.time), naming.time);
+	} else {
+		return true;
 	}
-	return add(watch, sighting->tid, (struct pt_naming){ time, sighting->name, followed });
+	return add(watch, sighting->tid, naming);
 }
 
 static int by_time(const void *a, const void *b)
@@ -263,7 +280,8 @@ static int enable(struct pt_name_watch *watch, const char *name, const char *nam
 		return pt_no_memory(err);
 	*event = (struct pt_name_event){ format.id, pt_event_format_field(&format, "pid"),
 					 pt_event_format_field(&format, name_field),
-					 pt_event_format_field(&format, "oldcomm") };
+					 pt_event_format_field(&format, "oldcomm"),
+					 pt_event_format_field(&format, "clone_flags") };
 	if (!event->name)
 		return pt_fail(err, PMUTRACE_E_UNSUPPORTED, "this kernel's %s has no field %s",
 			       name, name_field);

@@ -23,7 +23,7 @@ struct pt_name_watch {
 	struct pt_arena arena;
 	struct pt_name_event {
 		uint32_t id;
-		const struct pt_field *tid, *name, *old_name; /* all but name may be NULL */
+		const struct pt_field *tid, *name, *old_name, *flags; /* all but name may be NULL */
 	} birth, rename;
 
 	bool sees_tasks; /* /proc has every task, under the id that ftrace uses */

@@ -6,6 +6,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 from unittest import SkipTest
@@ -209,6 +210,36 @@ class Recordings(Live):
         for file in "trace.dat", "cut.dat":
             rows = self.ask("sched", "-i", file, "--comm", "workload-known")
             self.assertEqual([row["sleeping_ns"] >= 49e6 for row in rows], [True, True], file)
+
+    def test_threads_are_under_their_process(self):
+        script = (
+            "import os, threading, time; print(f'{{\"pid\": {os.getpid()}}}', flush=True); "
+            "[threading.Thread(target=time.sleep, args=[0.05]).start() for _ in range(3)]"
+        )
+        pid = self.record("-Fc", "--", sys.executable, "-c", script)["pid"]
+        self.assertEqual(len(self.ask("sched", "-i", "trace.dat", "-p", pid)), 4)
+
+        # Those that ran before the recording began.
+        ticking = (
+            "import threading, time\n"
+            "def tick():\n while True: time.sleep(0.005)\n"
+            "for _ in range(3): threading.Thread(target=tick).start()\n"
+            "print(flush=True); tick()"
+        )
+        with subprocess.Popen([sys.executable, "-c", ticking], stdout=subprocess.PIPE) as process:
+            try:
+                process.stdout.readline()
+                self.record("-P", process.pid, "--", "sleep", 0.2)
+            finally:
+                process.kill()
+        self.assertEqual(len(self.ask("sched", "-i", "trace.dat", "-p", process.pid)), 4)
+
+    def test_user_stacks_that_ftrace_cut_are_counted(self):
+        nofp = built("tests/workloads/profile/workload-nofp")
+        self.record("--user-stacks", "-F", "--", nofp, "naps", 50)
+        for options in [], ["-e", "off-cpu"]:
+            kinds = [row["kind"] for row in self.ask("quality", "-i", "trace.dat", *options)]
+            self.assertIn("cut-short", kinds)
 
     def test_a_trace_and_its_copy_as_perf_data_give_the_same_answers(self):
         self.record("-e", "raw_syscalls", "-Fc", "--", KNOWN, "pingpong", 200)

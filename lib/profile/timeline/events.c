@@ -142,6 +142,7 @@ void pt_import_late_stack(void *context, const struct pt_late_stack *late)
 			       .time = late->time,
 			       .weight = 1,
 			       .stack = pt_profile_push(profile, late->stack, leaf),
+			       .end = late->end,
 			       .cpu = late->cpu >= 0 && late->cpu <= INT16_MAX ? late->cpu : -1 });
 }
 
