@@ -107,11 +107,9 @@ static void set_key(uint32_t wanted)
 
 static void set_format(const char *name)
 {
-	int format = cli_format_named(name);
+	uint32_t format = cli_format_named(name);
 
-	if (format < 0)
-		cli_usage("--format is text, csv, json or prometheus, not '%s'", name);
-	if (has_format && layout.format != (uint32_t)format)
+	if (has_format && layout.format != format)
 		cli_usage("give only one of -x, -j and --format");
 	layout.format = format;
 	has_format = true;

@@ -3,26 +3,18 @@
 
 #include <string.h>
 
-int cli_format_named(const char *name)
+uint32_t cli_format_named(const char *name)
 {
-	static const char *const names[][2] = {
-		[PMUTRACE_TABLE_TEXT] = { "text", "txt" },
-		[PMUTRACE_TABLE_CSV] = { "csv", "csv" },
-		[PMUTRACE_TABLE_JSON] = { "json", "jsonl" },
-		[PMUTRACE_TABLE_PROMETHEUS] = { "prometheus", "prom" },
-	};
+	uint32_t format;
 
-	for (size_t i = 0; i < CLI_COUNT(names); i++)
-		if (!strcmp(name, names[i][0]) || !strcmp(name, names[i][1]))
-			return (int)i;
-	return -1;
+	if (pmutrace_table_format_for(name, NULL, &format, &cli_error))
+		cli_usage("%s", pmutrace_error_message(cli_error));
+	return format;
 }
 
 bool cli_table_option(struct cli_table *output, int option, const char *value)
 {
 	if (option == CLI_OPTION_FORMAT) {
-		if (cli_format_named(value) < 0)
-			cli_usage("--format is text, csv or json, not '%s'", value);
 		output->format = cli_format_named(value);
 		output->has_format = true;
 	} else if (option == 'n') {
@@ -39,7 +31,6 @@ void cli_write_table(const struct cli_table *output, struct pmutrace_table *tabl
 {
 	const char *path =
 		output->path && strcmp(output->path, "-") != 0 ? output->path : "/dev/stdout";
-	const char *ending = strrchr(path, '.');
 	struct pmutrace_table_write_options options = {
 		.size = sizeof(options),
 		.format = output->format,
@@ -47,8 +38,8 @@ void cli_write_table(const struct cli_table *output, struct pmutrace_table *tabl
 		.job = cli_interrupted ? NULL : cli_job(), /* Ctrl-C keeps what was measured */
 	};
 
-	if (!output->has_format && ending && cli_format_named(ending + 1) >= 0)
-		options.format = cli_format_named(ending + 1);
+	if (!output->has_format)
+		cli_check(pmutrace_table_format_for(NULL, path, &options.format, &cli_error));
 	cli_hide_progress();
 	fflush(stdout);
 	cli_check(pmutrace_table_write(table, path, &options, &cli_error));

@@ -26,8 +26,8 @@ struct cli_table {
 	"  -n, --rows N           write N rows, or with 0 all; the default is 25 in text\n"       \
 	"  -o, --output FILE      write to FILE, not to standard output\n"
 
-/* The PMUTRACE_TABLE_* format with that name or file ending, or -1. */
-int cli_format_named(const char *name);
+/* The PMUTRACE_TABLE_* format with that name. Any other is wrong usage. */
+uint32_t cli_format_named(const char *name);
 /* True if the option was one of those. */
 bool cli_table_option(struct cli_table *output, int option, const char *value);
 /* Exits on a failure. The table stays the caller's. */

@@ -315,10 +315,23 @@ int pmutrace_table_arrow(struct pmutrace_table *table, struct ArrowArrayStream *
 			 struct pmutrace_error **error);
 
 /**
+ * pmutrace_table_format_for() - choose a format by its name, or by the name of a file
+ * @name: "text", "csv", "json" or "prometheus", in any case; or NULL to go by @path
+ * @path: a file; one that ends in .csv, .json, .jsonl or .prom chooses. May be NULL with a @name.
+ * @format: gets one of enum pmutrace_table_format; it is left alone if @path suggests none
+ * @error: gets the details of a failure; may be NULL
+ *
+ * Return: 0 or a negative PMUTRACE_E_* code; PMUTRACE_E_NOT_FOUND if @name is no format's.
+ */
+int pmutrace_table_format_for(const char *name, const char *path, uint32_t *format,
+			      struct pmutrace_error **error);
+
+/**
  * pmutrace_table_write() - write a table as text, CSV, JSON lines or Prometheus's format
  * @table: the table
  * @path: the file, which appears whole or not at all; may be NULL with an io
- * @options: the options, or NULL for the first 25 rows as text
+ * @options: the options; or NULL for the format that @path suggests, which for any other name is
+ *           the first 25 rows as text
  * @error: gets the details of a failure; may be NULL
  *
  * Text and JSON escape every character that would control a terminal, and so does CSV when it is

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/ascii.h"
 #include "base/sized.h"
 #include "table/prometheus.h"
 #include "table/writer.h"
@@ -13,12 +14,37 @@ static int write_prometheus(struct pt_table_writer *writer, struct pmutrace_erro
 	return pt_table_expose(writer->cursor->scan.table, writer->terminal, &writer->text, err);
 }
 
-static int (*const formats[])(struct pt_table_writer *writer, struct pmutrace_error **err) = {
-	[PMUTRACE_TABLE_TEXT] = pt_table_write_text,
-	[PMUTRACE_TABLE_CSV] = pt_table_write_csv,
-	[PMUTRACE_TABLE_JSON] = pt_table_write_json,
-	[PMUTRACE_TABLE_PROMETHEUS] = write_prometheus,
+static const struct {
+	const char *name;
+	const char *files[2]; /* patterns of the names that suggest it */
+	int (*write)(struct pt_table_writer *writer, struct pmutrace_error **err);
+} formats[] = {
+	[PMUTRACE_TABLE_TEXT] = { "text", { NULL }, pt_table_write_text },
+	[PMUTRACE_TABLE_CSV] = { "csv", { "*.csv" }, pt_table_write_csv },
+	[PMUTRACE_TABLE_JSON] = { "json", { "*.json", "*.jsonl" }, pt_table_write_json },
+	[PMUTRACE_TABLE_PROMETHEUS] = { "prometheus", { "*.prom" }, write_prometheus },
 };
+
+static bool suggests(const char *path, const char *const files[2])
+{
+	return (files[0] && pt_glob(files[0], path, true)) ||
+	       (files[1] && pt_glob(files[1], path, true));
+}
+
+PT_EXPORT int pmutrace_table_format_for(const char *name, const char *path, uint32_t *format,
+					struct pmutrace_error **error)
+{
+	PT_REQUIRE(error, (name || path) && format);
+	for (uint32_t i = 0; i < PT_COUNT(formats); i++) {
+		if (name ? !pt_casecmp(name, formats[i].name) : suggests(path, formats[i].files)) {
+			*format = i;
+			return 0;
+		}
+	}
+	return name ? pt_fail(error, PMUTRACE_E_NOT_FOUND,
+			      "a table's format is text, csv, json or prometheus, not '%s'", name) :
+		      0;
+}
 
 static void release(struct pt_table_writer *writer)
 {
@@ -50,6 +76,8 @@ PT_EXPORT int pmutrace_table_write(struct pmutrace_table *table, const char *pat
 	PT_REQUIRE(error, table);
 	PT_TRY(pt_options(&chosen, options, 0, error));
 	PT_REQUIRE(error, (path || chosen.io) && !chosen.reserved);
+	if (!options)
+		PT_TRY(pmutrace_table_format_for(NULL, path, &chosen.format, error));
 	if (chosen.format >= PT_COUNT(formats))
 		return pt_fail(error, PMUTRACE_E_INVALID, "unknown table format %u", chosen.format);
 	writer.job = chosen.job;
@@ -60,7 +88,7 @@ PT_EXPORT int pmutrace_table_write(struct pmutrace_table *table, const char *pat
 	PT_TRY(pmutrace_cursor_open(table, &writer.cursor, error));
 	PT_TRY(open_output(&writer, path, chosen.io, error));
 	writer.terminal = pt_output_is_terminal(writer.output);
-	PT_TRY(formats[chosen.format](&writer, error));
+	PT_TRY(formats[chosen.format].write(&writer, error));
 	if (writer.text.failed)
 		return pt_no_memory(error);
 	if (writer.text.size)

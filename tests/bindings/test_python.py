@@ -314,7 +314,7 @@ class Reading(Case):
         self.assertIn("<td>parse</td>", pmutrace.Diff(profile, profile)._repr_html_())
 
     def test_a_notebook_gives_a_unit_once(self):
-        page = pmutrace.Reader(TRACE).table("sched_switch")._repr_html_()
+        page = pmutrace.Reader(TRACE).table("step")._repr_html_()
         self.assertIn("<th>common_time_ns</th>", page)
 
     def test_a_result_says_that_it_is_not_filled_yet(self):

@@ -174,6 +174,7 @@ SIGNATURES = {
     "table_arrow": "ippp",
     "table_columns": "ippzzpp",
     "table_count": "ippp",
+    "table_format_for": "isspp",
     "table_free": "-p",
     "table_notes": "sp",
     "table_write": "ipspp",

@@ -47,7 +47,7 @@ class Profile(Sampled):
     A notebook shows it as a flame graph.
     """
 
-    def __init__(self, title: str | None = None, *, context: Context | None = None) -> None:
+    def __init__(self, *, title: str | None = None, context: Context | None = None) -> None:
         super().__init__("profile_new", context, c.options(c.ProfileOptions, title=encode(title)))
         self._context = context
         self._captures = 0

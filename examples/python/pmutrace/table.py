@@ -4,7 +4,6 @@ import ctypes
 import enum
 import html
 import itertools
-import os
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from . import _arrow
 from . import _structs as c
-from ._library import Handle, Memory, Path, choice, decode, encode, function
+from ._library import Handle, Memory, Path, call, choice, decode, encode, function
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 ALL = 2**64 - 1
 SHOWN_ROWS = 25
 TableFormat = Literal["text", "csv", "json", "prometheus"]
-ENDINGS: dict[str, TableFormat] = {
-    ".csv": "csv",
-    ".json": "json",
-    ".jsonl": "json",
-    ".prom": "prometheus",
-}
 
 
 class CellType(enum.IntEnum):
@@ -107,7 +100,7 @@ class Table(Handle):
         self, path: Path, format: TableFormat | None = None, *, limit: int | None = None
     ) -> None:
         """Write every row, or the first few. An ending of .csv, .json or .prom chooses a format."""
-        self._write(path, None, format or ENDINGS.get(os.path.splitext(path)[1], "text"), limit)
+        self._write(path, None, format, limit)
 
     def text(self, format: TableFormat = "text", *, limit: int | None = None) -> str:
         """What write() would write."""
@@ -115,12 +108,17 @@ class Table(Handle):
             self._write(None, memory, format, limit)
             return decode(memory.bytes())
 
-    def _write(self, path: Path | None, io: Memory | None, format: str, limit: int | None) -> None:
+    def _write(
+        self, path: Path | None, io: Memory | None, format: str | None, limit: int | None
+    ) -> None:
         if limit is not None and limit < 1:
             raise ValueError("limit must be at least 1, or None for every row")
+        chosen = ctypes.c_uint32(choice(format or "text", get_args(TableFormat)))
+        if not format:
+            call("table_format_for", None, encode(path), ctypes.byref(chosen))
         options = c.options(
             c.TableWriteOptions,
-            format=choice(format, get_args(TableFormat)),
+            format=chosen.value,
             limit=min(limit or ALL, ALL),
             io=io.pointer if io else None,
         )

@@ -1506,6 +1506,7 @@ extern "C" {
     pub fn pmutrace_table_notes(table: *const pmutrace_table) -> *const c_char;
     pub fn pmutrace_table_count(table: *mut pmutrace_table, rows: *mut u64, error: *mut *mut pmutrace_error) -> c_int;
     pub fn pmutrace_table_arrow(table: *mut pmutrace_table, stream: *mut ArrowArrayStream, error: *mut *mut pmutrace_error) -> c_int;
+    pub fn pmutrace_table_format_for(name: *const c_char, path: *const c_char, format: *mut u32, error: *mut *mut pmutrace_error) -> c_int;
     pub fn pmutrace_table_write(table: *mut pmutrace_table, path: *const c_char, options: *const pmutrace_table_write_options, error: *mut *mut pmutrace_error) -> c_int;
     pub fn pmutrace_table_free(table: *mut pmutrace_table);
     pub fn pmutrace_cursor_open(table: *mut pmutrace_table, cursor: *mut *mut pmutrace_cursor, error: *mut *mut pmutrace_error) -> c_int;

@@ -135,7 +135,7 @@ static const char *lacking(const struct inquiry *inquiry, const struct pt_timeli
 	unsigned int needs = inquiry->question->needs;
 
 	*remedy = "mark them with pmutrace_marks_begin(), or write \"B|PID|NAME\" and \"E|PID\" to "
-		  "the file that PMUTRACE_MARKER names";
+		  "the file that PMUTRACE_MARKER names; both need write access to tracefs";
 	if (!facts->spans && ((needs & PT_NEED_MARKS) || inquiry->walk.timeline.choice.span))
 		return "marked spans";
 	*remedy = "record sched:sched_switch and sched:sched_waking";

@@ -116,6 +116,12 @@ TEST(an_undefined_metric_is_null)
 	pmutrace_metrics_free(metrics);
 	ck_assert_str_eq(csv_of(table), "metric,pmu,value,unit,status,crossed,raw,missing,reason\n"
 					"twice,\"\",,x,undefined,,,faults,\n");
+
+	/* With no options, the name of the file chooses the format. */
+	ck_ok(pmutrace_table_write(table, "out.CSV", NULL, &test_error));
+	ck_ok(pmutrace_table_write(table, "out.jsonl", NULL, &test_error));
+	ck_contains(test_read_file("out.CSV", NULL), "metric,pmu,value,");
+	ck_contains(test_read_file("out.jsonl", NULL), "{\"metric\":\"twice\",");
 	pmutrace_table_free(table);
 }
 
