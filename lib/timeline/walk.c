@@ -41,6 +41,7 @@ struct input {
 };
 
 struct pt_walk {
+	bool unsurveyed; /* some input was not searched for losses */
 	struct pt_timeline *timeline;
 	struct pt_timeline_choice choice;
 	uint64_t records;
@@ -126,6 +127,7 @@ int pt_walk_new(const struct pt_walk_options *options, struct pt_walk **walk,
 		calloc(1, sizeof(*made) + options->reader_count * sizeof(struct input));
 	struct pt_timeline_options timeline = options->timeline;
 	struct pt_source_clock common = { 0 };
+	bool may_restart = options->may_restart && options->clones;
 
 	if (!made)
 		return pt_no_memory(err);
@@ -135,17 +137,28 @@ int pt_walk_new(const struct pt_walk_options *options, struct pt_walk **walk,
 		if (rc && options->readers[i]->opened.name)
 			pt_error_prefix(err, "%s", options->readers[i]->opened.name);
 		PT_TRY(rc);
+		may_restart &= options->readers[i]->opened.name != NULL;
 	}
 	made->choice = timeline.choice;
+	/* The record of a loss before the chosen end may come after it. */
+	may_restart &= !made->choice.end || made->choice.end == UINT64_MAX;
 	PT_TRY(pt_timeline_new(&timeline, &made->timeline, err));
 	for (struct input *input = made->inputs; input < made->inputs + made->input_count;
 	     input++) {
 		PT_TRY(pt_timeline_add_source(made->timeline, input->reader, input->clock_hz,
 					      &input->source, err));
-		PT_TRY(pt_timeline_survey(input->source, err));
+		if (may_restart && input->reader->ops->skim_for_losses)
+			made->unsurveyed = true;
+		else
+			PT_TRY(pt_timeline_survey(input->source, err));
 	}
 	*walk = pt_take(made);
 	return 0;
+}
+
+bool pt_walk_must_restart(const struct pt_walk *walk)
+{
+	return walk->unsurveyed && pt_walk_facts(walk)->losses;
 }
 
 static int name_stack(struct input *input, const struct pmutrace_record *record,

@@ -13,6 +13,9 @@ struct pt_walk_options {
 	/* Files are read through clones where that is possible, and their readers stay as they are.
 	 */
 	bool clones;
+	/* The caller can start again, so perf.data is not first searched for losses, which are
+	 * rare. */
+	bool may_restart;
 	struct pt_timeline_options timeline; /* with no stacks, none is named */
 	uint64_t clock_hz;
 };
@@ -30,6 +33,9 @@ const struct pmutrace_reader *pt_walk_reader(const struct pt_walk *walk);
 /* With what the readers' selections have added to it. */
 const struct pt_timeline_choice *pt_walk_choice(const struct pt_walk *walk);
 uint64_t pt_walk_records(const struct pt_walk *walk);
+/* A loss came that was not searched for, so what was told may be wrong. Walk again without
+ * may_restart. */
+bool pt_walk_must_restart(const struct pt_walk *walk);
 /* Whether salvage passed over a part of a file. */
 bool pt_walk_damaged(const struct pt_walk *walk);
 const struct pt_timeline_facts *pt_walk_facts(const struct pt_walk *walk);

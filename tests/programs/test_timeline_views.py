@@ -141,6 +141,8 @@ class States(Views):
                 [(row["state"], row["duration_ns"] / MS) for row in rows[:5]],
                 [("running", 1), ("sleeping", 2), ("unknown", 3), ("running", 4), ("sleeping", 2)],
             )
+            (row,) = self.ask("sched", "-i", "in.data", "--tid", 10)
+            self.assertEqual((row["sleeping_ns"], row["unknown_ns"]), (4 * MS, 3 * MS))
 
     def test_a_task_on_a_cpu_with_no_data_shows_a_trace_of_some_cpus(self):
         for cpu, waits in (0, ["sleeping", "runnable"]), (1, ["unknown", "unknown"]):

@@ -242,13 +242,21 @@ static int take_readers(struct inquiry *inquiry, struct pmutrace_reader *const *
 	return 0;
 }
 
-static int read_to_end(struct pass *pass, struct pmutrace_job *job, struct pmutrace_error **err)
+static int read_to_end(struct pass *pass, struct inquiry *inquiry, struct pmutrace_job *job,
+		       struct pmutrace_error **err)
 {
 	const int32_t step_ms = 20;
 
 	for (bool done = false; !done;) {
 		PT_TRY(pt_job_step(job, pt_walk_records(pass->walk), 0, err));
 		PT_TRY(pt_walk_step(pass->walk, step_ms, &done, err));
+		if (pt_walk_must_restart(pass->walk)) {
+			struct pt_rows *rows = pass->answer->rows;
+
+			clear_pass(pass);
+			inquiry->walk.may_restart = done = false;
+			PT_TRY(begin_pass(pass, inquiry, rows, err));
+		}
 	}
 	return check_facts(pass->inquiry, pass->answer->facts, err);
 }
@@ -269,6 +277,8 @@ PT_EXPORT int pmutrace_timeline_read(struct pmutrace_reader *const *readers, siz
 
 	bool lazy = !inquiry->question->finish;
 
+	/* The other questions make no row before the end. */
+	inquiry->walk.may_restart = !lazy;
 	for (size_t i = 0; i < reader_count; i++) {
 		PT_REQUIRE(err, readers[i]);
 		lazy &= readers[i]->opened.name != NULL;
@@ -280,7 +290,7 @@ PT_EXPORT int pmutrace_timeline_read(struct pmutrace_reader *const *readers, siz
 	if (lazy) {
 		pt_table_set_producer(made, &producer, pt_take(inquiry));
 	} else {
-		PT_TRY(read_to_end(&pass, job, err));
+		PT_TRY(read_to_end(&pass, inquiry, job, err));
 		PT_TRY(finish_pass(&pass, made, err));
 	}
 	return pt_table_finish(&made, table, err);
