@@ -342,6 +342,9 @@ static int follow(struct pmutrace_sampler *sampler, const struct pt_ring *ring,
 		pt_ledger_lose_track(&sampler->ledger);
 		return 1;
 	}
+	/* The kernel names whichever task has the CPU, which may be none of the target's. */
+	if (record->type == PMUTRACE_RECORD_THROTTLE || record->type == PMUTRACE_RECORD_UNTHROTTLE)
+		record->pid = record->tid = -1;
 	PT_TRY(pt_follow_names(&sampler->reader, record, err));
 	pt_ledger_observe(&sampler->ledger, record);
 	if (sampler->timer == PT_NONE || (record->type != PMUTRACE_RECORD_SWITCH_IN &&

@@ -186,9 +186,22 @@ TEST_EACH(a_blocked_thread_waits_from_the_start_to_the_stop, events_of_waits)
 
 	usleep(20000);
 	sampling_finish(sampler, &all);
-	ck_assert_uint_eq(all.count, 3);
+	/* The clock of a whole CPU may be throttled meanwhile, which must not name its task. */
+	ck_assert_uint_eq(all.count, 3 + all.of_type[PMUTRACE_RECORD_THROTTLE] +
+					     all.of_type[PMUTRACE_RECORD_UNTHROTTLE]);
 
-	const struct pmutrace_record *sample = all.records, *out = sample + 1, *stop = sample + 2;
+	const struct pmutrace_record *own[3];
+	size_t kept = 0;
+
+	for (size_t i = 0; i < all.count; i++) {
+		if (all.records[i].type == PMUTRACE_RECORD_THROTTLE ||
+		    all.records[i].type == PMUTRACE_RECORD_UNTHROTTLE)
+			ck_assert_int_eq(all.records[i].tid, -1);
+		else
+			own[kept++] = &all.records[i];
+	}
+
+	const struct pmutrace_record *sample = own[0], *out = own[1], *stop = own[2];
 	const struct pmutrace_record_sample *detail = sample->detail;
 
 	ck_assert(sample->type == PMUTRACE_RECORD_SAMPLE && sample->event == (uint32_t)_i &&
