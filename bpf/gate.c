@@ -3,7 +3,7 @@
 #include "family.h"
 #include "stack.h"
 
-/* How late a timer may be, and still be on its beat. */
+/* How far off a timer may be, and still be on its beat. */
 #define BEAT_NS 100000
 
 INLINE struct pt_bpf_stripe *own_stripe(void)
@@ -55,17 +55,18 @@ INLINE void count_dropped(void *ctx, struct pt_bpf_stripe *stripe, uint64_t peri
 	struct pt_bpf_pace *pace =
 		&paces->slots[event * 0x9e3779b97f4a7c15 >> (64 - PT_BPF_PACE_BITS)];
 	uint64_t step = pace->period + excess(period, pace->period);
-	uint64_t late =
-		excess(reading[0], pace->due + step) & ~mask_unless_zero(pace->event ^ event);
-	uint64_t off_beat = late % step, counts = -(pace->kept | kept);
-
+	/* The beat is known from samples that were late themselves, so one may seem early. */
+	uint64_t early = PARAM(STEADY) ? BEAT_NS - excess(BEAT_NS, step / 2) : 0;
+	uint64_t late = excess(reading[0] + early, pace->due + step) &
+			~mask_unless_zero(pace->event ^ event);
+	uint64_t off_beat = excess(late % step, early);
 	/* A steady timer that fires off its beat was held up, as when a virtual CPU is paused. */
-	if (PARAM(STEADY))
-		counts &= ~mask_unless_zero(excess(off_beat, BEAT_NS));
+	uint64_t held_up = PARAM(STEADY) ? mask_unless_zero(excess(off_beat, BEAT_NS)) : 0;
+	uint64_t dropped = late / step & -(pace->kept | kept) & ~held_up;
+	/* If that happens twice in a row, the beat itself was wrong. */
+	uint64_t due = reading[0] - (off_beat & ~(held_up & pace->held_up));
 
-	uint64_t dropped = late / step & counts;
-
-	*pace = (struct pt_bpf_pace){ event, reading[0] - off_beat, period, kept };
+	*pace = (struct pt_bpf_pace){ event, due, period, kept, held_up };
 	if (dropped)
 		__sync_fetch_and_add(&stripe->dropped, dropped);
 }

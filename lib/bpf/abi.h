@@ -141,6 +141,7 @@ struct pt_bpf_paces {
 		uint64_t due;
 		uint64_t period;
 		uint64_t kept; /* whether that sample was */
+		uint64_t held_up; /* all ones if it came off a steady timer's beat */
 	} slots[1 << PT_BPF_PACE_BITS];
 };
 
