@@ -181,7 +181,7 @@ PROBED(void, hold_each_kind, void)
 	KEEP(malloc(too_much));
 }
 
-static void allocate(void)
+static __attribute__((noinline)) void allocate(void)
 {
 	hold_each_kind();
 	for (long i = 0; i < times; i++) {

@@ -63,7 +63,8 @@ static APART void render_report(void)
 	spin(SPIKE_MS);
 }
 
-static APART void fill_cache(void)
+/* A sanitizer would fault in pages of its own. */
+static APART __attribute__((no_sanitize("address"))) void fill_cache(void)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 	volatile char *cache = mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE,
