@@ -43,3 +43,14 @@ class Coverage(Case):
         passed |= {"record_sample", "record_map", "record_task", "record_branch", "record_switch"}
         declared = {name.removeprefix("pmutrace_") for name in headers.structs()}
         self.assertEqual(declared - passed, set())
+
+    def test_every_call_since_1_0_that_can_fail_is_in_a_flow(self):
+        flows = "".join(path.read_text() for path in SOURCE.glob("tests/host/*.c"))
+        _, _, newer = (SOURCE / "lib/libpmutrace.map").read_text().partition("PMUTRACE_1.1")
+        fallible = {
+            name
+            for name, types in headers.functions().items()
+            if f"{name};" in newer and types[-1] == "struct pmutrace_error **"
+        }
+        self.assertGreater(len(fallible), 50)
+        self.assertEqual(fallible - set(re.findall(r"pmutrace_\w+", flows)), set())

@@ -2,14 +2,6 @@
 /* Flows that ask questions, and write the answers. */
 #include "flow.h"
 
-static void write_answer(struct run *run, struct pmutrace_table *table, uint32_t format)
-{
-	const char *path = flow_output(run, "");
-
-	TRY(pmutrace_table_write, table, path, OPTIONS(table_write_options, .format = format));
-	flow_written(run, true);
-}
-
 static void fill(struct run *run, struct pmutrace_profile *profile)
 {
 	static const struct pmutrace_profile_frame frames[] = { { "main", "app" },
@@ -35,14 +27,16 @@ static void ask(struct run *run)
 	MAKE(table, threads, pmutrace_profile_top, profile,
 	     OPTIONS(analysis_options, .by = PMUTRACE_TOP_BY_THREAD));
 	MAKE(table, callers, pmutrace_profile_callers, profile, "work", NULL);
+	MAKE(table, callees, pmutrace_profile_callees, profile, "main", NULL);
 	MAKE(table, samples, pmutrace_profile_samples, profile, NULL);
 	MAKE(table, quality, pmutrace_profile_quality, profile, NULL);
 	flow_halfway(run);
 
-	struct pmutrace_table *tables[] = { top, threads, callers, samples, quality };
+	const char *suffixes[] = { ".txt", ".csv", ".json" };
+	struct pmutrace_table *tables[] = { top, threads, callers, callees, samples, quality };
 
-	for (uint32_t i = 0; i < 5 && !run->status; i++)
-		write_answer(run, tables[i], i % 3);
+	for (uint32_t i = 0; i < sizeof(tables) / sizeof(*tables) && !run->status; i++)
+		flow_write_table(run, tables[i], suffixes[i % 3]);
 }
 
 static void make_counts(void)
@@ -79,9 +73,9 @@ static void compare(struct run *run)
 	flow_written(run, true);
 	MAKE(table, events, pmutrace_diff_table, counts);
 	MAKE(table, functions, pmutrace_diff_table, profiles);
-	write_answer(run, events, PMUTRACE_TABLE_JSON);
+	flow_write_table(run, events, ".json");
 	if (!run->status)
-		write_answer(run, functions, PMUTRACE_TABLE_TEXT);
+		flow_write_table(run, functions, ".txt");
 }
 
 static void make_nothing(void)

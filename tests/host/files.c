@@ -127,6 +127,8 @@ static void render(struct run *run)
 
 	MAKE(reader, reader, pmutrace_reader_open, NULL, "trace.dat", NULL);
 	TRY(pmutrace_reader_read, reader, ROOM(records), 16, 0, &n);
+	TRY(pmutrace_reader_record_task_name, reader, ROOM(records), &text);
+	expect(run, text && !strcmp(text, "worker"));
 	for (uint32_t style = !PT_HAVE_TRACEEVENT; style <= PMUTRACE_RENDER_JSON; style++) {
 		MAKE(renderer, renderer, pmutrace_renderer_new, reader,
 		     OPTIONS(renderer_options, .style = style));
@@ -185,6 +187,7 @@ static void export(struct run *run)
 	for (uint32_t format = 0; format <= PMUTRACE_EXPORT_SVG; format++) {
 		const char *path = flow_output(run, PT_HAVE_ZLIB && format == 1 ? ".gz" : "");
 
+		TRY(pmutrace_export_format_for, NULL, path, &format);
 		TRY(pmutrace_profile_export, profile, path,
 		    OPTIONS(export_options, .format = format));
 		flow_written(run, true);

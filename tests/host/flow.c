@@ -142,6 +142,16 @@ void flow_written(struct run *run, bool steady)
 	run->path_pending = false;
 }
 
+void flow_write_table(struct run *run, struct pmutrace_table *table, const char *suffix)
+{
+	const char *path = flow_output(run, suffix);
+	uint32_t format = PMUTRACE_TABLE_TEXT;
+
+	TRY(pmutrace_table_format_for, NULL, path, &format);
+	TRY(pmutrace_table_write, table, path, OPTIONS(table_write_options, .format = format));
+	flow_written(run, true);
+}
+
 void flow_halfway(struct run *run)
 {
 	if (run->halfway)

@@ -95,6 +95,9 @@ RELEASE(profile);
 RELEASE(job);
 RELEASE(table);
 RELEASE(diff);
+RELEASE(io);
+RELEASE(capture);
+RELEASE(symbolizer);
 void flow_own(struct run *run, void *handle, void (*release)(void *));
 
 /* Options, and rows that the library reads, as a program of another release would pass them. */
@@ -122,5 +125,7 @@ void note_text(struct run *run, const char *text);
 /* A path that holds an older file. Say when it is written, and whether its bytes are steady. */
 const char *flow_output(struct run *run, const char *suffix);
 void flow_written(struct run *run, bool steady);
+/* Write a table to a file whose name ends in @suffix, which chooses the format. */
+void flow_write_table(struct run *run, struct pmutrace_table *table, const char *suffix);
 /* Call this with the handles open and at work. */
 void flow_halfway(struct run *run);

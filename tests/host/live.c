@@ -89,6 +89,29 @@ static void sample(struct run *run)
 	note(run, ROW(summary, 0)->samples);
 }
 
+static void change_period(struct run *run)
+{
+	ROWS(sampler_totals, totals, 1);
+
+	MAKE(events, events, pmutrace_events_resolve, NULL, TRACEPOINT, NULL);
+	MAKE(sampler, sampler, pmutrace_sampler_open, events,
+	     OPTIONS(sampler_options, .period = 1000));
+	TRY(pmutrace_sampler_set_period, sampler, 0, 2, 0);
+	TRY(pmutrace_sampler_start, sampler);
+	work(run);
+	TRY(pmutrace_sampler_stop, sampler);
+
+	struct pmutrace_reader *reader = pmutrace_sampler_reader(sampler);
+	ROWS(record, records, CALLS);
+	size_t n;
+
+	while (!pmutrace_reader_at_end(reader))
+		TRY(pmutrace_reader_read, reader, ROOM(records), CALLS, -1, &n);
+	TRY(pmutrace_sampler_totals, sampler, ROOM(totals));
+	/* Each CPU counts by itself, so the thread's moves may cost a sample or two. */
+	expect(run, ROW(totals, 0)->samples > CALLS / 2);
+}
+
 static void tally(struct run *run)
 {
 	ROWS(tally_row, rows, 4);
@@ -103,6 +126,8 @@ static void tally(struct run *run)
 	TRY(pmutrace_tally_start, tally);
 	work(run);
 	TRY(pmutrace_tally_stop, tally);
+	MAKE(table, table, pmutrace_tally_table, tally, 0);
+	TRY(pmutrace_table_find_column, table, "sum", &n);
 	TRY(pmutrace_tally_read, tally, PMUTRACE_TALLY_RESET, ROOM(rows), 4, &n);
 	TRY(pmutrace_tally_totals, tally, 0, ROOM(totals));
 	expect(run, n == 1 && ROW(rows, 0)->sum == 2 * CALLS);
@@ -139,8 +164,46 @@ static void trace(struct run *run)
 	note_text(run, ROW(symbol, 0)->name);
 }
 
+static void capture_command(struct run *run)
+{
+	const char *const words[] = { "sh", "-c", "exit 3", NULL };
+	const struct pmutrace_import_options names = { sizeof(names), PMUTRACE_IMPORT_NO_LINES };
+	ROWS(profile_summary, summary, 1);
+	int32_t status = -1;
+
+	MAKE(target, target, pmutrace_target_new, NULL, OPTIONS(target_options, .command = words));
+	MAKE(profile, profile, pmutrace_profile_new, NULL, NULL);
+	MAKE(capture, capture, pmutrace_capture_open, NULL,
+	     OPTIONS(capture_options, .flags = PMUTRACE_CAPTURE_NO_STACKS, .target = target,
+		     .events = "syscalls:sys_enter_exit_group", .import = &names,
+		     .profile = profile));
+	flow_halfway(run);
+	TRY(pmutrace_capture_run, capture, NULL, NULL);
+	while (status < 0)
+		TRY(pmutrace_target_wait, target, -1, &status);
+	TRY(pmutrace_profile_summary, profile, ROOM(summary));
+	expect(run, ROW(summary, 0)->samples == 1);
+	note(run, status);
+}
+
+/* Other runs may have children at this time, so the count is not steady. */
+static void look_for_descendants(struct run *run)
+{
+	const int32_t pid = getpid();
+	size_t omitted = SIZE_MAX;
+
+	MAKE(target, target, pmutrace_target_new, NULL,
+	     OPTIONS(target_options, .pids = &pid, .pid_count = 1));
+	flow_halfway(run);
+	TRY(pmutrace_target_omitted, target, &omitted);
+	expect(run, omitted != SIZE_MAX);
+}
+
+const struct flow capture_flow = { "capture", need_tracepoint, capture_command };
+const struct flow descendants_flow = { "descendants", need_tracepoint, look_for_descendants };
 const struct flow count_flow = { "count", need_tracepoint, count };
 const struct flow command_flow = { "command", need_tracepoint, command };
 const struct flow sample_flow = { "sample", need_tracepoint, sample };
+const struct flow period_flow = { "period", need_tracepoint, change_period };
 const struct flow tally_flow = { "tally", need_bpf, tally };
 const struct flow trace_flow = { "trace", need_tracepoint, trace };

@@ -61,6 +61,8 @@ static void resolve(struct run *run)
 		TRY(pmutrace_listing_info, listing, i, ROOM(row));
 		note_text(run, ROW(row, 0)->name);
 	}
+	MAKE(table, table, pmutrace_listing_table, listing);
+	flow_write_table(run, table, ".csv");
 }
 
 static void catalog(struct run *run)
@@ -82,6 +84,27 @@ static void catalog(struct run *run)
 	note_text(run, ROW(sources, 0)->table);
 	MAKE(events, events, pmutrace_events_resolve, context, "unc_cha_lines.read", NULL);
 	note_events(run, events);
+}
+
+static void tabulate(struct run *run, struct pmutrace_context *context,
+		     struct pmutrace_metrics *metrics)
+{
+	/* Values that go back to the library must be whole. */
+	size_t values_size =
+		sizeof(struct pmutrace_metric_value) + 16 * (run->sizes == SIZES_NEWER);
+	struct pmutrace_metric_value *values = flow_rows(run, values_size, 2);
+
+	TRY(pmutrace_metrics_evaluate_file, metrics, "counts.json", ROOM(values), 2);
+
+	const char *path = flow_output(run, "");
+
+	TRY(pmutrace_metrics_write, metrics, ROOM(values), path, NULL);
+	flow_written(run, true);
+	MAKE(table, definitions, pmutrace_context_metrics_table, context, "own");
+	MAKE(table, results, pmutrace_metrics_table, metrics, ROOM(values));
+	flow_write_table(run, definitions, ".json");
+	if (!run->status)
+		flow_write_table(run, results, ".json");
 }
 
 static void metric(struct run *run)
@@ -113,6 +136,8 @@ static void metric(struct run *run)
 	TRY(pmutrace_metrics_evaluate_file, metrics, "counts.json", ROOM(values), 2);
 	note(run, ROW(values, 0)->value * 1000);
 	note_events(run, pmutrace_metrics_events(planned));
+	if (!run->status)
+		tabulate(run, context, metrics);
 }
 
 const struct flow resolve_flow = { "resolve", prepare, resolve };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The flow that writes perf.data, reads it back, and starts it again. */
+/* Flows that read perf.data: one starts it again and writes it anew, and one names its stacks. */
 #include "flow.h"
 
 RELEASE(perfdata);
@@ -36,4 +36,30 @@ static void rewrite(struct run *run)
 	flow_written(run, true);
 }
 
+static void name_stacks(struct run *run)
+{
+	size_t record_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
+	struct pmutrace_record *record = flow_rows(run, record_size, 1);
+	ROWS(symbolizer_frame, frames, 256);
+	size_t count, depth, total = 0;
+
+	MAKE(reader, reader, pmutrace_reader_open, NULL, "perf.data", NULL);
+	MAKE(symbolizer, symbolizer, pmutrace_symbolizer_open_reader, reader, NULL);
+	flow_halfway(run);
+	for (;;) {
+		TRY(pmutrace_reader_read, reader, ROOM(record), 1, 0, &count);
+		if (!count)
+			break;
+		TRY(pmutrace_symbolizer_observe, symbolizer, ROOM(record));
+		TRY(pmutrace_symbolizer_stack, symbolizer, ROOM(record), ROOM(frames), 256, &depth);
+		total += depth;
+		for (size_t i = 0; i < depth; i++) {
+			note_text(run, ROW(frames, i)->function ?: "");
+			run->unnamed += !ROW(frames, i)->function;
+		}
+	}
+	expect(run, total > 0);
+}
+
+const struct flow stacks_flow = { "stacks", copy_fixture, name_stacks };
 const struct flow perfdata_flow = { "perfdata", copy_fixture, rewrite };

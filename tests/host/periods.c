@@ -5,8 +5,6 @@
 
 #include "flow.h"
 
-RELEASE(capture);
-
 #define PAGES 8
 
 /* Only these faults fall inside the span, however many the library's own work takes. */

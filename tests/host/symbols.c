@@ -2,8 +2,6 @@
 /* Naming the addresses of a file and of this process. */
 #include "flow.h"
 
-RELEASE(symbolizer);
-
 static uint64_t in_library;
 
 static void build_library(void)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Flows that make tables of events and of counts, and read them in each way. */
+#include <fcntl.h>
+
 #include "flow.h"
 
 #define ROW_COUNT 100
@@ -22,6 +24,15 @@ static void make_trace(void)
 					     sizeof(*values), 2, &test_error));
 	ck_ok(pmutrace_writer_finish(writer, &test_error));
 	pmutrace_writer_free(writer);
+}
+
+static int trace_fd;
+
+static void open_trace(void)
+{
+	make_trace();
+	trace_fd = open("trace.dat", O_RDONLY | O_CLOEXEC);
+	ck_assert_int_ge(trace_fd, 0);
 }
 
 static void read_cells(struct run *run, struct pmutrace_table *table)
@@ -78,12 +89,28 @@ static void tabulate_events(struct run *run)
 		read_stream(run, table);
 	if (run->status)
 		return;
+	flow_write_table(run, table, ".csv");
+}
 
-	const char *path = flow_output(run, "");
+/* The trace comes from a descriptor, and what is said of it goes to memory. */
+static void use_streams(struct run *run)
+{
+	const void *text;
+	size_t size;
 
-	TRY(pmutrace_table_write, table, path,
-	    OPTIONS(table_write_options, .format = PMUTRACE_TABLE_CSV));
-	flow_written(run, true);
+	MAKE(io, input, pmutrace_io_from_fd, trace_fd);
+	MAKE(io, output, pmutrace_io_from_memory, NULL, 0);
+	MAKE(reader, reader, pmutrace_reader_open, NULL, NULL,
+	     OPTIONS(reader_options, .io = input));
+	MAKE(reader, clone, pmutrace_reader_clone, reader);
+	flow_halfway(run);
+	TRY(pmutrace_reader_describe, reader, NULL, OPTIONS(table_write_options, .io = output));
+	TRY(pmutrace_io_bytes, output, &text, &size);
+	expect(run, size && size == strlen(text));
+	note_text(run, text);
+	MAKE(table, table, pmutrace_reader_narrowed_table, &clone, 1, "request",
+	     OPTIONS(analysis_options, .start_ns = ROW_COUNT / 2));
+	flow_write_table(run, table, ".json");
 }
 
 static void tabulate_counts(struct run *run)
@@ -99,6 +126,8 @@ static void tabulate_counts(struct run *run)
 	TRY(pmutrace_counters_start, counters);
 	flow_halfway(run);
 	TRY(pmutrace_stat_add, stat, counters, metrics, 1);
+	pmutrace_stat_reset(stat);
+	TRY(pmutrace_stat_add, stat, counters, metrics, 1);
 	TRY(pmutrace_stat_add, stat, counters, metrics, 1);
 	MAKE(table, counts, pmutrace_stat_counts, stat);
 	MAKE(table, values, pmutrace_stat_metrics, stat);
@@ -111,4 +140,5 @@ static void tabulate_counts(struct run *run)
 }
 
 const struct flow events_table_flow = { "events table", make_trace, tabulate_events };
+const struct flow streams_flow = { "streams", open_trace, use_streams };
 const struct flow stat_flow = { "stat", test_need_user_events, tabulate_counts };

@@ -58,8 +58,8 @@ class Conventions(Case):
             if has_struct and not any(name.startswith(f"{each}_") for each in subjects):
                 unnamed.append(name)
         # What these make has no handle: files, a format's number, and a timeline.
-        kinds = {name.split("_")[1] for name in unnamed}
-        self.assertEqual(kinds, {"catalog", "perfetto", "export", "timeline"})
+        kinds = {name.split("_")[1] for name in unnamed if not name.endswith("_format_for")}
+        self.assertEqual(kinds, {"catalog", "perfetto", "timeline"})
 
     def test_options_take_targets_and_filters_as_const(self):
         for name, fields in STRUCTS.items():

@@ -6,6 +6,30 @@
 #include "counting.h"
 #include "tallies.h"
 
+TEST(a_format_is_chosen_by_its_name_or_by_the_end_of_a_path)
+{
+	static const struct {
+		const char *name, *path;
+		uint32_t format;
+	} cases[] = {
+		{ NULL, "a.CSV", PMUTRACE_TABLE_CSV },
+		{ NULL, "d/a.jsonl", PMUTRACE_TABLE_JSON },
+		{ NULL, "a.prom", PMUTRACE_TABLE_PROMETHEUS },
+		{ NULL, "a.csv/out", 99 },
+		{ "Text", "a.csv", PMUTRACE_TABLE_TEXT },
+	};
+	uint32_t format;
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		format = 99;
+		ck_ok(pmutrace_table_format_for(cases[i].name, cases[i].path, &format,
+						&test_error));
+		ck_assert_uint_eq(format, cases[i].format);
+	}
+	ck_fails(pmutrace_table_format_for("xls", NULL, &format, &test_error), PMUTRACE_E_NOT_FOUND,
+		 "csv");
+}
+
 TEST(a_count_is_a_row_and_a_missing_one_is_null)
 {
 	struct pmutrace_table *table;
