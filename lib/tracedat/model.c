@@ -127,7 +127,8 @@ int pt_trace_complete_options(struct pt_trace *trace, struct pmutrace_error **er
 
 	trace->cpu_count = PT_MAX(trace->cpu_count, PT_MAX(stated, 1));
 	pt_store32(&count, trace->cpu_count, trace->swap);
-	if (stated != trace->cpu_count && (trace->version == 7 || stated))
+	if (stated != trace->cpu_count &&
+	    (trace->version == 7 || pt_trace_option(trace, PT_OPTION_CPUCOUNT)))
 		PT_TRY(pt_trace_add_option(trace, PT_OPTION_CPUCOUNT, &count, sizeof(count), err));
 	pt_vec_for_each (buffer, &trace->buffers)
 		clocks |= *buffer->clock &&

@@ -101,6 +101,30 @@ TEST_WITH(random_traces_survive_conversions_and_seeks, NULL, 3)
 	}
 }
 
+TEST_WITH(a_wrong_count_of_cpus_in_version_7_costs_version_6_no_records, NULL, 2)
+{
+	struct model model = random_model(1);
+	size_t size;
+
+	model.version = 7;
+	model.big_endian = false;
+	model.cpu_count = 3;
+	write_model(&model, "t.dat");
+
+	char *bytes = (char *)test_read_file("t.dat", &size);
+	char *option = memmem(bytes, size, "\10\0\4\0\0\0\3\0\0\0", 10);
+
+	ck_assert(option && model.item_count);
+	option[6] = (char)_i;
+	test_write_file("t.dat", bytes, size);
+	copy("t.dat", "6.dat", 6, NONE);
+
+	struct pmutrace_reader *reader = open_trace("6.dat", 0);
+
+	check_merged(&model, reader, 0, 300);
+	pmutrace_reader_free(reader);
+}
+
 /* The next item of the model that a cut keeps. A copy joins like losses that become neighbours. */
 static bool next_kept(const struct model *model, const struct pmutrace_selection *cut, bool joins,
 		      size_t *at, struct item *kept)
