@@ -117,6 +117,16 @@ static int check_has_cpu(const struct pt_attach *attach, const struct pt_attach_
 		       event->source->cpu_list);
 }
 
+static bool measures_caller(const struct pt_attach *attach)
+{
+	pid_t own = getpid();
+
+	pt_vec_for_each (subject, &attach->subjects)
+		if (subject->process == own)
+			return true;
+	return false;
+}
+
 int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err)
 {
 	bool must_run = attach->flags & PT_ATTACH_MUST_RUN;
@@ -129,7 +139,7 @@ int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err)
 							      check_can_follow(attach, event, err));
 	}
 	PT_TRY(find_cpus(attach, err));
-	if (attach->cpus && pt_attach_inherits(attach))
+	if (pt_attach_inherits(attach))
 		attach->opened_ns = pt_clock_ns(CLOCK_BOOTTIME);
 	while ((rc = pt_open_on_cpus(attach, attach->cpus, err)) == PT_START_OVER) {
 		pt_attach_drop_groups(attach, 0);
@@ -145,36 +155,10 @@ int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err)
 	}
 	for (size_t i = 0; must_run && i < attach->events.count; i++)
 		PT_TRY(check_has_cpu(attach, &attach->events.items[i], err));
+	attach->measures_caller = pt_attach_races_forks(attach) && measures_caller(attach);
 	attach->late = true;
 	PT_TRY(pt_watch_cpus(attach, err));
 	return pt_label_fallbacks(attach, err);
-}
-
-int pt_attach_switch(struct pt_attach *attach, bool helpers, bool on, struct pmutrace_error **err)
-{
-	/*
-	 * A fork notes whether an event is on, and only later enters its copy where a switch can
-	 * find it. A second pass reaches the copies that slipped between.
-	 */
-	int passes = pt_attach_races_forks(attach) ? 2 : 1, failure = 0;
-	bool held = pt_target_held(attach->target);
-
-	if (helpers && attach->events.count == attach->asked->attrs.count)
-		return 0;
-	while (passes--)
-		pt_vec_for_each (group, &attach->groups) {
-			if (pt_attach_leader_fd(attach, group) < 0 ||
-			    !pt_attach_member(attach, group, 0)->source != helpers ||
-			    (held && pt_place_is_task(&group->place)))
-				continue;
-			failure = pt_attach_group_switch(attach, group, on) ?: failure;
-		}
-	pt_attach_check_pins(attach);
-	if (!helpers)
-		attach->on = on || held;
-	return failure ?
-		       pt_fail_errno(err, -failure, "cannot %s the events", on ? "start" : "stop") :
-		       0;
 }
 
 void pt_attach_close(struct pt_attach *attach)

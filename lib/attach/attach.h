@@ -24,6 +24,12 @@ int pt_attach_open(struct pt_attach *attach, struct pmutrace_error **err);
 
 /* Enable or disable the groups of either the helpers or the others. It goes on after a failure. */
 int pt_attach_switch(struct pt_attach *attach, bool helpers, bool on, struct pmutrace_error **err);
+/*
+ * Make the last switches reach the children of forks that overlapped them. It can take
+ * milliseconds, so it comes after any reading of the time. A lock, if given, is held only to use
+ * the groups.
+ */
+void pt_attach_settle(struct pt_attach *attach, pthread_mutex_t *lock);
 
 /* Mark the groups of CPUs that have been offline, and say if there are any. An owner may also mark
  * them. */

@@ -107,6 +107,7 @@ struct pt_attach {
 	const struct pt_event *labels;
 
 	bool on; /* the caller's events are enabled */
+	bool helpers_on;
 	bool incomplete; /* some threads may be measured twice or not at all, and will stay so */
 	bool counts_forks; /* pt_attach_find_dead() may yet find it incomplete */
 	bool behind; /* tasks could not be opened on a CPU that has come online */
@@ -121,6 +122,7 @@ struct pt_attach {
 	uint64_t opened_ns; /* on CLOCK_BOOTTIME */
 	size_t subjects_wanted; /* for telling how many descriptors are needed */
 	bool late; /* the open is over, so what is opened now may not change the plan */
+	bool measures_caller; /* it inherits, and a subject is a thread of this process */
 	bool any_closed; /* a group waits for its CPU */
 	bool any_offline; /* a CPU that is plugged in has never had groups */
 	uint64_t next_look_ns; /* when to look for new CPUs, by CLOCK_MONOTONIC_COARSE */

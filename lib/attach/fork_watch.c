@@ -38,10 +38,10 @@ static bool look(struct pt_fork_watch *watch, int32_t tid, bool processes)
 	if (stat.state == 'R')
 		return has_run_past_a_fork(watch, tid, &stat, processes);
 
-	/* Inside a fork, every wait is uninterruptible. */
+	/* Inside a fork, every wait is uninterruptible. One may end between the two looks. */
 	long call = stat.state == 'D' ? pt_task_system_call(tid) : -1;
 
-	return call != SYS_clone && call != CLONE3_CALL;
+	return call != PT_TASK_NOT_WAITING && call != SYS_clone && call != CLONE3_CALL;
 }
 
 bool pt_fork_is_over(struct pt_fork_watch *watch, int32_t tid, bool processes)

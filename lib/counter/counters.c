@@ -107,6 +107,7 @@ PT_EXPORT int pmutrace_counters_start(struct pmutrace_counters *counters,
 		counters->backend->enable(counters, false, NULL);
 		return rc;
 	}
+	pt_attach_settle(&counters->attach, NULL);
 	counters->running = counters->started = true;
 	return 0;
 }
@@ -120,6 +121,7 @@ PT_EXPORT int pmutrace_counters_stop(struct pmutrace_counters *counters,
 		return 0;
 	PT_TRY(counters->backend->enable(counters, false, error));
 	pt_tools_update(counters);
+	pt_attach_settle(&counters->attach, NULL);
 	counters->running = false;
 	return 0;
 }

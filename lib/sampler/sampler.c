@@ -208,6 +208,7 @@ PT_EXPORT int pmutrace_sampler_start(struct pmutrace_sampler *sampler,
 		disable(sampler, NULL);
 		return rc;
 	}
+	pt_attach_settle(&sampler->attach, &sampler->lock);
 	if (sampler->stopped && __atomic_load_n(&sampler->live, __ATOMIC_ACQUIRE))
 		eventfd_read(sampler->end_fd, &ends);
 	sampler->reader.at_end = sampler->reader.unstarted = false;
@@ -228,6 +229,7 @@ PT_EXPORT int pmutrace_sampler_stop(struct pmutrace_sampler *sampler, struct pmu
 
 		pt_ledger_read(&sampler->ledger, time, true);
 		__atomic_store_n(&sampler->stop_time, time, __ATOMIC_RELEASE);
+		pt_attach_settle(&sampler->attach, &sampler->lock);
 	}
 	__atomic_store_n(&sampler->stopped, true, __ATOMIC_RELEASE);
 	eventfd_write(sampler->end_fd, 1);

@@ -107,6 +107,8 @@ long pt_task_system_call(int32_t tid)
 	uint64_t number;
 
 	read_task_file(tid, "syscall", text, sizeof(text));
+	if (!strcmp(text, "running\n"))
+		return PT_TASK_NOT_WAITING;
 	return pt_scan_u64(text, 10, &number) ? (long)number : -1;
 }
 

@@ -133,7 +133,9 @@ PT_EXPORT int pmutrace_tally_start(struct pmutrace_tally *tally, struct pmutrace
 	PT_REQUIRE(error, tally);
 	PT_TRY(pt_tally_update(tally, error));
 	set_running(tally, true);
-	return pt_attach_switch(&tally->attach, false, true, error);
+	PT_TRY(pt_attach_switch(&tally->attach, false, true, error));
+	pt_attach_settle(&tally->attach, NULL);
+	return 0;
 }
 
 PT_EXPORT int pmutrace_tally_stop(struct pmutrace_tally *tally, struct pmutrace_error **error)
@@ -141,6 +143,7 @@ PT_EXPORT int pmutrace_tally_stop(struct pmutrace_tally *tally, struct pmutrace_
 	PT_REQUIRE(error, tally);
 	PT_TRY(pt_attach_switch(&tally->attach, false, false, error));
 	set_running(tally, false);
+	pt_attach_settle(&tally->attach, NULL);
 	return 0;
 }
 

@@ -282,6 +282,28 @@ TEST_WITH(each_thread_is_measured_exactly_once, NULL, SCENARIOS *METER_KINDS)
 	meter_finish(&warm);
 }
 
+/* Only a few in a hundred starts fall into a fork, so this takes many tries. */
+TEST(a_fork_that_overlaps_the_start_is_not_missed)
+{
+	meter_need(METER_COUNTERS);
+	allow_descriptors(RLIM_INFINITY);
+
+	struct pmutrace_events *events = actor_events("{" METER_CALLS ",dummy}");
+	struct meter warm = meter_begin(METER_COUNTERS, METER_CALLS, NULL), meter;
+
+	for (int i = 0; i < (test_in_guest() ? 2 : 60); i++) {
+		int32_t pid = start_target(&(struct scenario){ chain });
+
+		ck_ok(meter_open(&meter, METER_COUNTERS, events,
+				 actor_process((struct actor){ pid })));
+
+		uint64_t count = play(pid, &meter).count;
+
+		ck_assert_uint_eq(count, stage->calls);
+	}
+	meter_finish(&warm);
+}
+
 TEST(the_descendants_that_already_run_are_left_out_unless_asked_for)
 {
 	meter_need(METER_COUNTERS);

@@ -190,7 +190,7 @@ TEST_EACH(a_blocked_thread_waits_from_the_start_to_the_stop, events_of_waits)
 	ck_assert_uint_eq(all.count, 3 + all.of_type[PMUTRACE_RECORD_THROTTLE] +
 					     all.of_type[PMUTRACE_RECORD_UNTHROTTLE]);
 
-	const struct pmutrace_record *own[3];
+	const struct pmutrace_record *own[3] = { all.records, all.records, all.records };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < all.count; i++) {
