@@ -38,7 +38,8 @@ class Allocations(Probing):
             ("alloc_space", "churn", 3000 * calls),
             ("inuse_space", "churn", 0),
         ]:
-            self.assertAlmostEqual(sums[kind][function], truth, delta=truth / 10, msg=kind)
+            said = f"{kind}: {sums}\n{self.done.stderr}"
+            self.assertAlmostEqual(sums[kind][function], truth, delta=truth / 10, msg=said)
 
     def test_each_relative_of_malloc_is_exact_at_period_1(self):
         sums = self.profile("-c", 1, "--", "sh", "-c", f"{PROBED} allocate 10; true")
