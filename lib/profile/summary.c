@@ -5,6 +5,7 @@
 
 #include "base/printable.h"
 #include "base/sized.h"
+#include "profile/heap.h"
 #include "profile/problems.h"
 
 /* Of the problems of one kind, so many get a line each. */
@@ -54,8 +55,9 @@ static void add_losses(struct pt_text *text, const struct pmutrace_profile *prof
 	const struct pt_quality *quality = &profile->quality;
 	uint64_t all = quality->lost + quality->trace_events;
 
-	pt_vec_for_each (event, &profile->events)
-		all += event->samples;
+	for (uint32_t i = 0; i < profile->events.count; i++)
+		if (i == profile->heap_event || !pt_heap_has(profile, i))
+			all += profile->events.items[i].samples;
 	add_share(text, quality->lost, all, "lost");
 	if (quality->uncounted_losses)
 		pt_text_printf(text, ", and an unknown number in %" PRIu64 " more gaps",

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from harness import need
+from harness import need, run_alone
 from probes import need_bpf
 from probing import PROBED, Probing
 from profiles import load_pprof
@@ -26,6 +26,8 @@ class Allocations(Probing):
                 sums[kind][sample.stack[-1].name] += value
         return sums
 
+    # It makes tens of thousands of samples a second, which a crowded machine cannot take.
+    @run_alone
     def test_a_planted_leak_tops_the_held_bytes(self):
         # About 2,900 of the leaks are chosen, so 10% is over five standard deviations.
         calls = 24000
@@ -40,6 +42,16 @@ class Allocations(Probing):
         ]:
             said = f"{kind}: {sums}\n{self.done.stderr}"
             self.assertAlmostEqual(sums[kind][function], truth, delta=truth / 10, msg=said)
+
+    def test_a_loss_is_told_as_a_share_of_the_chosen_allocations(self):
+        need_bpf()
+        unread = f"kill -STOP $PPID; {PROBED} allocate 500; kill -CONT $PPID"
+        options = "--alloc", "-o", "heap.pb", "-c", 1, "-m", 256
+        said = self.probe("pmutrace-profile", *options, "--", "sh", "-c", unread).stderr
+        kept = int(re.search(r"(\d+) alloc_space", said)[1])
+        lost, share = re.search(r"(\d+) lost \(([\d.]+)%\)", said).groups()
+        self.assertGreater(int(lost), 500)
+        self.assertAlmostEqual(float(share), 100 * int(lost) / (int(lost) + kept), delta=0.06)
 
     def test_each_relative_of_malloc_is_exact_at_period_1(self):
         sums = self.profile("-c", 1, "--", "sh", "-c", f"{PROBED} allocate 10; true")
