@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "actor.h"
 #include "sampling.h"
 
 #define ADDRESS PMUTRACE_SAMPLER_ADDRESS
@@ -97,9 +98,11 @@ TEST(rings_are_merged_in_time_order_while_they_fill)
 	while (!pmutrace_reader_at_end(reader))
 		drain_once(reader, 33, 1, &all);
 	worker_wait(worker);
-	/* Only a virtual CPU that is held up between stamping a record and writing it makes one
-	 * late. */
-	ck_assert_uint_le(sampling_finish(sampler, &all).late, 4);
+	/*
+	 * Only a virtual CPU that is held up between stamping a record and writing it makes one
+	 * late. The guest has more CPUs than its host may have, so there that is common.
+	 */
+	ck_assert_uint_le(sampling_finish(sampler, &all).late, test_in_guest() ? 40 : 4);
 	ck_assert_uint_eq(drained_in(&all, region, 0), 4000);
 	drained_free(&all);
 }
