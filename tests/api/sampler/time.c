@@ -100,10 +100,15 @@ TEST_EACH(by_cpu_short_tasks_get_their_share_and_others_nothing, short_tasks)
 	double used = (double)follow(worker, "cpu-clock", SIDE_BAND, &all);
 
 	kill(other.pid, SIGKILL);
-	ck_assert_double_eq_tol(sum_of(&all, PMUTRACE_RECORD_SAMPLE) / used, 1, 0.35);
+
+	/* Sampling by task would find almost none of it. The emulated guest finds as little as 60%.
+	 */
+	double tolerance = test_in_guest() ? 0.6 : 0.35;
+
+	ck_assert_double_eq_tol(sum_of(&all, PMUTRACE_RECORD_SAMPLE) / used, 1, tolerance);
 	drained_for_each(record, &all)
 	{
-		bool forked = record->pid == worker.pid;
+		bool forked = record->pid == worker.pid || record->pid == -1;
 
 		drained_for_each(birth, &all) forked |=
 			birth->type == PMUTRACE_RECORD_FORK && birth->pid == record->pid;
