@@ -120,8 +120,7 @@ static void read_trace(struct run *run)
 
 static void render(struct run *run)
 {
-	size_t records_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
-	struct pmutrace_record *records = flow_rows(run, records_size, 16);
+	WHOLE_ROWS(record, records, 16);
 	const char *text;
 	size_t n;
 

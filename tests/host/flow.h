@@ -112,6 +112,10 @@ size_t flow_given_size(struct run *run, const void *row, size_t size);
 #define ROWS(kind, name, count)                                                  \
 	size_t name##_size = flow_row_size(run, sizeof(struct pmutrace_##kind)); \
 	struct pmutrace_##kind *(name) = flow_rows(run, name##_size, count)
+/* The same for rows that go back to the library. Those must be whole: no release has smaller. */
+#define WHOLE_ROWS(kind, name, count)                                                           \
+	size_t name##_size = sizeof(struct pmutrace_##kind) + 16 * (run->sizes == SIZES_NEWER); \
+	struct pmutrace_##kind *(name) = flow_rows(run, name##_size, count)
 #define ROOM(name) name, name##_size
 #define ROW(name, index) ((typeof(name))flow_row(run, name, name##_size, index))
 size_t flow_row_size(const struct run *run, size_t size);

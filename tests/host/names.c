@@ -89,10 +89,7 @@ static void catalog(struct run *run)
 static void tabulate(struct run *run, struct pmutrace_context *context,
 		     struct pmutrace_metrics *metrics)
 {
-	/* Values that go back to the library must be whole. */
-	size_t values_size =
-		sizeof(struct pmutrace_metric_value) + 16 * (run->sizes == SIZES_NEWER);
-	struct pmutrace_metric_value *values = flow_rows(run, values_size, 2);
+	WHOLE_ROWS(metric_value, values, 2);
 
 	TRY(pmutrace_metrics_evaluate_file, metrics, "counts.json", ROOM(values), 2);
 

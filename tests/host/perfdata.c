@@ -14,9 +14,7 @@ static void copy_fixture(void)
 
 static void rewrite(struct run *run)
 {
-	/* Records that go back to the library must be whole. */
-	size_t records_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
-	struct pmutrace_record *records = flow_rows(run, records_size, 16);
+	WHOLE_ROWS(record, records, 16);
 	ROWS(perfdata_totals, totals, 1);
 	const char *path = flow_output(run, ".data");
 	size_t count;
@@ -38,8 +36,7 @@ static void rewrite(struct run *run)
 
 static void name_stacks(struct run *run)
 {
-	size_t record_size = sizeof(struct pmutrace_record) + 16 * (run->sizes == SIZES_NEWER);
-	struct pmutrace_record *record = flow_rows(run, record_size, 1);
+	WHOLE_ROWS(record, record, 1);
 	ROWS(symbolizer_frame, frames, 256);
 	size_t count, depth, total = 0;
 
