@@ -83,6 +83,12 @@ static double sum_of(const struct drained *all, uint16_t type)
 	return sum;
 }
 
+static bool is_throttle(const struct pmutrace_record *record)
+{
+	return record->type == PMUTRACE_RECORD_THROTTLE ||
+	       record->type == PMUTRACE_RECORD_UNTHROTTLE;
+}
+
 static void (*const short_tasks[])(struct region) = { start_short_processes, start_short_threads };
 
 RUN_ALONE(by_cpu_short_tasks_get_their_share_and_others_nothing);
@@ -108,7 +114,8 @@ TEST_EACH(by_cpu_short_tasks_get_their_share_and_others_nothing, short_tasks)
 	ck_assert_double_eq_tol(sum_of(&all, PMUTRACE_RECORD_SAMPLE) / used, 1, tolerance);
 	drained_for_each(record, &all)
 	{
-		bool forked = record->pid == worker.pid || record->pid == -1;
+		bool forked =
+			record->pid == worker.pid || (is_throttle(record) && record->pid == -1);
 
 		drained_for_each(birth, &all) forked |=
 			birth->type == PMUTRACE_RECORD_FORK && birth->pid == record->pid;
@@ -199,8 +206,7 @@ TEST_EACH(a_blocked_thread_waits_from_the_start_to_the_stop, events_of_waits)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < all.count; i++) {
-		if (all.records[i].type == PMUTRACE_RECORD_THROTTLE ||
-		    all.records[i].type == PMUTRACE_RECORD_UNTHROTTLE)
+		if (is_throttle(&all.records[i]))
 			ck_assert_int_eq(all.records[i].tid, -1);
 		else
 			own[kept++] = &all.records[i];
