@@ -22,8 +22,8 @@ struct pt_task_stat {
 bool pt_task_stat(int32_t tid, bool whole, struct pt_task_stat *stat);
 /* The CPU time that a thread has had, to the scheduler's tick. False if it cannot be read. */
 bool pt_task_runtime(int32_t tid, uint64_t *ns);
-/* The number of the system call that a thread waits in, or -1 if none is known. */
 #define PT_TASK_NOT_WAITING (-2)
+/* The system call that a thread waits in; PT_TASK_NOT_WAITING if it runs; -1 if none is known. */
 long pt_task_system_call(int32_t tid);
 /* How often a thread has left a CPU, or moved to another. False if it cannot be read. */
 bool pt_task_switches(int32_t tid, uint64_t *switches);
